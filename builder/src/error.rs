@@ -1,0 +1,48 @@
+//! What can go wrong on the way to PTX.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// A failed build. `Debug` prints the message too, since that is what a build script's `?` shows.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error(
+        "compiling kernels needs the standard library's source; run `rustup component add rust-src`"
+    )]
+    NoRustSource,
+    #[error("{command} failed:\n{output}")]
+    Tool { command: String, output: String },
+    #[error("{} describes no package; give the folder of the crate that holds the kernels", .0.display())]
+    NoPackage(PathBuf),
+    #[error("{} differs from the published file; delete Cargo's copy of the crate and build again", .0.display())]
+    UnexpectedSource(PathBuf),
+    #[error(
+        "the kernels in {} call code that was not inlined, and PTX is not linked: {functions}. \
+         Remove what can panic (indexing, integer division, `clamp`) and what needs libdevice, \
+         and mark helpers in other crates #[inline]",
+        kernels.display()
+    )]
+    Unresolved { kernels: PathBuf, functions: String },
+    #[error("{} has no kernel; mark a `pub unsafe fn` with #[cuda_std::kernel]", .0.display())]
+    NoKernels(PathBuf),
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Names the file in an I/O error.
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |source| Error::Io {
+        path: path.to_owned(),
+        source,
+    }
+}

@@ -1,0 +1,33 @@
+//! gpufeed's GPU kernels, and the arithmetic that its CPU device shares with them.
+//!
+//! Built for `nvptx64-nvidia-cuda`, this crate is the PTX that gpufeed loads. Built for the host,
+//! it is the same per-element functions, which is why both devices give the same bits.
+//!
+//! Device code is never linked, so it must have no panic path and no call that is not inlined.
+
+#![no_std]
+#![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch))]
+
+#[cfg(target_os = "cuda")]
+#[allow(unsafe_code)]
+mod device;
+mod divisor;
+mod element;
+mod float16;
+
+pub use divisor::Divisor;
+pub use element::{Bool, Element, Float, Integer, Real, normalize};
+pub use float16::{Bf16, F16};
+
+/// The widest access that a GPU thread makes. Device buffers are padded to a multiple of it.
+pub const VECTOR_BYTES: usize = 16;
+
+/// How many elements one thread converts: a whole vector of the wider of the two types.
+#[inline(always)]
+pub const fn group_len(source_bytes: usize, target_bytes: usize) -> usize {
+    if source_bytes > target_bytes {
+        VECTOR_BYTES / source_bytes
+    } else {
+        VECTOR_BYTES / target_bytes
+    }
+}

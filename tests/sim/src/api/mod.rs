@@ -1,0 +1,65 @@
+//! The exported C functions, under the symbol names that `cuda.h` resolves to.
+//!
+//! Each takes what NVIDIA's documentation says it takes, and that is what its caller must uphold.
+//! Only the shared library exports them: an executable that links this crate keeps its copies out
+//! of its dynamic symbol table, so they hide nothing.
+
+#![allow(non_snake_case)]
+
+mod context;
+mod control;
+mod device;
+mod memory;
+mod module;
+mod stream;
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use crate::driver::{Driver, Failure, Result, code, refuse};
+
+/// A C pointer to where a result goes.
+type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
+
+static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Mutex::new(Driver::from_environment()));
+
+fn driver() -> MutexGuard<'static, Driver> {
+    DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result) -> u32 {
+    driver().call(name, body)
+}
+
+/// A call with one result, which is left untouched on failure.
+fn produce<T>(name: &str, out: Out<T>, body: impl FnOnce(&mut Driver) -> Result<T>) -> u32 {
+    call(name, |driver| {
+        let out = out.ok_or_else(null_pointer)?;
+        out.write(body(driver)?);
+        Ok(())
+    })
+}
+
+fn null_pointer() -> Failure {
+    refuse(code::INVALID_VALUE, "a pointer argument is null")
+}
+
+/// Writes as much of `text` as fits before a closing NUL, and says how much that was.
+///
+/// # Safety
+///
+/// `buffer` must be null or have room for `capacity` bytes.
+unsafe fn write_text(buffer: *mut c_char, capacity: usize, text: &str) -> usize {
+    if buffer.is_null() || capacity == 0 {
+        return 0;
+    }
+    let len = text.len().min(capacity - 1);
+    // SAFETY: `len + 1` is at most `capacity`, and `text` is the driver's own.
+    unsafe {
+        ptr::copy_nonoverlapping(text.as_ptr().cast(), buffer, len);
+        buffer.add(len).write(0);
+    }
+    len
+}

@@ -1,0 +1,180 @@
+//! Loading PTX, with the JIT's refusals, and launching its kernels.
+
+use std::sync::Arc;
+
+use super::work::Work;
+use super::{Driver, Failure, Handle, Result, code, refuse, stale};
+use crate::ptx::{self, Kernel, Launch};
+
+const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+const MAX_BLOCK_THREADS: u32 = 1024;
+const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
+
+pub struct Module {
+    pub device: usize,
+    functions: Vec<Handle>,
+}
+
+pub struct Function {
+    pub device: usize,
+    kernel: Arc<Kernel>,
+}
+
+impl Driver {
+    /// A refusal of the PTX is explained in `log`.
+    pub fn load_module(&mut self, text: &str, log: &mut String) -> Result<Handle> {
+        let device = self.current_device()?;
+        let kernels = self.compile(text).map_err(|(failure, explanation)| {
+            *log = explanation;
+            failure
+        })?;
+        let mut functions = Vec::new();
+        for kernel in kernels {
+            let handle = self.new_handle();
+            self.functions.insert(
+                handle,
+                Function {
+                    device,
+                    kernel: Arc::new(kernel),
+                },
+            );
+            functions.push(handle);
+        }
+        let handle = self.new_handle();
+        self.modules.insert(handle, Module { device, functions });
+        self.log.record.live.modules += 1;
+        Ok(handle)
+    }
+
+    fn compile(&self, text: &str) -> std::result::Result<Vec<Kernel>, (Failure, String)> {
+        if let Some(log) = &self.machine.jit_error {
+            return Err((code::INVALID_PTX.into(), log.clone()));
+        }
+        let rejected = |error: ptx::Error| {
+            let log = jit_log(error.line, &error.text);
+            if error.unsupported {
+                let complaint = format!("PTX line {}: {}", error.line, error.text);
+                (refuse(code::INVALID_PTX, complaint), log)
+            } else {
+                (code::INVALID_PTX.into(), log)
+            }
+        };
+        let source = ptx::Source::new(text).map_err(rejected)?;
+        let (version, newest) = (source.version, newest_ptx(self.machine.driver_version));
+        if version > newest {
+            let text = format!(
+                "Unsupported .version {}.{}; current version is '{}.{}'",
+                version.0, version.1, newest.0, newest.1,
+            );
+            return Err((
+                code::UNSUPPORTED_PTX_VERSION.into(),
+                jit_log(source.version_line, &text),
+            ));
+        }
+        let (major, minor) = self.machine.capability;
+        if source.target > major * 10 + minor {
+            let log = "ptxas fatal   : SM version specified by .target is higher than default SM version assumed";
+            return Err((code::INVALID_PTX.into(), log.to_owned()));
+        }
+        source.compile().map_err(rejected)
+    }
+
+    pub fn unload_module(&mut self, module: Handle) -> Result {
+        self.current_device()?;
+        let module = self
+            .modules
+            .remove(&module)
+            .ok_or_else(|| stale("module", module))?;
+        for function in module.functions {
+            self.functions.remove(&function);
+        }
+        self.log.record.live.modules -= 1;
+        Ok(())
+    }
+
+    pub fn find_function(&self, module: Handle, name: &[u8]) -> Result<Handle> {
+        self.current_device()?;
+        let module = self
+            .modules
+            .get(&module)
+            .ok_or_else(|| stale("module", module))?;
+        let named = |handle: &Handle| self.functions[handle].kernel.name.as_bytes() == name;
+        module
+            .functions
+            .iter()
+            .copied()
+            .find(named)
+            .ok_or(code::NOT_FOUND.into())
+    }
+
+    /// `argument` fills in the bytes of the n-th parameter.
+    pub fn launch(
+        &mut self,
+        function: Handle,
+        grid: [u32; 3],
+        block: [u32; 3],
+        stream: Handle,
+        mut argument: impl FnMut(usize, &mut [u8]) -> Result,
+    ) -> Result {
+        let queue = self.queue_of(stream)?;
+        let function = self
+            .functions
+            .get(&function)
+            .ok_or_else(|| stale("function", function))?;
+        if function.device != self.schedule.queues[queue].device {
+            return Err(refuse(
+                code::INVALID_HANDLE,
+                "the kernel and the stream are from different contexts",
+            ));
+        }
+        let kernel = function.kernel.clone();
+        let fits =
+            |shape: [u32; 3], max: [u32; 3]| (0..3).all(|i| (1..=max[i]).contains(&shape[i]));
+        if !fits(grid, MAX_GRID)
+            || !fits(block, MAX_BLOCK)
+            || block.iter().product::<u32>() > MAX_BLOCK_THREADS
+        {
+            let complaint = format!(
+                "`{}` cannot run as {grid:?} blocks of {block:?}",
+                kernel.name
+            );
+            return Err(refuse(code::INVALID_VALUE, complaint));
+        }
+        let mut arguments = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
+        for (index, range) in kernel.parameters.iter().enumerate() {
+            argument(index, &mut arguments[range.clone()])?;
+        }
+        self.enqueue(
+            queue,
+            Work::Kernel(Launch {
+                kernel,
+                grid,
+                block,
+                arguments,
+            }),
+            None,
+        );
+        Ok(())
+    }
+}
+
+fn jit_log(line: u32, text: &str) -> String {
+    format!(
+        "ptxas application ptx input, line {line}; fatal   : {text}\n\
+         ptxas fatal   : Ptx assembly aborted due to errors"
+    )
+}
+
+/// The newest PTX that a driver takes, from the PTX ISA's release history.
+fn newest_ptx(driver_version: i32) -> (u32, u32) {
+    let version = driver_version.max(0) as u32;
+    match (version / 1000, version % 1000 / 10) {
+        (..9, _) => (5, 0),
+        (9, minor) => (6, minor),
+        (10, minor) => (6, minor + 3),
+        (11, minor) => (7, minor),
+        (12, minor @ ..6) => (8, minor),
+        (12, minor) => (8, minor - 1),
+        (major, minor) => (major - 4, minor),
+    }
+}

@@ -1,0 +1,114 @@
+//! The simulated computer, and how a process is made to see it.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+
+/// Carries a [`Machine`] to the library, as JSON.
+pub(crate) const MACHINE_VAR: &str = "GPUFEED_SIM";
+const LIBRARY: &str = "libgpufeed_sim.so";
+
+/// One side of an event wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Party {
+    /// Any host thread.
+    Host,
+    /// The n-th stream that the process created, from 0.
+    Stream(usize),
+}
+
+/// A computer with a simulated driver.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Machine {
+    /// What `cuDriverGetVersion` gives. It also sets the newest PTX that loads.
+    pub driver_version: i32,
+    /// With none, `cuInit` fails with 100.
+    pub gpus: u32,
+    /// Major and minor compute capability of every GPU.
+    pub capability: (u32, u32),
+    /// The memory of each GPU.
+    pub memory_bytes: u64,
+    /// How much host memory can be pinned at once.
+    pub pinned_bytes: u64,
+    /// Chooses the order of stream work. Multiples of four run only what the host waits or polls
+    /// for; the other seeds also run work unasked.
+    pub seed: u64,
+    /// What `cuInit` returns. With 34 every call returns it, as in NVIDIA's stub library.
+    pub init_error: u32,
+    /// Makes every module load fail with 218 and this log.
+    pub jit_error: Option<String>,
+    /// `(waiter, recorder)`: that waiter's waits for events recorded on that stream do nothing.
+    pub ignore_wait: Option<(Party, Party)>,
+    /// How long [`Machine::run`] lets a body take before it counts as hung.
+    pub timeout_seconds: u64,
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self {
+            driver_version: 12040,
+            gpus: 1,
+            capability: (8, 0),
+            memory_bytes: 16 << 30,
+            pinned_bytes: 16 << 30,
+            seed: 0,
+            init_error: 0,
+            jit_error: None,
+            ignore_wait: None,
+            timeout_seconds: 180,
+        }
+    }
+}
+
+impl Machine {
+    /// A command that finds the simulator, set up as this machine, when it loads `libcuda.so`.
+    ///
+    /// The program's violations appear on its standard error, after `gpufeed-sim:`.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let inherited = env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
+        let path = env::join_paths([links_folder()].into_iter().chain(inherited))
+            .expect("the build folder's name has no colon");
+        let json = serde_json::to_string(self).expect("a machine is plain data");
+        let mut command = Command::new(program);
+        command.env("LD_LIBRARY_PATH", path).env(MACHINE_VAR, json);
+        command
+    }
+
+    pub(crate) fn from_environment() -> Result<Self, String> {
+        match env::var_os(MACHINE_VAR) {
+            None => Ok(Self::default()),
+            Some(json) => serde_json::from_slice(json.as_encoded_bytes())
+                .map_err(|error| format!("{MACHINE_VAR} does not describe a machine: {error}")),
+        }
+    }
+}
+
+/// A folder beside the built library in which it goes by the driver's names.
+///
+/// The links are relative and always the same, so tests may race to make them.
+fn links_folder() -> PathBuf {
+    let executable = env::current_exe().expect("the test executable has a path");
+    let beside = executable.parent().expect("an executable is in a folder");
+    assert!(
+        beside.join(LIBRARY).is_file(),
+        "{LIBRARY} is not in {}; copy it there along with the tests",
+        beside.display(),
+    );
+    let folder = beside.join("simulated-driver");
+    let link = |name| match symlink(Path::new("..").join(LIBRARY), folder.join(name)) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        outcome => outcome,
+    };
+    fs::create_dir_all(&folder)
+        .and_then(|()| link("libcuda.so"))
+        .and_then(|()| link("libcuda.so.1"))
+        .unwrap_or_else(|error| panic!("{}: cannot link the simulator: {error}", folder.display()));
+    folder
+}

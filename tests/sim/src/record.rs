@@ -1,0 +1,100 @@
+//! What the simulator tells a test about the calls that it has seen.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::driver::Clock;
+
+/// The history of the process. Each list keeps its first 65,536 entries; `violations` keeps 100.
+///
+/// Thread names are the operating system's, which Linux cuts to 15 bytes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// Races, bad accesses, forbidden calls and PTX that the simulator cannot run.
+    pub violations: Vec<String>,
+    /// How often each exported symbol, such as `cuMemAlloc_v2`, was called.
+    pub calls: BTreeMap<String, u64>,
+    /// Uploads from and downloads to ordinary host memory.
+    pub pageable_copies: u64,
+    /// Uploads from and downloads to pinned memory.
+    pub pinned_copies: u64,
+    /// The thread behind each wait for a whole device, which includes freeing memory.
+    pub device_syncs: Vec<String>,
+    /// The thread behind each `cuStreamSynchronize` and `cuEventSynchronize`.
+    pub host_waits: Vec<String>,
+    /// Device allocations, pinned allocations, events and streams ever made.
+    pub allocations: u64,
+    /// Streams created without `CU_STREAM_NON_BLOCKING`.
+    pub blocking_streams: u64,
+    /// What has been made and not given back.
+    pub live: Live,
+    /// The call that the latest [`fail_call`](crate::fail_call) hit, once it has.
+    pub failed_call: Option<String>,
+}
+
+/// Counts of what has not been freed. Whatever was left to die with its context still counts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Live {
+    pub device_allocations: u64,
+    pub pinned_allocations: u64,
+    pub streams: u64,
+    pub events: u64,
+    pub modules: u64,
+    pub context_retains: u64,
+}
+
+impl Live {
+    /// Whether everything has been given back.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// What an [`Operation`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Upload,
+    Download,
+    DeviceCopy,
+    Memset,
+    Kernel,
+}
+
+/// A copy, memset or kernel that was put on a stream.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Operation {
+    pub kind: Kind,
+    /// A kernel's entry name. Empty for the other kinds.
+    pub name: String,
+    /// The stream's number, as in [`Party::Stream`](crate::Party). `None` on a default stream.
+    pub stream: Option<usize>,
+    /// How much is copied or set. Zero for a kernel.
+    pub bytes: u64,
+    pub(crate) clock: Clock,
+}
+
+impl Operation {
+    /// Whether every legal schedule finishes this operation before it starts `other`.
+    pub fn happens_before(&self, other: &Self) -> bool {
+        other.clock.includes(&self.clock) && !self.clock.includes(&other.clock)
+    }
+
+    /// Whether nothing orders the two, so that a GPU may run them at the same time.
+    pub fn concurrent_with(&self, other: &Self) -> bool {
+        !other.clock.includes(&self.clock) && !self.clock.includes(&other.clock)
+    }
+}
+
+/// A question from a test to the loaded library.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    Record,
+    Operations,
+    FailCall {
+        after: u64,
+        code: u32,
+    },
+    /// Runs all outstanding work, then answers with the record.
+    Finish,
+}

@@ -1,6 +1,6 @@
 //! Initialisation, error texts and facts about the devices.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use super::{Out, call, null_pointer, produce, write_text};
@@ -17,6 +17,12 @@ extern "C" fn cuDriverGetVersion(out: Out<i32>) -> u32 {
     produce("cuDriverGetVersion", out, |driver| {
         Ok(driver.machine.driver_version)
     })
+}
+
+/// NVRTC asks any driver that it finds for private interfaces, and crashes if this is missing.
+#[unsafe(no_mangle)]
+extern "C" fn cuGetExportTable(out: Out<*const c_void>, _id: *const c_void) -> u32 {
+    produce("cuGetExportTable", out, |_| Err(code::NOT_SUPPORTED.into()))
 }
 
 #[unsafe(no_mangle)]

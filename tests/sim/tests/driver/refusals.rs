@@ -1,5 +1,6 @@
 //! What the driver turns down, and which of it counts as a violation.
 
+use cust::prelude::{Context, Device};
 use gpufeed_sim::Machine;
 
 use crate::assert_fails;
@@ -118,6 +119,20 @@ fn a_kernels_fault_sticks_to_its_context() {
             cuda::alloc(8).map(drop)
         });
     }
+}
+
+#[test]
+fn a_kernel_cannot_reach_another_gpus_memory() {
+    let machine = Machine {
+        gpus: 2,
+        ..Machine::default()
+    };
+    assert_fails(&machine, "belongs to device 0", || {
+        let _first = cuda::open();
+        let elsewhere = cuda::alloc(8).unwrap();
+        let _second = Context::new(Device::get_device(1).unwrap()).unwrap();
+        cuda::run("st.global.u8 [%rd0], 0;", 1, LEGACY, elsewhere);
+    });
 }
 
 #[test]

@@ -20,11 +20,7 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     let committed = fs::read_to_string(COMMITTED)?;
     // A packaged crate has no kernels/.
-    let ptx = if Path::new("kernels/src").is_dir() {
-        current(committed, &out)?
-    } else {
-        committed
-    };
+    let ptx = if Path::new("kernels/src").is_dir() { current(committed, &out)? } else { committed };
     Ok(fs::write(out.join("kernels.ptx"), ptx)?)
 }
 
@@ -33,10 +29,7 @@ fn current(committed: String, out: &Path) -> Result<String> {
     let stamp = format!("// Source hash: {:016x}\n", source_hash()?);
     let compile = || -> Result<String> {
         let ptx = gpufeed_build::Builder::new("kernels", out).build()?;
-        Ok(format!(
-            "{stamp}// Compiler: {}\n{ptx}",
-            gpufeed_build::rustc_version()?
-        ))
+        Ok(format!("{stamp}// Compiler: {}\n{ptx}", gpufeed_build::rustc_version()?))
     };
     match env::var("GPUFEED_PTX").unwrap_or_default().as_str() {
         "" if committed.starts_with(&stamp) => Ok(committed),
@@ -52,10 +45,10 @@ fn current(committed: String, out: &Path) -> Result<String> {
             Ok(ptx)
         }
         "check" if compile()? == committed => Ok(committed),
-        "check" => Err(format!(
-            "kernels/ does not compile to {COMMITTED} with this rustc; {UPDATE}"
-        )
-        .into()),
+        "check" => {
+            Err(format!("kernels/ does not compile to {COMMITTED} with this rustc; {UPDATE}")
+                .into())
+        }
         other => Err(format!("GPUFEED_PTX is {other:?}; it can be `update` or `check`").into()),
     }
 }

@@ -1,0 +1,58 @@
+//! Streams datasets larger than RAM to a GPU, as shuffled and preprocessed minibatches.
+//!
+//! A [`Dataset`] is named columns in memory-mapped files, in arrays, or behind your own [`Source`].
+//! A [`Loader`] gathers its rows on prefetch threads, in an order set by [`Shuffle`], applies each
+//! column's [`Transform`]s on a [`Device`], and yields [`Batch`]es that stay valid while held.
+//!
+//! ```
+//! use gpufeed::{Dataset, Device, Loader, Transform};
+//!
+//! // From files: Dataset::open_columns([("x", "images-*.npy"), ("y", "labels.npy")])?
+//! let data = Dataset::from_vec("x", &[2], vec![0_u8, 255, 255, 0, 0, 0])?;
+//! let mut loader = Loader::builder(&data, 2)
+//!     .shuffle(true)
+//!     .transform("x", [Transform::normalize(127.5, 127.5)])
+//!     .device(Device::Cpu)
+//!     .build()?;
+//! for batch in &mut loader {
+//!     let batch = batch?;
+//!     assert!(batch["x"].as_slice::<f32>()?.iter().all(|x| x.abs() == 1.0));
+//! }
+//! # Ok::<(), gpufeed::Error>(())
+//! ```
+//!
+//! The `cuda` feature adds the CUDA device, and `Column::on_stream` to hand a batch to your kernels.
+
+#![warn(missing_docs)]
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
+compile_error!("gpufeed runs on 64-bit little-endian Linux");
+
+mod device;
+mod doctor;
+mod error;
+mod order;
+mod pipeline;
+mod schema;
+mod source;
+mod system;
+mod text;
+mod transform;
+
+#[cfg(feature = "cuda")]
+pub use cust;
+#[cfg(feature = "cuda")]
+pub use device::cuda::CudaView;
+pub use device::{Device, DeviceInfo};
+pub use error::{BoxError, Error, Result};
+pub use half::{bf16, f16};
+pub use order::Shuffle;
+pub use pipeline::{
+    Access, Batch, Batches, Checkpoint, Column, ColumnPlan, Io, Loader, LoaderBuilder, Per, Plan,
+    Report, Stage, StageTimes, Stats,
+};
+pub use schema::{DType, Field, Scalar};
+pub use source::{Dataset, Source};
+#[doc(hidden)]
+pub use text::plain;
+pub use transform::{Transform, Values};

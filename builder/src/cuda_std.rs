@@ -23,9 +23,7 @@ pub fn install(folder: &Path) -> Result<()> {
     }
     let manifest = tool::workspace(&folder.join("fetch"), &PINNED)?;
     for package in tool::packages(&mut tool::cargo("metadata", &manifest))? {
-        let source = package["manifest_path"]
-            .as_str()
-            .and_then(|path| Path::new(path).parent());
+        let source = package["manifest_path"].as_str().and_then(|path| Path::new(path).parent());
         if let (Some(name @ ("cuda_std" | "cuda_std_macros")), Some(source)) =
             (package["name"].as_str(), source)
         {
@@ -71,10 +69,7 @@ fn edit_library(source: &Path) -> Result<()> {
             );
             edit(
                 &source.join("thread.rs"),
-                &[
-                    (&format!("fn __nvvm{name}() -> u32;"), ""),
-                    ("use vek::", &function),
-                ],
+                &[(&format!("fn __nvvm{name}() -> u32;"), ""), ("use vek::", &function)],
             )?;
         }
     }
@@ -85,18 +80,9 @@ fn edit_macros(path: &Path) -> Result<()> {
     edit(
         path,
         &[
-            (
-                "use proc_macro::TokenStream;",
-                "#![allow(warnings)]\nuse proc_macro::TokenStream;",
-            ),
-            (
-                "item.attrs.push(internal);",
-                "let _: syn::Attribute = internal;",
-            ),
-            (
-                "parse_quote!(extern \"C\")",
-                "parse_quote!(extern \"ptx-kernel\")",
-            ),
+            ("use proc_macro::TokenStream;", "#![allow(warnings)]\nuse proc_macro::TokenStream;"),
+            ("item.attrs.push(internal);", "let _: syn::Attribute = internal;"),
+            ("parse_quote!(extern \"C\")", "parse_quote!(extern \"ptx-kernel\")"),
         ],
     )
 }
@@ -105,9 +91,7 @@ fn edit_macros(path: &Path) -> Result<()> {
 fn edit(path: &Path, replacements: &[(&str, &str)]) -> Result<()> {
     let mut text = fs::read_to_string(path).map_err(at(path))?;
     for (old, new) in replacements {
-        let start = text
-            .find(old)
-            .ok_or_else(|| Error::UnexpectedSource(path.to_owned()))?;
+        let start = text.find(old).ok_or_else(|| Error::UnexpectedSource(path.to_owned()))?;
         text.replace_range(start..start + old.len(), new);
     }
     fs::write(path, text).map_err(at(path))

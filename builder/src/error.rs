@@ -41,8 +41,5 @@ impl fmt::Debug for Error {
 
 /// Names the file in an I/O error.
 pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| Error::Io {
-        path: path.to_owned(),
-        source,
-    }
+    move |source| Error::Io { path: path.to_owned(), source }
 }

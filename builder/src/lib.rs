@@ -57,16 +57,11 @@ impl Builder {
 
         // A workspace of our own takes the patches, which leaves the user's lock file alone.
         // A JSON string is also a TOML string.
-        let dependency = format!(
-            "{} = {{ path = {} }}",
-            json!(package),
-            json!(kernels.to_string_lossy())
-        );
+        let dependency =
+            format!("{} = {{ path = {} }}", json!(package), json!(kernels.to_string_lossy()));
         let settings = "[profile.release]\npanic = \"abort\"\ncodegen-units = 1";
-        let manifest = tool::workspace(
-            &self.folder.join("build"),
-            &[&dependency, cuda_std::PATCH, settings],
-        )?;
+        let manifest =
+            tool::workspace(&self.folder.join("build"), &[&dependency, cuda_std::PATCH, settings])?;
 
         let ptx_path = std::path::absolute(self.folder.join(format!("{package}.ptx")))
             .map_err(at(&self.folder))?;
@@ -74,10 +69,7 @@ impl Builder {
             tool::cargo("rustc", &manifest)
                 .env("RUSTC_BOOTSTRAP", "1")
                 .env("CUDA_ARCH", (self.capability * 10).to_string())
-                .env(
-                    "CARGO_ENCODED_RUSTFLAGS",
-                    format!("-Ctarget-cpu=sm_{}", self.capability),
-                )
+                .env("CARGO_ENCODED_RUSTFLAGS", format!("-Ctarget-cpu=sm_{}", self.capability))
                 .args([
                     "--release",
                     "--lib",
@@ -107,12 +99,8 @@ fn package_name(manifest: &Path) -> Result<String> {
     let packages = tool::packages(tool::cargo("metadata", manifest).arg("--no-deps"))?;
     let is_it =
         |package: &&Value| package["manifest_path"].as_str().map(Path::new) == Some(manifest);
-    let name = packages
-        .iter()
-        .find(is_it)
-        .and_then(|package| package["name"].as_str());
-    name.map(str::to_owned)
-        .ok_or_else(|| Error::NoPackage(manifest.to_owned()))
+    let name = packages.iter().find(is_it).and_then(|package| package["name"].as_str());
+    name.map(str::to_owned).ok_or_else(|| Error::NoPackage(manifest.to_owned()))
 }
 
 /// Refuses PTX that no driver could load, or that holds nothing to launch.

@@ -16,12 +16,9 @@ pub fn rustc() -> Command {
 pub fn cargo(subcommand: &str, manifest: &Path) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     command.arg(subcommand).arg("--manifest-path").arg(manifest);
-    for name in [
-        "RUSTFLAGS",
-        "CARGO_ENCODED_RUSTFLAGS",
-        "RUSTC_WORKSPACE_WRAPPER",
-        "CARGO_BUILD_BUILD_DIR",
-    ] {
+    for name in
+        ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_BUILD_DIR"]
+    {
         command.env_remove(name);
     }
     command
@@ -29,14 +26,9 @@ pub fn cargo(subcommand: &str, manifest: &Path) -> Command {
 
 /// Returns the command's standard output, or an error that carries its standard error.
 pub fn run(command: &mut Command) -> Result<String> {
-    let output = command
-        .output()
-        .map_err(at(Path::new(command.get_program())))?;
+    let output = command.output().map_err(at(Path::new(command.get_program())))?;
     if !output.status.success() {
-        return Err(failure(
-            command,
-            String::from_utf8_lossy(&output.stderr).into_owned(),
-        ));
+        return Err(failure(command, String::from_utf8_lossy(&output.stderr).into_owned()));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -44,11 +36,7 @@ pub fn run(command: &mut Command) -> Result<String> {
 fn failure(command: &Command, output: String) -> Error {
     let subcommand = command.get_args().next().unwrap_or_default();
     Error::Tool {
-        command: format!(
-            "{} {}",
-            command.get_program().display(),
-            subcommand.display()
-        ),
+        command: format!("{} {}", command.get_program().display(), subcommand.display()),
         output,
     }
 }
@@ -64,11 +52,7 @@ pub fn packages(metadata: &mut Command) -> Result<Vec<Value>> {
 pub fn require_rust_src() -> Result<()> {
     let sysroot = run(rustc().args(["--print", "sysroot"]))?;
     let core = Path::new(sysroot.trim()).join("lib/rustlib/src/rust/library/core");
-    if core.is_dir() {
-        Ok(())
-    } else {
-        Err(Error::NoRustSource)
-    }
+    if core.is_dir() { Ok(()) } else { Err(Error::NoRustSource) }
 }
 
 /// Makes an empty package that is its own workspace, and returns its manifest's path.

@@ -18,17 +18,11 @@ impl Divisor {
     /// Prepares `value`, if it lies in `1..=MAX`.
     #[cfg(not(target_os = "cuda"))]
     pub fn new(value: usize) -> Option<Self> {
-        let value = u32::try_from(value)
-            .ok()
-            .filter(|v| (1..=Self::MAX).contains(v))?;
+        let value = u32::try_from(value).ok().filter(|v| (1..=Self::MAX).contains(v))?;
         let shift = value.next_power_of_two().trailing_zeros();
         let excess = u64::from((1 << shift) - value);
         let multiplier = ((excess << 32) / u64::from(value)) as u32 + 1;
-        Some(Self {
-            value,
-            multiplier,
-            shift,
-        })
+        Some(Self { value, multiplier, shift })
     }
 
     /// The quotient and the remainder of `n`, which must not exceed [`Self::MAX`].

@@ -9,8 +9,12 @@ use crate::{Bf16, F16};
 #[repr(transparent)]
 pub struct Bool(pub u8);
 
-/// A type that a column can be stored in. Every bit pattern is a value.
-pub trait Element: Copy {
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type that a column can be stored in. It has no padding, and every bit pattern is a value.
+pub trait Element: sealed::Sealed + Copy + Send + Sync + 'static {
     /// Whether `f32` cannot hold every value, so that arithmetic is done in `f64`.
     const WIDE: bool;
     /// The nearest `f32`.
@@ -39,7 +43,7 @@ pub trait Real: Float + Sub<Output = Self> + Mul<Output = Self> {
 }
 
 /// A stored type that can be widened without loss.
-pub trait Integer: Copy {
+pub trait Integer: Element {
     /// Extends by sign or by zeros, as the type demands.
     fn to_i64(self) -> i64;
     /// Keeps the low bits.
@@ -54,6 +58,8 @@ pub fn normalize<S: Element, R: Real, T: Float>(value: S, mean: R, scale: R) -> 
 
 macro_rules! elements {
     ($($type:ty, $wide:literal, |$value:ident| $exact:expr;)*) => {$(
+        impl sealed::Sealed for $type {}
+
         impl Element for $type {
             const WIDE: bool = $wide;
             #[inline(always)]

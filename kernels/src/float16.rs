@@ -56,11 +56,7 @@ mod host {
             let size = u32::from(self.0 & 0x7fff);
             let subnormal = (size as i32 as f32 * SMALLEST_SUBNORMAL).to_bits();
             let rebias = if size >= INFINITY { 2 * REBIAS } else { REBIAS };
-            let bits = if size < 0x400 {
-                subnormal
-            } else {
-                (size << 13) + rebias
-            };
+            let bits = if size < 0x400 { subnormal } else { (size << 13) + rebias };
             f32::from_bits(sign | bits)
         }
     }
@@ -73,16 +69,8 @@ mod host {
             // Floats just above 0.5 are one subnormal half apart, so the addition does the rounding.
             let subnormal = (size + 0.5).to_bits().wrapping_sub(0.5_f32.to_bits());
             let normal = drop_low_bits(size.to_bits().wrapping_sub(REBIAS), 13).min(INFINITY);
-            let bits = if size < SMALLEST_NORMAL {
-                subnormal
-            } else {
-                normal
-            };
-            Self(if value.is_nan() {
-                NAN
-            } else {
-                (sign | bits) as u16
-            })
+            let bits = if size < SMALLEST_NORMAL { subnormal } else { normal };
+            Self(if value.is_nan() { NAN } else { (sign | bits) as u16 })
         }
     }
 }

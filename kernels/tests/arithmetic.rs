@@ -7,7 +7,10 @@ use half::{bf16, f16};
 fn every_half_widens_exactly() {
     for bits in 0..=u16::MAX {
         let (ours, theirs) = (F16(bits).to_f32(), f16::from_bits(bits).to_f32());
-        assert!(ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan(), "{bits:#x}");
+        assert!(
+            ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan(),
+            "{bits:#x}"
+        );
     }
 }
 
@@ -28,7 +31,12 @@ fn rounding_is_right_on_both_sides_of_every_tie() {
 
 #[test]
 fn a_prepared_divisor_divides_exactly() {
-    let edges = || (0..31).flat_map(|k| [(1 << k) - 1, 1 << k, (1 << k) + 1]).chain(0..300).chain([Divisor::MAX]);
+    let edges = || {
+        (0..31)
+            .flat_map(|k| [(1 << k) - 1, 1 << k, (1 << k) + 1])
+            .chain(0..300)
+            .chain([Divisor::MAX])
+    };
     for value in edges().filter(|&value| value > 0) {
         let divisor = Divisor::new(value as usize).unwrap();
         for n in edges() {

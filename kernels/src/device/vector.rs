@@ -14,13 +14,7 @@ impl Vector {
     pub unsafe fn load<T>(array: *const T, group: u32, len: usize) -> Self {
         let mut vector = Self::default();
         // SAFETY: by the contract, the group is readable and aligned to its own size.
-        unsafe {
-            transfer(
-                array.add(group as usize * len),
-                (&raw mut vector).cast(),
-                len,
-            )
-        };
+        unsafe { transfer(array.add(group as usize * len), (&raw mut vector).cast(), len) };
         vector
     }
 
@@ -31,13 +25,7 @@ impl Vector {
     #[inline(always)]
     pub unsafe fn store<T>(self, array: *mut T, group: u32, len: usize) {
         // SAFETY: by the contract, the group is writable and aligned to its own size.
-        unsafe {
-            transfer(
-                (&raw const self).cast(),
-                array.add(group as usize * len),
-                len,
-            )
-        };
+        unsafe { transfer((&raw const self).cast(), array.add(group as usize * len), len) };
     }
 
     /// # Safety

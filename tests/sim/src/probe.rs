@@ -13,10 +13,7 @@ use crate::record::{Operation, Record, Request};
 use crate::simulated;
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-    assert!(
-        simulated(),
-        "only a body that runs on the simulator can ask it"
-    );
+    assert!(simulated(), "only a body that runs on the simulator can ask it");
     // SAFETY: on a simulated machine this is our own library, which runs no code when loaded.
     unsafe { Library::new("libcuda.so") }.expect("the simulator is on the library path")
 });

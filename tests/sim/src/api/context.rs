@@ -5,16 +5,12 @@ use crate::driver::{Handle, code};
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDevicePrimaryCtxRetain(out: Out<Handle>, device: i32) -> u32 {
-    produce("cuDevicePrimaryCtxRetain", out, |driver| {
-        driver.retain_context(device)
-    })
+    produce("cuDevicePrimaryCtxRetain", out, |driver| driver.retain_context(device))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDevicePrimaryCtxRelease_v2(device: i32) -> u32 {
-    call("cuDevicePrimaryCtxRelease_v2", |driver| {
-        driver.release_context(device)
-    })
+    call("cuDevicePrimaryCtxRelease_v2", |driver| driver.release_context(device))
 }
 
 #[unsafe(no_mangle)]
@@ -40,29 +36,21 @@ extern "C" fn cuCtxSetCurrent(context: Handle) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxGetCurrent(out: Out<Handle>) -> u32 {
-    produce(
-        "cuCtxGetCurrent",
-        out,
-        |driver| Ok(driver.current_context()),
-    )
+    produce("cuCtxGetCurrent", out, |driver| Ok(driver.current_context()))
 }
 
 /// Programs call this to learn whether there is a context, so having none is no violation.
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxGetDevice(out: Out<i32>) -> u32 {
-    produce("cuCtxGetDevice", out, |driver| {
-        match driver.current_context() {
-            0 => Err(code::INVALID_CONTEXT.into()),
-            _ => Ok(driver.current_device()? as i32),
-        }
+    produce("cuCtxGetDevice", out, |driver| match driver.current_context() {
+        0 => Err(code::INVALID_CONTEXT.into()),
+        _ => Ok(driver.current_device()? as i32),
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> u32 {
-    call("cuCtxSynchronize", |driver| {
-        driver.synchronize_device(driver.current_device()?)
-    })
+    call("cuCtxSynchronize", |driver| driver.synchronize_device(driver.current_device()?))
 }
 
 /// Zero for both, which is how a device says that it has no stream priorities.
@@ -80,7 +68,5 @@ extern "C" fn cuCtxGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>) -
 /// The flags choose how the host waits, which the simulator does not model.
 #[unsafe(no_mangle)]
 extern "C" fn cuDevicePrimaryCtxSetFlags_v2(device: i32, _flags: u32) -> u32 {
-    call("cuDevicePrimaryCtxSetFlags_v2", |driver| {
-        driver.device(device).map(drop)
-    })
+    call("cuDevicePrimaryCtxSetFlags_v2", |driver| driver.device(device).map(drop))
 }

@@ -11,9 +11,7 @@ unsafe extern "C" fn gpufeed_sim_ask(request: *const c_char) -> *mut c_char {
     let request = unsafe { CStr::from_ptr(request) };
     let reply =
         serde_json::from_slice(request.to_bytes()).and_then(|request| driver().answer(request));
-    CString::new(reply.unwrap_or_default())
-        .unwrap_or_default()
-        .into_raw()
+    CString::new(reply.unwrap_or_default()).unwrap_or_default().into_raw()
 }
 
 /// Frees a reply.

@@ -14,9 +14,7 @@ extern "C" fn cuInit(flags: u32) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDriverGetVersion(out: Out<i32>) -> u32 {
-    produce("cuDriverGetVersion", out, |driver| {
-        Ok(driver.machine.driver_version)
-    })
+    produce("cuDriverGetVersion", out, |driver| Ok(driver.machine.driver_version))
 }
 
 /// NVRTC asks any driver that it finds for private interfaces, and crashes if this is missing.
@@ -27,36 +25,27 @@ extern "C" fn cuGetExportTable(out: Out<*const c_void>, _id: *const c_void) -> u
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorName(error: u32, out: Out<*const c_char>) -> u32 {
-    call("cuGetErrorName", |_| {
-        point_at(out, code::describe(error).map(|(name, _)| name))
-    })
+    call("cuGetErrorName", |_| point_at(out, code::describe(error).map(|(name, _)| name)))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorString(error: u32, out: Out<*const c_char>) -> u32 {
-    call("cuGetErrorString", |_| {
-        point_at(out, code::describe(error).map(|(_, text)| text))
-    })
+    call("cuGetErrorString", |_| point_at(out, code::describe(error).map(|(_, text)| text)))
 }
 
 fn point_at(out: Out<*const c_char>, text: Option<&'static CStr>) -> Result {
-    out.ok_or_else(null_pointer)?
-        .write(text.map_or(ptr::null(), CStr::as_ptr));
+    out.ok_or_else(null_pointer)?.write(text.map_or(ptr::null(), CStr::as_ptr));
     text.map(drop).ok_or(code::INVALID_VALUE.into())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetCount(out: Out<i32>) -> u32 {
-    produce("cuDeviceGetCount", out, |driver| {
-        Ok(driver.machine.gpus as i32)
-    })
+    produce("cuDeviceGetCount", out, |driver| Ok(driver.machine.gpus as i32))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGet(out: Out<i32>, ordinal: i32) -> u32 {
-    produce("cuDeviceGet", out, |driver| {
-        driver.device(ordinal).map(|_| ordinal)
-    })
+    produce("cuDeviceGet", out, |driver| driver.device(ordinal).map(|_| ordinal))
 }
 
 #[unsafe(no_mangle)]
@@ -81,10 +70,7 @@ extern "C" fn cuDeviceGetAttribute(out: Out<i32>, which: u32, device: i32) -> u3
     produce("cuDeviceGetAttribute", out, |driver| {
         driver.device(device)?;
         attribute(&driver.machine, which, device).ok_or_else(|| {
-            refuse(
-                code::INVALID_VALUE,
-                format!("attribute {which} is not simulated"),
-            )
+            refuse(code::INVALID_VALUE, format!("attribute {which} is not simulated"))
         })
     })
 }

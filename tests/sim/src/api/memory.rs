@@ -11,10 +11,8 @@ const HOST_ALLOC_FLAGS: u32 = 7;
 #[unsafe(no_mangle)]
 extern "C" fn cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) -> u32 {
     call("cuMemGetInfo_v2", |driver| {
-        let answers = [
-            (free, driver.free_bytes(Place::Device)?),
-            (total, driver.machine.memory_bytes),
-        ];
+        let answers =
+            [(free, driver.free_bytes(Place::Device)?), (total, driver.machine.memory_bytes)];
         for (out, bytes) in answers {
             if let Some(out) = out {
                 out.write(bytes);
@@ -26,9 +24,7 @@ extern "C" fn cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAlloc_v2(out: Out<u64>, bytes: u64) -> u32 {
-    produce("cuMemAlloc_v2", out, |driver| {
-        driver.allocate(Place::Device, bytes)
-    })
+    produce("cuMemAlloc_v2", out, |driver| driver.allocate(Place::Device, bytes))
 }
 
 #[unsafe(no_mangle)]
@@ -38,19 +34,14 @@ extern "C" fn cuMemFree_v2(address: u64) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAllocHost_v2(out: Out<u64>, bytes: u64) -> u32 {
-    produce("cuMemAllocHost_v2", out, |driver| {
-        driver.allocate(Place::Pinned, bytes)
-    })
+    produce("cuMemAllocHost_v2", out, |driver| driver.allocate(Place::Pinned, bytes))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemHostAlloc(out: Out<u64>, bytes: u64, flags: u32) -> u32 {
     produce("cuMemHostAlloc", out, |driver| {
         if flags & !HOST_ALLOC_FLAGS != 0 {
-            return Err(refuse(
-                code::INVALID_VALUE,
-                format!("unknown flags {flags:#x}"),
-            ));
+            return Err(refuse(code::INVALID_VALUE, format!("unknown flags {flags:#x}")));
         }
         driver.allocate(Place::Pinned, bytes)
     })
@@ -58,9 +49,7 @@ extern "C" fn cuMemHostAlloc(out: Out<u64>, bytes: u64, flags: u32) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFreeHost(address: u64) -> u32 {
-    call("cuMemFreeHost", |driver| {
-        driver.free(Place::Pinned, address)
-    })
+    call("cuMemFreeHost", |driver| driver.free(Place::Pinned, address))
 }
 
 #[unsafe(no_mangle)]
@@ -68,10 +57,7 @@ extern "C" fn cuMemHostGetDevicePointer_v2(out: Out<u64>, address: u64, flags: u
     produce("cuMemHostGetDevicePointer_v2", out, |driver| {
         driver.current_device()?;
         if flags != 0 || !driver.is_pinned(address, 1)? {
-            return Err(refuse(
-                code::INVALID_VALUE,
-                "the memory must be pinned and the flags 0",
-            ));
+            return Err(refuse(code::INVALID_VALUE, "the memory must be pinned and the flags 0"));
         }
         Ok(address)
     })
@@ -83,9 +69,7 @@ extern "C" fn cuMemHostGetDevicePointer_v2(out: Out<u64>, address: u64, flags: u
 unsafe fn upload(name: &str, to: u64, from: *const u8, bytes: usize, mode: Mode) -> u32 {
     // SAFETY: the driver reads only pageable memory this way, for which the caller vouches.
     let read = || unsafe { slice::from_raw_parts(from, bytes) }.to_vec();
-    call(name, |driver| {
-        driver.upload(to, from.addr() as u64, bytes, mode, read)
-    })
+    call(name, |driver| driver.upload(to, from.addr() as u64, bytes, mode, read))
 }
 
 /// # Safety
@@ -95,9 +79,7 @@ unsafe fn download(name: &str, to: *mut u8, from: u64, bytes: usize, mode: Mode)
     // SAFETY: the driver writes only pageable memory this way, for which the caller vouches.
     let write =
         |data: &[u8]| unsafe { ptr::copy_nonoverlapping(data[..bytes].as_ptr(), to, bytes) };
-    call(name, |driver| {
-        driver.download(to.addr() as u64, from, bytes, mode, write)
-    })
+    call(name, |driver| driver.download(to.addr() as u64, from, bytes, mode, write))
 }
 
 #[unsafe(no_mangle)]
@@ -136,9 +118,7 @@ unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoD_v2(to: u64, from: u64, bytes: usize) -> u32 {
-    call("cuMemcpyDtoD_v2", |driver| {
-        driver.copy_on_device(to, from, bytes, Mode::Plain)
-    })
+    call("cuMemcpyDtoD_v2", |driver| driver.copy_on_device(to, from, bytes, Mode::Plain))
 }
 
 #[unsafe(no_mangle)]
@@ -150,9 +130,7 @@ extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Han
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD8_v2(to: u64, value: u8, count: usize) -> u32 {
-    call("cuMemsetD8_v2", |driver| {
-        driver.memset(to, &value.to_le_bytes(), count, Mode::Plain)
-    })
+    call("cuMemsetD8_v2", |driver| driver.memset(to, &value.to_le_bytes(), count, Mode::Plain))
 }
 
 #[unsafe(no_mangle)]
@@ -164,9 +142,7 @@ extern "C" fn cuMemsetD8Async(to: u64, value: u8, count: usize, stream: Handle) 
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD16_v2(to: u64, value: u16, count: usize) -> u32 {
-    call("cuMemsetD16_v2", |driver| {
-        driver.memset(to, &value.to_le_bytes(), count, Mode::Plain)
-    })
+    call("cuMemsetD16_v2", |driver| driver.memset(to, &value.to_le_bytes(), count, Mode::Plain))
 }
 
 #[unsafe(no_mangle)]
@@ -178,9 +154,7 @@ extern "C" fn cuMemsetD16Async(to: u64, value: u16, count: usize, stream: Handle
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD32_v2(to: u64, value: u32, count: usize) -> u32 {
-    call("cuMemsetD32_v2", |driver| {
-        driver.memset(to, &value.to_le_bytes(), count, Mode::Plain)
-    })
+    call("cuMemsetD32_v2", |driver| driver.memset(to, &value.to_le_bytes(), count, Mode::Plain))
 }
 
 #[unsafe(no_mangle)]

@@ -15,9 +15,7 @@ const ERROR_LOG_BUFFER: u32 = 5;
 /// `text` must be null or a C string that outlives `'a`.
 unsafe fn c_text<'a>(text: *const c_char) -> Result<&'a CStr> {
     // SAFETY: it is not null, so the caller vouches for it.
-    (!text.is_null())
-        .then(|| unsafe { CStr::from_ptr(text) })
-        .ok_or_else(null_pointer)
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }).ok_or_else(null_pointer)
 }
 
 #[unsafe(no_mangle)]
@@ -107,10 +105,7 @@ unsafe extern "C" fn cuLaunchKernel(
 ) -> u32 {
     call("cuLaunchKernel", |driver| {
         if !extra.is_null() {
-            return Err(refuse(
-                code::NOT_SUPPORTED,
-                "arguments in `extra` are not simulated",
-            ));
+            return Err(refuse(code::NOT_SUPPORTED, "arguments in `extra` are not simulated"));
         }
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         driver.launch(function, grid, block, stream, |index, into| {

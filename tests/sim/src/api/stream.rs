@@ -10,9 +10,7 @@ extern "C" fn cuStreamCreate(out: Out<Handle>, flags: u32) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamCreateWithPriority(out: Out<Handle>, flags: u32, _priority: i32) -> u32 {
-    produce("cuStreamCreateWithPriority", out, |driver| {
-        driver.create_stream(flags)
-    })
+    produce("cuStreamCreateWithPriority", out, |driver| driver.create_stream(flags))
 }
 
 #[unsafe(no_mangle)]
@@ -22,23 +20,17 @@ extern "C" fn cuStreamDestroy_v2(stream: Handle) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamGetFlags(stream: Handle, out: Out<u32>) -> u32 {
-    produce("cuStreamGetFlags", out, |driver| {
-        driver.stream_flags(stream)
-    })
+    produce("cuStreamGetFlags", out, |driver| driver.stream_flags(stream))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamGetCtx(stream: Handle, out: Out<Handle>) -> u32 {
-    produce("cuStreamGetCtx", out, |driver| {
-        driver.stream_context(stream)
-    })
+    produce("cuStreamGetCtx", out, |driver| driver.stream_context(stream))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamSynchronize(stream: Handle) -> u32 {
-    call("cuStreamSynchronize", |driver| {
-        driver.synchronize_stream(stream)
-    })
+    call("cuStreamSynchronize", |driver| driver.synchronize_stream(stream))
 }
 
 #[unsafe(no_mangle)]
@@ -50,10 +42,7 @@ extern "C" fn cuStreamQuery(stream: Handle) -> u32 {
 extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> u32 {
     call("cuStreamWaitEvent", |driver| match flags {
         0 => driver.wait_event(stream, event),
-        _ => Err(refuse(
-            code::INVALID_VALUE,
-            "outside a graph capture the flags must be 0",
-        )),
+        _ => Err(refuse(code::INVALID_VALUE, "outside a graph capture the flags must be 0")),
     })
 }
 
@@ -79,14 +68,10 @@ extern "C" fn cuEventQuery(event: Handle) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventSynchronize(event: Handle) -> u32 {
-    call("cuEventSynchronize", |driver| {
-        driver.synchronize_event(event)
-    })
+    call("cuEventSynchronize", |driver| driver.synchronize_event(event))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) -> u32 {
-    produce("cuEventElapsedTime", out, |driver| {
-        driver.elapsed_ms(start, end)
-    })
+    produce("cuEventElapsedTime", out, |driver| driver.elapsed_ms(start, end))
 }

@@ -28,20 +28,14 @@ impl Clock {
 
     /// The last task of each queue.
     pub fn positions(&self) -> impl Iterator<Item = Position> {
-        self.0
-            .iter()
-            .enumerate()
-            .map(|(queue, &number)| Position { queue, number })
+        self.0.iter().enumerate().map(|(queue, &number)| Position { queue, number })
     }
 
     /// Adds the next task of `queue`.
     pub fn tick(&mut self, queue: usize) -> Position {
         self.grow(queue + 1);
         self.0[queue] += 1;
-        Position {
-            queue,
-            number: self.0[queue],
-        }
+        Position { queue, number: self.0[queue] }
     }
 
     pub fn join(&mut self, other: &Self) {

@@ -33,19 +33,13 @@ pub struct Failure {
 
 impl From<u32> for Failure {
     fn from(code: u32) -> Self {
-        Self {
-            code,
-            complaint: None,
-        }
+        Self { code, complaint: None }
     }
 }
 
 /// A failure that also goes on record as a violation.
 pub fn refuse(code: u32, complaint: impl Into<String>) -> Failure {
-    Failure {
-        code,
-        complaint: Some(complaint.into()),
-    }
+    Failure { code, complaint: Some(complaint.into()) }
 }
 
 /// The name and the description of a code.
@@ -57,41 +51,25 @@ pub fn describe(code: u32) -> Option<(&'static CStr, &'static CStr)> {
         3 => (c"CUDA_ERROR_NOT_INITIALIZED", c"initialization error"),
         4 => (c"CUDA_ERROR_DEINITIALIZED", c"driver shutting down"),
         34 => (c"CUDA_ERROR_STUB_LIBRARY", c"CUDA driver is a stub library"),
-        46 => (
-            c"CUDA_ERROR_DEVICE_UNAVAILABLE",
-            c"CUDA-capable device(s) is/are busy or unavailable",
-        ),
-        100 => (
-            c"CUDA_ERROR_NO_DEVICE",
-            c"no CUDA-capable device is detected",
-        ),
+        46 => {
+            (c"CUDA_ERROR_DEVICE_UNAVAILABLE", c"CUDA-capable device(s) is/are busy or unavailable")
+        }
+        100 => (c"CUDA_ERROR_NO_DEVICE", c"no CUDA-capable device is detected"),
         101 => (c"CUDA_ERROR_INVALID_DEVICE", c"invalid device ordinal"),
-        200 => (
-            c"CUDA_ERROR_INVALID_IMAGE",
-            c"device kernel image is invalid",
-        ),
+        200 => (c"CUDA_ERROR_INVALID_IMAGE", c"device kernel image is invalid"),
         201 => (c"CUDA_ERROR_INVALID_CONTEXT", c"invalid device context"),
         209 => (
             c"CUDA_ERROR_NO_BINARY_FOR_GPU",
             c"no kernel image is available for execution on the device",
         ),
-        214 => (
-            c"CUDA_ERROR_ECC_UNCORRECTABLE",
-            c"uncorrectable ECC error encountered",
-        ),
+        214 => (c"CUDA_ERROR_ECC_UNCORRECTABLE", c"uncorrectable ECC error encountered"),
         218 => (c"CUDA_ERROR_INVALID_PTX", c"a PTX JIT compilation failed"),
-        221 => (
-            c"CUDA_ERROR_JIT_COMPILER_NOT_FOUND",
-            c"PTX JIT compiler library not found",
-        ),
+        221 => (c"CUDA_ERROR_JIT_COMPILER_NOT_FOUND", c"PTX JIT compiler library not found"),
         222 => (
             c"CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
             c"the provided PTX was compiled with an unsupported toolchain.",
         ),
-        223 => (
-            c"CUDA_ERROR_JIT_COMPILATION_DISABLED",
-            c"PTX JIT compilation was disabled",
-        ),
+        223 => (c"CUDA_ERROR_JIT_COMPILATION_DISABLED", c"PTX JIT compilation was disabled"),
         304 => (
             c"CUDA_ERROR_OPERATING_SYSTEM",
             c"OS call failed or operation not supported on this OS",
@@ -99,30 +77,15 @@ pub fn describe(code: u32) -> Option<(&'static CStr, &'static CStr)> {
         400 => (c"CUDA_ERROR_INVALID_HANDLE", c"invalid resource handle"),
         500 => (c"CUDA_ERROR_NOT_FOUND", c"named symbol not found"),
         600 => (c"CUDA_ERROR_NOT_READY", c"device not ready"),
-        700 => (
-            c"CUDA_ERROR_ILLEGAL_ADDRESS",
-            c"an illegal memory access was encountered",
-        ),
-        701 => (
-            c"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES",
-            c"too many resources requested for launch",
-        ),
-        702 => (
-            c"CUDA_ERROR_LAUNCH_TIMEOUT",
-            c"the launch timed out and was terminated",
-        ),
+        700 => (c"CUDA_ERROR_ILLEGAL_ADDRESS", c"an illegal memory access was encountered"),
+        701 => (c"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", c"too many resources requested for launch"),
+        702 => (c"CUDA_ERROR_LAUNCH_TIMEOUT", c"the launch timed out and was terminated"),
         709 => (c"CUDA_ERROR_CONTEXT_IS_DESTROYED", c"context is destroyed"),
-        715 => (
-            c"CUDA_ERROR_ILLEGAL_INSTRUCTION",
-            c"an illegal instruction was encountered",
-        ),
+        715 => (c"CUDA_ERROR_ILLEGAL_INSTRUCTION", c"an illegal instruction was encountered"),
         716 => (c"CUDA_ERROR_MISALIGNED_ADDRESS", c"misaligned address"),
         719 => (c"CUDA_ERROR_LAUNCH_FAILED", c"unspecified launch failure"),
         801 => (c"CUDA_ERROR_NOT_SUPPORTED", c"operation not supported"),
-        802 => (
-            c"CUDA_ERROR_SYSTEM_NOT_READY",
-            c"system not yet initialized",
-        ),
+        802 => (c"CUDA_ERROR_SYSTEM_NOT_READY", c"system not yet initialized"),
         803 => (
             c"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
             c"system has unsupported display driver / cuda driver combination",

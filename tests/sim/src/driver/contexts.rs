@@ -32,11 +32,7 @@ pub struct Contexts {
 impl Contexts {
     pub fn new(gpus: u32) -> Self {
         let primary = vec![Context::default(); gpus as usize];
-        Self {
-            primary,
-            stacks: HashMap::new(),
-            threads_seen: 0,
-        }
+        Self { primary, stacks: HashMap::new(), threads_seen: 0 }
     }
 
     /// A number for the calling thread.
@@ -53,9 +49,7 @@ impl Contexts {
     }
 
     pub fn health(&self, device: usize) -> Result {
-        self.primary[device]
-            .fault
-            .map_or(Ok(()), |code| Err(code.into()))
+        self.primary[device].fault.map_or(Ok(()), |code| Err(code.into()))
     }
 
     fn top(&self) -> Option<usize> {
@@ -77,9 +71,7 @@ impl Contexts {
     }
 
     fn device_of(&self, context: Handle) -> Result<usize> {
-        let device = context
-            .checked_sub(FIRST_CONTEXT)
-            .filter(|&n| n < self.primary.len());
+        let device = context.checked_sub(FIRST_CONTEXT).filter(|&n| n < self.primary.len());
         device.ok_or_else(|| refuse(code::INVALID_CONTEXT, format!("{context:#x} is no context")))
     }
 }
@@ -90,9 +82,7 @@ pub fn context_of(device: usize) -> Handle {
 
 impl Driver {
     pub fn device(&self, ordinal: i32) -> Result<usize> {
-        let device = usize::try_from(ordinal)
-            .ok()
-            .filter(|&n| n < self.contexts.primary.len());
+        let device = usize::try_from(ordinal).ok().filter(|&n| n < self.contexts.primary.len());
         device.ok_or(code::INVALID_DEVICE.into())
     }
 
@@ -118,8 +108,7 @@ impl Driver {
             self.memory.forget_device(device);
             self.streams.forget_device(device);
             self.modules.retain(|_, module| module.device != device);
-            self.functions
-                .retain(|_, function| function.device != device);
+            self.functions.retain(|_, function| function.device != device);
         }
         Ok(())
     }
@@ -136,9 +125,7 @@ impl Driver {
 
     /// Replaces the top of the stack, or pops it when `context` is null.
     pub fn set_context(&mut self, context: Handle) -> Result {
-        let device = (context != 0)
-            .then(|| self.contexts.device_of(context))
-            .transpose()?;
+        let device = (context != 0).then(|| self.contexts.device_of(context)).transpose()?;
         self.contexts.pop();
         if let Some(device) = device {
             self.contexts.push(device);
@@ -155,10 +142,7 @@ impl Driver {
     pub fn current_device(&self) -> Result<usize> {
         let device = self.contexts.top().ok_or_else(no_context)?;
         if self.contexts.primary[device].retains == 0 {
-            return Err(refuse(
-                code::CONTEXT_IS_DESTROYED,
-                "the current context was released",
-            ));
+            return Err(refuse(code::CONTEXT_IS_DESTROYED, "the current context was released"));
         }
         self.contexts.health(device)?;
         Ok(device)
@@ -172,8 +156,5 @@ impl Driver {
 }
 
 fn no_context() -> super::Failure {
-    refuse(
-        code::INVALID_CONTEXT,
-        format!("no current context on thread `{}`", thread_name()),
-    )
+    refuse(code::INVALID_CONTEXT, format!("no current context on thread `{}`", thread_name()))
 }

@@ -31,21 +31,8 @@ impl Driver {
             return Ok(());
         };
         if self.count_host_copy(from, bytes)? {
-            let end = self.enqueue(
-                queue,
-                Work::Copy {
-                    kind: Kind::Upload,
-                    to,
-                    from,
-                    bytes,
-                },
-                None,
-            );
-            return if mode == Mode::Plain {
-                self.wait_for(&end)
-            } else {
-                Ok(())
-            };
+            let end = self.enqueue(queue, Work::Copy { kind: Kind::Upload, to, from, bytes }, None);
+            return if mode == Mode::Plain { self.wait_for(&end) } else { Ok(()) };
         }
         // The plain form waits for earlier work, but returns as soon as its own bytes are staged.
         if mode == Mode::Plain {
@@ -68,21 +55,9 @@ impl Driver {
             return Ok(());
         };
         if self.count_host_copy(to, bytes)? {
-            let end = self.enqueue(
-                queue,
-                Work::Copy {
-                    kind: Kind::Download,
-                    to,
-                    from,
-                    bytes,
-                },
-                None,
-            );
-            return if mode == Mode::Plain {
-                self.wait_for(&end)
-            } else {
-                Ok(())
-            };
+            let end =
+                self.enqueue(queue, Work::Copy { kind: Kind::Download, to, from, bytes }, None);
+            return if mode == Mode::Plain { self.wait_for(&end) } else { Ok(()) };
         }
         let end = self.enqueue(queue, Work::StagedDownload { from, bytes }, None);
         self.wait_for(&end)?;
@@ -96,21 +71,9 @@ impl Driver {
         };
         self.check_range(from, bytes)?;
         if to != from && to.abs_diff(from) < bytes as u64 {
-            return Err(refuse(
-                code::INVALID_VALUE,
-                "the source and the destination overlap",
-            ));
+            return Err(refuse(code::INVALID_VALUE, "the source and the destination overlap"));
         }
-        self.enqueue(
-            queue,
-            Work::Copy {
-                kind: Kind::DeviceCopy,
-                to,
-                from,
-                bytes,
-            },
-            None,
-        );
+        self.enqueue(queue, Work::Copy { kind: Kind::DeviceCopy, to, from, bytes }, None);
         Ok(())
     }
 
@@ -120,29 +83,11 @@ impl Driver {
             return Ok(());
         };
         if !to.is_multiple_of(pattern.len() as u64) {
-            return Err(refuse(
-                code::INVALID_VALUE,
-                format!("{to:#x} is misaligned"),
-            ));
+            return Err(refuse(code::INVALID_VALUE, format!("{to:#x} is misaligned")));
         }
-        let end = self.enqueue(
-            queue,
-            Work::Memset {
-                to,
-                pattern: pattern.to_vec(),
-                bytes,
-            },
-            None,
-        );
-        let pinned = self
-            .memory
-            .find(to, bytes)
-            .is_some_and(|a| a.place == super::Place::Pinned);
-        if mode == Mode::Plain && pinned {
-            self.wait_for(&end)
-        } else {
-            Ok(())
-        }
+        let end = self.enqueue(queue, Work::Memset { to, pattern: pattern.to_vec(), bytes }, None);
+        let pinned = self.memory.find(to, bytes).is_some_and(|a| a.place == super::Place::Pinned);
+        if mode == Mode::Plain && pinned { self.wait_for(&end) } else { Ok(()) }
     }
 
     /// Checks the stream and the device range. Gives the queue, unless there is nothing to do.
@@ -161,11 +106,7 @@ impl Driver {
     fn count_host_copy(&mut self, address: u64, bytes: usize) -> Result<bool> {
         let pinned = self.is_pinned(address, bytes)?;
         let record = &mut self.log.record;
-        *(if pinned {
-            &mut record.pinned_copies
-        } else {
-            &mut record.pageable_copies
-        }) += 1;
+        *(if pinned { &mut record.pinned_copies } else { &mut record.pageable_copies }) += 1;
         Ok(pinned)
     }
 }

@@ -32,12 +32,7 @@ pub struct Footprint<'a> {
 
 impl<'a> Footprint<'a> {
     pub fn new(memory: &'a Memory, device: usize) -> Self {
-        Self {
-            memory,
-            device,
-            spans: Vec::new(),
-            marks: Vec::new(),
-        }
+        Self { memory, device, spans: Vec::new(), marks: Vec::new() }
     }
 
     /// Notes a copy's use of a range, and gives its block and its offset there.
@@ -50,25 +45,16 @@ impl<'a> Footprint<'a> {
         let allocation = self.find(address, bytes)?;
         let offset = (address - allocation.base) as usize;
         let ranges = Vec::from_iter(Some(offset..offset + bytes));
-        self.spans.push(Touch {
-            base: allocation.base,
-            kind,
-            ranges,
-        });
+        self.spans.push(Touch { base: allocation.base, kind, ranges });
         Ok((allocation.block(), offset))
     }
 
     pub fn into_touches(self) -> Vec<Touch> {
-        self.spans
-            .into_iter()
-            .chain(self.marks.iter().map(Marks::touch))
-            .collect()
+        self.spans.into_iter().chain(self.marks.iter().map(Marks::touch)).collect()
     }
 
     fn find(&self, address: u64, bytes: usize) -> Result<&'a Allocation, String> {
-        self.memory
-            .find(address, bytes)
-            .ok_or_else(|| self.memory.explain(address, bytes))
+        self.memory.find(address, bytes).ok_or_else(|| self.memory.explain(address, bytes))
     }
 
     /// Notes a kernel's access. It is aligned and small, so it falls within one word of the map.
@@ -96,19 +82,11 @@ impl<'a> Footprint<'a> {
     fn start_marks(&mut self, address: u64, bytes: usize, kind: Use) -> Result<usize, String> {
         let allocation = self.find(address, bytes)?;
         if allocation.place == Place::Device && allocation.device != self.device {
-            return Err(format!(
-                "{address:#x} belongs to device {}",
-                allocation.device
-            ));
+            return Err(format!("{address:#x} belongs to device {}", allocation.device));
         }
         let words = vec![0; allocation.bytes.div_ceil(64) as usize];
         let dirty = words.len()..0;
-        self.marks.push(Marks {
-            allocation,
-            kind,
-            words,
-            dirty,
-        });
+        self.marks.push(Marks { allocation, kind, words, dirty });
         Ok(self.marks.len() - 1)
     }
 }
@@ -145,10 +123,6 @@ impl Marks<'_> {
                 }
             }
         }
-        Touch {
-            base: self.allocation.base,
-            kind: self.kind,
-            ranges,
-        }
+        Touch { base: self.allocation.base, kind: self.kind, ranges }
     }
 }

@@ -72,26 +72,17 @@ impl Memory {
     }
 
     pub fn history(&mut self, base: u64) -> &mut History {
-        &mut self
-            .allocations
-            .get_mut(&base)
-            .expect("the allocation was just used")
-            .history
+        &mut self.allocations.get_mut(&base).expect("the allocation was just used").history
     }
 
     pub fn forget_device(&mut self, device: usize) {
-        self.allocations
-            .retain(|_, allocation| allocation.device != device);
+        self.allocations.retain(|_, allocation| allocation.device != device);
     }
 
     fn used_bytes(&self, place: Place, device: usize) -> u64 {
         let counts =
             |a: &&Allocation| a.place == place && (place == Place::Pinned || a.device == device);
-        self.allocations
-            .values()
-            .filter(counts)
-            .map(|allocation| allocation.bytes)
-            .sum()
+        self.allocations.values().filter(counts).map(|allocation| allocation.bytes).sum()
     }
 }
 
@@ -127,14 +118,7 @@ impl Driver {
             }
         };
         let history = History::default();
-        let allocation = Allocation {
-            base,
-            bytes,
-            place,
-            device,
-            history,
-            block,
-        };
+        let allocation = Allocation { base, bytes, place, device, history, block };
         self.memory.allocations.insert(base, allocation);
         self.log.record.allocations += 1;
         *self.live_count(place) += 1;
@@ -147,11 +131,7 @@ impl Driver {
         if base == 0 {
             return Ok(());
         }
-        let allocation = self
-            .memory
-            .allocations
-            .get(&base)
-            .filter(|found| found.place == place);
+        let allocation = self.memory.allocations.get(&base).filter(|found| found.place == place);
         let Some(allocation) = allocation else {
             let complaint = format!("{base:#x} was freed or never allocated by the matching call");
             return Err(refuse(code::INVALID_VALUE, complaint));
@@ -165,10 +145,7 @@ impl Driver {
     /// Whether a host range is pinned. One that starts in pinned memory must end there.
     pub fn is_pinned(&self, address: u64, bytes: usize) -> Result<bool> {
         if address == 0 || address >= FIRST_DEVICE_ADDRESS {
-            return Err(refuse(
-                code::INVALID_VALUE,
-                format!("{address:#x} is no host address"),
-            ));
+            return Err(refuse(code::INVALID_VALUE, format!("{address:#x} is no host address")));
         }
         if self.memory.find(address, 1).is_none() {
             return Ok(false);
@@ -179,10 +156,7 @@ impl Driver {
     pub fn check_range(&self, address: u64, bytes: usize) -> Result {
         match self.memory.find(address, bytes) {
             Some(_) => Ok(()),
-            None => Err(refuse(
-                code::INVALID_VALUE,
-                self.memory.explain(address, bytes),
-            )),
+            None => Err(refuse(code::INVALID_VALUE, self.memory.explain(address, bytes))),
         }
     }
 

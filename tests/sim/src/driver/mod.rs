@@ -56,10 +56,7 @@ impl Driver {
         let mut log = log::Log::default();
         let machine = Machine::from_environment().unwrap_or_else(|complaint| {
             log.violation(complaint);
-            Machine {
-                init_error: code::UNKNOWN,
-                ..Machine::default()
-            }
+            Machine { init_error: code::UNKNOWN, ..Machine::default() }
         });
         Self {
             initialised: false,
@@ -111,13 +108,8 @@ impl Driver {
     fn shielded(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         catch_unwind(AssertUnwindSafe(|| body(self))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or("no message");
-            Err(refuse(
-                code::UNKNOWN,
-                format!("the simulator panicked: {text}"),
-            ))
+            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+            Err(refuse(code::UNKNOWN, format!("the simulator panicked: {text}")))
         })
     }
 
@@ -165,8 +157,5 @@ impl Driver {
 }
 
 fn stale(what: &str, handle: Handle) -> Failure {
-    refuse(
-        code::INVALID_HANDLE,
-        format!("{what} {handle:#x} was destroyed or never existed"),
-    )
+    refuse(code::INVALID_HANDLE, format!("{what} {handle:#x} was destroyed or never existed"))
 }

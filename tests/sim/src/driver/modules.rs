@@ -31,13 +31,7 @@ impl Driver {
         let mut functions = Vec::new();
         for kernel in kernels {
             let handle = self.new_handle();
-            self.functions.insert(
-                handle,
-                Function {
-                    device,
-                    kernel: Arc::new(kernel),
-                },
-            );
+            self.functions.insert(handle, Function { device, kernel: Arc::new(kernel) });
             functions.push(handle);
         }
         let handle = self.new_handle();
@@ -81,10 +75,7 @@ impl Driver {
 
     pub fn unload_module(&mut self, module: Handle) -> Result {
         self.current_device()?;
-        let module = self
-            .modules
-            .remove(&module)
-            .ok_or_else(|| stale("module", module))?;
+        let module = self.modules.remove(&module).ok_or_else(|| stale("module", module))?;
         for function in module.functions {
             self.functions.remove(&function);
         }
@@ -94,17 +85,9 @@ impl Driver {
 
     pub fn find_function(&self, module: Handle, name: &[u8]) -> Result<Handle> {
         self.current_device()?;
-        let module = self
-            .modules
-            .get(&module)
-            .ok_or_else(|| stale("module", module))?;
+        let module = self.modules.get(&module).ok_or_else(|| stale("module", module))?;
         let named = |handle: &Handle| self.functions[handle].kernel.name.as_bytes() == name;
-        module
-            .functions
-            .iter()
-            .copied()
-            .find(named)
-            .ok_or(code::NOT_FOUND.into())
+        module.functions.iter().copied().find(named).ok_or(code::NOT_FOUND.into())
     }
 
     /// `argument` fills in the bytes of the n-th parameter.
@@ -117,10 +100,7 @@ impl Driver {
         mut argument: impl FnMut(usize, &mut [u8]) -> Result,
     ) -> Result {
         let queue = self.queue_of(stream)?;
-        let function = self
-            .functions
-            .get(&function)
-            .ok_or_else(|| stale("function", function))?;
+        let function = self.functions.get(&function).ok_or_else(|| stale("function", function))?;
         if function.device != self.schedule.queues[queue].device {
             return Err(refuse(
                 code::INVALID_HANDLE,
@@ -134,26 +114,14 @@ impl Driver {
             || !fits(block, MAX_BLOCK)
             || block.iter().product::<u32>() > MAX_BLOCK_THREADS
         {
-            let complaint = format!(
-                "`{}` cannot run as {grid:?} blocks of {block:?}",
-                kernel.name
-            );
+            let complaint = format!("`{}` cannot run as {grid:?} blocks of {block:?}", kernel.name);
             return Err(refuse(code::INVALID_VALUE, complaint));
         }
         let mut arguments = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
         for (index, range) in kernel.parameters.iter().enumerate() {
             argument(index, &mut arguments[range.clone()])?;
         }
-        self.enqueue(
-            queue,
-            Work::Kernel(Launch {
-                kernel,
-                grid,
-                block,
-                arguments,
-            }),
-            None,
-        );
+        self.enqueue(queue, Work::Kernel(Launch { kernel, grid, block, arguments }), None);
         Ok(())
     }
 }

@@ -40,10 +40,7 @@ pub struct Task {
 
 impl Task {
     pub fn start_ns(&self) -> u64 {
-        self.after
-            .iter()
-            .filter_map(|stamp| stamp.get().copied())
-            .fold(self.enqueued_ns, u64::max)
+        self.after.iter().filter_map(|stamp| stamp.get().copied()).fold(self.enqueued_ns, u64::max)
     }
 }
 
@@ -88,14 +85,7 @@ impl Schedule {
 
     pub fn add_queue(&mut self, device: usize, role: Role, ordinal: Option<usize>) -> usize {
         let pending = VecDeque::new();
-        self.queues.push(Queue {
-            device,
-            role,
-            ordinal,
-            polls: 0,
-            last: None,
-            pending,
-        });
+        self.queues.push(Queue { device, role, ordinal, polls: 0, last: None, pending });
         self.queues.len() - 1
     }
 
@@ -111,16 +101,9 @@ impl Schedule {
         let takes_turns = |other: &&Queue| {
             let roles = (queue.role, other.role);
             other.device == queue.device
-                && matches!(
-                    roles,
-                    (Role::Legacy, Role::Blocking) | (Role::Blocking, Role::Legacy)
-                )
+                && matches!(roles, (Role::Legacy, Role::Blocking) | (Role::Blocking, Role::Legacy))
         };
-        let implicit = self
-            .queues
-            .iter()
-            .filter(takes_turns)
-            .flat_map(|other| &other.last);
+        let implicit = self.queues.iter().filter(takes_turns).flat_map(|other| &other.last);
         let mut clock = self.known.clone();
         let mut after = Vec::new();
         for point in implicit.chain(&queue.last).chain(awaited) {
@@ -128,19 +111,9 @@ impl Schedule {
             after.push(point.ended.clone());
         }
         let position = clock.tick(index);
-        let point = Point {
-            position,
-            clock,
-            ended: Stamp::default(),
-        };
+        let point = Point { position, clock, ended: Stamp::default() };
         self.host_ns += ENQUEUE_NS;
-        let task = Task {
-            work,
-            label,
-            point: point.clone(),
-            enqueued_ns: self.host_ns,
-            after,
-        };
+        let task = Task { work, label, point: point.clone(), enqueued_ns: self.host_ns, after };
         self.queues[index].pending.push_back(task);
         self.queues[index].last = Some(point.clone());
         self.busy.insert(index);
@@ -151,16 +124,10 @@ impl Schedule {
     pub fn take(&mut self, wanted: Option<&Clock>) -> Option<Task> {
         let ready = |point: &&Point| {
             wanted.is_none_or(|wanted| wanted.has(point.position))
-                && point
-                    .clock
-                    .positions()
-                    .all(|p| p == point.position || self.done.has(p))
+                && point.clock.positions().all(|p| p == point.position || self.done.has(p))
         };
-        let choices: Vec<_> = self
-            .fronts()
-            .filter(ready)
-            .map(|point| point.position.queue)
-            .collect();
+        let choices: Vec<_> =
+            self.fronts().filter(ready).map(|point| point.position.queue).collect();
         let index = choices[self.random().checked_rem(choices.len() as u64)? as usize];
         let task = self.queues[index].pending.pop_front();
         if self.queues[index].pending.is_empty() {
@@ -172,11 +139,7 @@ impl Schedule {
 
     /// Takes a task that nobody waits for, if the seed has it so.
     pub fn take_unasked(&mut self) -> Option<Task> {
-        if self.random() % 8 < self.eagerness {
-            self.take(None)
-        } else {
-            None
-        }
+        if self.random() % 8 < self.eagerness { self.take(None) } else { None }
     }
 
     /// Notes that the host has seen `point` end.
@@ -188,22 +151,16 @@ impl Schedule {
     pub fn learn(&mut self, clock: &Clock) {
         self.known.join(clock);
         let lasts = self.queues.iter().flat_map(|queue| &queue.last);
-        let ends = lasts
-            .filter(|last| clock.has(last.position))
-            .filter_map(|last| last.ended.get());
+        let ends =
+            lasts.filter(|last| clock.has(last.position)).filter_map(|last| last.ended.get());
         self.host_ns = ends.copied().fold(self.host_ns, u64::max);
     }
 
     /// Everything enqueued so far on one device, or on all.
     pub fn frontier(&self, device: Option<usize>) -> Clock {
         let mut clock = Clock::default();
-        let queues = self
-            .queues
-            .iter()
-            .filter(|queue| device.is_none_or(|d| d == queue.device));
-        queues
-            .flat_map(|queue| &queue.last)
-            .for_each(|last| clock.join(&last.clock));
+        let queues = self.queues.iter().filter(|queue| device.is_none_or(|d| d == queue.device));
+        queues.flat_map(|queue| &queue.last).for_each(|last| clock.join(&last.clock));
         clock
     }
 
@@ -213,9 +170,7 @@ impl Schedule {
     }
 
     fn fronts(&self) -> impl Iterator<Item = &Point> {
-        self.busy
-            .iter()
-            .map(|&index| &self.queues[index].pending[0].point)
+        self.busy.iter().map(|&index| &self.queues[index].pending[0].point)
     }
 
     /// SplitMix64.

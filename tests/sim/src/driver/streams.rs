@@ -43,9 +43,7 @@ impl Streams {
     }
 
     fn event(&mut self, handle: Handle) -> Result<&mut Event> {
-        self.events
-            .get_mut(&handle)
-            .ok_or_else(|| stale("event", handle))
+        self.events.get_mut(&handle).ok_or_else(|| stale("event", handle))
     }
 }
 
@@ -56,20 +54,13 @@ impl Driver {
             0 => Role::Blocking,
             NON_BLOCKING => Role::NonBlocking,
             _ => {
-                return Err(refuse(
-                    code::INVALID_VALUE,
-                    format!("unknown flags {flags:#x}"),
-                ));
+                return Err(refuse(code::INVALID_VALUE, format!("unknown flags {flags:#x}")));
             }
         };
-        let queue = self
-            .schedule
-            .add_queue(device, role, Some(self.streams.ever_created));
+        let queue = self.schedule.add_queue(device, role, Some(self.streams.ever_created));
         let handle = self.new_handle();
         self.streams.ever_created += 1;
-        self.streams
-            .created
-            .insert(handle, Stream { device, queue });
+        self.streams.created.insert(handle, Stream { device, queue });
         self.log.record.allocations += 1;
         self.log.record.blocking_streams += u64::from(role == Role::Blocking);
         self.log.record.live.streams += 1;
@@ -79,10 +70,7 @@ impl Driver {
     /// Returns at once. The stream's pending work still runs.
     pub fn destroy_stream(&mut self, stream: Handle) -> Result {
         self.current_device()?;
-        self.streams
-            .created
-            .remove(&stream)
-            .ok_or_else(|| stale("stream", stream))?;
+        self.streams.created.remove(&stream).ok_or_else(|| stale("stream", stream))?;
         self.log.record.live.streams -= 1;
         Ok(())
     }
@@ -94,26 +82,16 @@ impl Driver {
             PER_THREAD => (Some(self.contexts.thread()), Role::Blocking),
             _ => {
                 let found = self.streams.created.get(&stream);
-                return found
-                    .map(|found| found.queue)
-                    .ok_or_else(|| stale("stream", stream));
+                return found.map(|found| found.queue).ok_or_else(|| stale("stream", stream));
             }
         };
         let add = || self.schedule.add_queue(device, role, None);
-        Ok(*self
-            .streams
-            .defaults
-            .entry((device, thread))
-            .or_insert_with(add))
+        Ok(*self.streams.defaults.entry((device, thread)).or_insert_with(add))
     }
 
     pub fn stream_flags(&mut self, stream: Handle) -> Result<u32> {
         let queue = self.queue_of(stream)?;
-        Ok(if self.schedule.queues[queue].role == Role::NonBlocking {
-            NON_BLOCKING
-        } else {
-            0
-        })
+        Ok(if self.schedule.queues[queue].role == Role::NonBlocking { NON_BLOCKING } else { 0 })
     }
 
     pub fn stream_context(&mut self, stream: Handle) -> Result<Handle> {
@@ -151,21 +129,11 @@ impl Driver {
     pub fn create_event(&mut self, flags: u32) -> Result<Handle> {
         let device = self.current_device()?;
         if flags & !EVENT_FLAGS != 0 {
-            return Err(refuse(
-                code::INVALID_VALUE,
-                format!("unknown flags {flags:#x}"),
-            ));
+            return Err(refuse(code::INVALID_VALUE, format!("unknown flags {flags:#x}")));
         }
         let handle = self.new_handle();
         let timed = flags & DISABLE_TIMING == 0;
-        self.streams.events.insert(
-            handle,
-            Event {
-                device,
-                timed,
-                point: None,
-            },
-        );
+        self.streams.events.insert(handle, Event { device, timed, point: None });
         self.log.record.allocations += 1;
         self.log.record.live.events += 1;
         Ok(handle)
@@ -173,10 +141,7 @@ impl Driver {
 
     pub fn destroy_event(&mut self, event: Handle) -> Result {
         self.current_device()?;
-        self.streams
-            .events
-            .remove(&event)
-            .ok_or_else(|| stale("event", event))?;
+        self.streams.events.remove(&event).ok_or_else(|| stale("event", event))?;
         self.log.record.live.events -= 1;
         Ok(())
     }
@@ -210,15 +175,8 @@ impl Driver {
     pub fn elapsed_ms(&mut self, start: Handle, end: Handle) -> Result<f32> {
         self.current_device()?;
         let mut time_ns = |handle| match self.streams.event(handle)? {
-            Event {
-                timed: true,
-                point: Some(point),
-                ..
-            } => Ok(point.ended.get().copied()),
-            _ => Err(refuse(
-                code::INVALID_HANDLE,
-                "an event is untimed or was never recorded",
-            )),
+            Event { timed: true, point: Some(point), .. } => Ok(point.ended.get().copied()),
+            _ => Err(refuse(code::INVALID_HANDLE, "an event is untimed or was never recorded")),
         };
         let (start_ns, end_ns) = time_ns(start)?.zip(time_ns(end)?).ok_or(code::NOT_READY)?;
         Ok(((end_ns as f64 - start_ns as f64) / 1e6) as f32)

@@ -39,19 +39,12 @@ impl Watches {
             self.0.pop_front();
         }
         let hash = hash(memory, address, bytes);
-        self.0.push_back(Watch {
-            upload,
-            task,
-            address,
-            bytes,
-            hash,
-        });
+        self.0.push_back(Watch { upload, task, address, bytes, hash });
     }
 
     /// Checks the source of an upload that is about to run.
     pub fn check(&mut self, memory: &Memory, upload: Position, log: &mut Log) {
-        self.0
-            .retain(|watch| watch.upload != upload || watch.intact(memory, log));
+        self.0.retain(|watch| watch.upload != upload || watch.intact(memory, log));
     }
 
     /// Checks, for the last time, the sources of the uploads that the host knows to be over.

@@ -67,16 +67,12 @@ impl Work {
         start_ns: u64,
     ) -> std::result::Result<u64, Fault> {
         let mut span = |address, bytes, kind| {
-            memory
-                .span(address, bytes, kind)
-                .map_err(|text| Fault::new(FaultKind::Address, text))
+            memory.span(address, bytes, kind).map_err(|text| Fault::new(FaultKind::Address, text))
         };
         match *self {
             Self::Marker => return Ok(0),
             Self::Kernel(ref launch) => return Ok(OVERHEAD_NS + launch.run(memory, start_ns)?),
-            Self::Copy {
-                to, from, bytes, ..
-            } => {
+            Self::Copy { to, from, bytes, .. } => {
                 let (source, from) = span(from, bytes, Use::Read)?;
                 let (target, to) = span(to, bytes, Use::Write)?;
                 let mut data = vec![0; bytes];
@@ -92,11 +88,7 @@ impl Work {
                 staging.resize(bytes, 0);
                 source.read(from, staging);
             }
-            Self::Memset {
-                to,
-                ref pattern,
-                bytes,
-            } => {
+            Self::Memset { to, ref pattern, bytes } => {
                 let (target, to) = span(to, bytes, Use::Write)?;
                 target.write(to, &pattern.repeat(bytes / pattern.len()));
             }
@@ -113,9 +105,7 @@ impl Work {
 impl Driver {
     pub(super) fn enqueue(&mut self, queue: usize, work: Work, awaited: Option<&Point>) -> Point {
         let stream = self.schedule.queues[queue].ordinal;
-        let summary = work
-            .summary()
-            .map(|(kind, name, bytes)| (kind, name.to_owned(), bytes));
+        let summary = work.summary().map(|(kind, name, bytes)| (kind, name.to_owned(), bytes));
         let label: Arc<str> = match &summary {
             None => Arc::default(),
             Some((Kind::Kernel, name, _)) => {
@@ -126,28 +116,16 @@ impl Driver {
             }
         };
         let pinned_source = match work {
-            Work::Copy {
-                kind: Kind::Upload,
-                from,
-                bytes,
-                ..
-            } => Some((from, bytes)),
+            Work::Copy { kind: Kind::Upload, from, bytes, .. } => Some((from, bytes)),
             _ => None,
         };
         let point = self.schedule.push(queue, work, label.clone(), awaited);
         if let Some((from, bytes)) = pinned_source {
-            self.watches
-                .start(&self.memory, point.position, label, from, bytes);
+            self.watches.start(&self.memory, point.position, label, from, bytes);
         }
         if let Some((kind, name, bytes)) = summary {
             let clock = point.clock.clone();
-            self.log.operation(Operation {
-                kind,
-                name,
-                stream,
-                bytes: bytes as u64,
-                clock,
-            });
+            self.log.operation(Operation { kind, name, stream, bytes: bytes as u64, clock });
         }
         let pending = &self.schedule.queues[queue].pending;
         if pending.len() > MAX_PENDING {
@@ -175,8 +153,7 @@ impl Driver {
     pub(super) fn wait_for(&mut self, point: &Point) -> Result {
         self.wait_until(&point.clock);
         self.schedule.pass_time(point);
-        self.contexts
-            .health(self.schedule.queues[point.position.queue].device)
+        self.contexts.health(self.schedule.queues[point.position.queue].device)
     }
 
     /// A query. One that succeeds is as good as a wait.
@@ -202,14 +179,12 @@ impl Driver {
         let device = self.schedule.queues[task.point.position.queue].device;
         let mut now_ns = task.start_ns();
         if !matches!(task.work, Work::Marker) && self.contexts.health(device).is_ok() {
-            self.watches
-                .check(&self.memory, task.point.position, &mut self.log);
+            self.watches.check(&self.memory, task.point.position, &mut self.log);
             let mut footprint = Footprint::new(&self.memory, device);
             match task.work.perform(&mut footprint, &mut self.staging, now_ns) {
                 Ok(duration_ns) => now_ns += duration_ns,
                 Err(fault) => {
-                    self.log
-                        .violation(format!("{}: {}", task.label, fault.text));
+                    self.log.violation(format!("{}: {}", task.label, fault.text));
                     self.contexts.set_fault(device, code_of(fault.kind));
                 }
             }
@@ -225,20 +200,12 @@ impl Driver {
             self.watches.excuse(&touch);
         }
         let Touch { base, kind, ranges } = touch;
-        let Point {
-            position, clock, ..
-        } = &task.point;
+        let Point { position, clock, .. } = &task.point;
         let history = self.memory.history(base);
         history.prune(|old| clock.has(old) && self.schedule.is_settled(old));
-        let access = Access {
-            position: *position,
-            task: task.label.clone(),
-            kind,
-            ranges,
-        };
+        let access = Access { position: *position, task: task.label.clone(), kind, ranges };
         if let Some(race) = history.add(access, clock) {
-            self.log
-                .violation(format!("race: {race} of allocation {base:#x}"));
+            self.log.violation(format!("race: {race} of allocation {base:#x}"));
         }
     }
 

@@ -47,13 +47,10 @@ impl<G: GlobalMemory> Spaces<'_, G> {
             (Space::Global, address) => self.global.write(address, from, kind).map_err(bad_address),
             (Space::Local, offset) => {
                 let into = self.local[lane].get_mut(offset as usize..offset as usize + from.len());
-                into.ok_or_else(|| out_of_bounds(Space::Local, offset))?
-                    .copy_from_slice(from);
+                into.ok_or_else(|| out_of_bounds(Space::Local, offset))?.copy_from_slice(from);
                 Ok(())
             }
-            (space, _) => Err(bad_address(format!(
-                "a store to the read-only {space:?} space"
-            ))),
+            (space, _) => Err(bad_address(format!("a store to the read-only {space:?} space"))),
         }
     }
 }
@@ -68,9 +65,9 @@ fn locate(at: &Address, base: u64, bytes: usize) -> Result<(Space, u64), Fault> 
     let (space, offset) = Space::locate(address);
     match at.space {
         Some(Space::Global) if space == Space::Constant => Ok((space, offset)),
-        Some(named) if named != space => Err(bad_address(format!(
-            "{address:#x} is not in the {named:?} space"
-        ))),
+        Some(named) if named != space => {
+            Err(bad_address(format!("{address:#x} is not in the {named:?} space")))
+        }
         _ => Ok((space, offset)),
     }
 }
@@ -85,9 +82,7 @@ fn misaligned(address: u64, bytes: usize) -> Fault {
 
 #[cold]
 fn out_of_bounds(space: Space, offset: u64) -> Fault {
-    bad_address(format!(
-        "offset {offset} is out of bounds of the {space:?} space"
-    ))
+    bad_address(format!("offset {offset} is out of bounds of the {space:?} space"))
 }
 
 #[cold]

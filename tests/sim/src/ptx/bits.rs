@@ -16,9 +16,7 @@ pub fn decode(d: &mut Decoder) -> Result {
         "shl" => d.compute(ty, |[a, by]| a.unbounded_shl(by as u32)),
         "shr" => d.compute(ty, move |[a, by]| shift_right(ty, a, by as u32)),
         "shf" => funnel_shift(d, ty),
-        "bfe" => d.compute(ty, move |[a, start, len]| {
-            extract(ty, a, start as u8, len as u8)
-        }),
+        "bfe" => d.compute(ty, move |[a, start, len]| extract(ty, a, start as u8, len as u8)),
         "bfi" => d.compute(ty, |[field, into, start, len]| {
             let start = u32::from(start as u8);
             let mask = low_bits(len as u8).unbounded_shl(start);
@@ -35,9 +33,7 @@ pub fn decode(d: &mut Decoder) -> Result {
             })
         }
         "prmt" => d.compute(ty, |[a, b, selectors]| permute(pair(a, b), selectors)),
-        "clz" => d.compute(ty, move |[a]| {
-            ((a & ty.mask()).leading_zeros() + ty.bits - 64).into()
-        }),
+        "clz" => d.compute(ty, move |[a]| ((a & ty.mask()).leading_zeros() + ty.bits - 64).into()),
         "popc" => d.compute(ty, move |[a]| (a & ty.mask()).count_ones().into()),
         "brev" => d.compute(ty, move |[a]| a.reverse_bits() >> (64 - ty.bits)),
         _ => Err(d.unsupported()),
@@ -45,26 +41,12 @@ pub fn decode(d: &mut Decoder) -> Result {
 }
 
 fn funnel_shift(d: &mut Decoder, ty: Type) -> Result {
-    let direction = d
-        .modifiers
-        .take_any(&["l", "r"])
-        .ok_or_else(|| d.unsupported())?;
-    let mode = d
-        .modifiers
-        .take_any(&["clamp", "wrap"])
-        .ok_or_else(|| d.unsupported())?;
+    let direction = d.modifiers.take_any(&["l", "r"]).ok_or_else(|| d.unsupported())?;
+    let mode = d.modifiers.take_any(&["clamp", "wrap"]).ok_or_else(|| d.unsupported())?;
     let (left, clamp) = (direction == "l", mode == "clamp");
     d.compute(ty, move |[low, high, by]| {
-        let by = if clamp {
-            (by as u32).min(32)
-        } else {
-            by as u32 % 32
-        };
-        if left {
-            pair(low, high) << by >> 32
-        } else {
-            pair(low, high) >> by
-        }
+        let by = if clamp { (by as u32).min(32) } else { by as u32 % 32 };
+        if left { pair(low, high) << by >> 32 } else { pair(low, high) >> by }
     })
 }
 
@@ -81,11 +63,7 @@ fn low_bits(count: u8) -> u64 {
 #[inline]
 fn shift_right(ty: Type, a: u64, by: u32) -> u64 {
     let a = ty.extend(a);
-    if ty.is_signed() {
-        (a as i64).unbounded_shr(by) as u64
-    } else {
-        a.unbounded_shr(by)
-    }
+    if ty.is_signed() { (a as i64).unbounded_shr(by) as u64 } else { a.unbounded_shr(by) }
 }
 
 /// A signed field is padded with its top bit, or with the value's if it runs past that.
@@ -103,11 +81,7 @@ fn permute(bytes: u64, selectors: u64) -> u64 {
     (0..4).fold(0, |result, index| {
         let selector = selectors >> (4 * index);
         let byte = (bytes >> (8 * (selector & 7))) as u8;
-        let byte = if selector & 8 == 0 {
-            byte
-        } else {
-            (byte as i8 >> 7) as u8
-        };
+        let byte = if selector & 8 == 0 { byte } else { (byte as i8 >> 7) as u8 };
         result | u64::from(byte) << (8 * index)
     })
 }
@@ -115,10 +89,8 @@ fn permute(bytes: u64, selectors: u64) -> u64 {
 /// Bit `4a + 2b + c` of the table is the result for those three bits.
 #[inline]
 fn lookup(a: u64, b: u64, c: u64, table: u64) -> u64 {
-    (0..8)
-        .filter(|row| table >> row & 1 == 1)
-        .fold(0, |result, row| {
-            let term = |value: u64, bit: u32| if row & bit == 0 { !value } else { value };
-            result | term(a, 4) & term(b, 2) & term(c, 1)
-        })
+    (0..8).filter(|row| table >> row & 1 == 1).fold(0, |result, row| {
+        let term = |value: u64, bit: u32| if row & bit == 0 { !value } else { value };
+        result | term(a, 4) & term(b, 2) & term(c, 1)
+    })
 }

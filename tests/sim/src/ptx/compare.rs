@@ -16,14 +16,8 @@ const UNORDERED: u64 = 8;
 
 pub fn decode(d: &mut Decoder) -> Result {
     let ty = d.take_type()?;
-    let accepted = d
-        .modifiers
-        .take_with(outcomes)
-        .ok_or_else(|| d.unsupported())?;
-    let format = Format {
-        flush: d.modifiers.take("ftz"),
-        ..Format::plain(ty)
-    };
+    let accepted = d.modifiers.take_with(outcomes).ok_or_else(|| d.unsupported())?;
+    let format = Format { flush: d.modifiers.take("ftz"), ..Format::plain(ty) };
     // Bit `2 * comparison + third operand` is the result.
     let (table, operands) = match d.modifiers.take_any(&["and", "or", "xor"]) {
         Some("and") => (0b1000, 4),

@@ -8,14 +8,9 @@ use super::types::Type;
 pub fn decode(d: &mut Decoder) -> Result {
     let (to, from) = (d.take_type()?, d.take_type()?);
     let rounding = d.modifiers.take_with(Rounding::parse);
-    let to_whole = d
-        .modifiers
-        .take_with(|name| Rounding::parse(name.strip_suffix('i')?));
+    let to_whole = d.modifiers.take_with(|name| Rounding::parse(name.strip_suffix('i')?));
     let (flush, saturate) = (d.modifiers.take("ftz"), d.modifiers.take("sat"));
-    let source = Format {
-        flush: flush && from == Type::F32,
-        ..Format::plain(from)
-    };
+    let source = Format { flush: flush && from == Type::F32, ..Format::plain(from) };
     let target = Format {
         ty: to,
         rounding: rounding.unwrap_or(Rounding::Nearest),
@@ -28,23 +23,19 @@ pub fn decode(d: &mut Decoder) -> Result {
             d.compute(from, move |[a]| to.saturate(from.integer(a)))
         }
         (false, false, None, None) => d.compute(from, move |[a]| to.extend(from.extend(a))),
-        (true, false, Some(rounding), None) => d.compute(from, move |[a]| {
-            target.write(rounding.integer_to_float(from.integer(a), to))
-        }),
+        (true, false, Some(rounding), None) => {
+            d.compute(from, move |[a]| target.write(rounding.integer_to_float(from.integer(a), to)))
+        }
         (false, true, None, Some(whole)) => {
-            let nan = if from.bits == 64 || to.bits == 64 {
-                to.extend(to.sign_bit())
-            } else {
-                0
-            };
+            let nan = if from.bits == 64 || to.bits == 64 { to.extend(to.sign_bit()) } else { 0 };
             d.compute(from, move |[a]| match source.read(a) {
                 value if value.is_nan() => nan,
                 value => to.saturate(whole.to_integer(value) as i128),
             })
         }
-        (true, true, None, Some(whole)) => d.compute(from, move |[a]| {
-            target.write(whole.to_integer(source.read(a)))
-        }),
+        (true, true, None, Some(whole)) => {
+            d.compute(from, move |[a]| target.write(whole.to_integer(source.read(a))))
+        }
         (true, true, _, None) => d.compute(from, move |[a]| target.write(source.read(a))),
         _ => Err(d.unsupported()),
     }

@@ -58,30 +58,17 @@ pub fn decode<'a>(
         let name = parts.next().unwrap_or_default();
         let modifiers = Modifiers(parts.collect());
         let (kernel, literals) = (&mut kernel, &mut literals);
-        Decoder {
-            name,
-            modifiers,
-            statement,
-            entry,
-            globals,
-            kernel,
-            literals,
-            guard: None,
-        }
-        .decode()?;
+        Decoder { name, modifiers, statement, entry, globals, kernel, literals, guard: None }
+            .decode()?;
     }
     starts.push(kernel.code.len());
-    kernel.code.push(Instruction {
-        action: Action::Exit,
-        guard: None,
-        line: 0,
-    });
+    kernel.code.push(Instruction { action: Action::Exit, guard: None, line: 0 });
     for instruction in &mut kernel.code {
         match &mut instruction.action {
             Action::Branch { target } => *target = starts[*target],
-            Action::BranchIndexed { targets, .. } => targets
-                .iter_mut()
-                .for_each(|target| *target = starts[*target]),
+            Action::BranchIndexed { targets, .. } => {
+                targets.iter_mut().for_each(|target| *target = starts[*target])
+            }
             _ => {}
         }
     }
@@ -93,12 +80,8 @@ impl<'a> Decoder<'a> {
         if let Some(guard) = &self.statement.guard {
             self.guard = Some(self.source(guard, Type::PRED)?);
         }
-        let on_floats = self
-            .modifiers
-            .0
-            .iter()
-            .filter_map(|text| Type::parse(text))
-            .any(Type::is_float);
+        let on_floats =
+            self.modifiers.0.iter().filter_map(|text| Type::parse(text)).any(Type::is_float);
         match self.name {
             "bra" | "brx" | "ret" | "exit" | "trap" | "nanosleep" | "membar" | "fence" => {
                 self.control()?
@@ -125,11 +108,7 @@ impl<'a> Decoder<'a> {
                 return Err(self.invalid(format!("Not a name of any known instruction: '{name}'")));
             }
         }
-        if self.modifiers.0.is_empty() {
-            Ok(())
-        } else {
-            Err(self.unsupported())
-        }
+        if self.modifiers.0.is_empty() { Ok(()) } else { Err(self.unsupported()) }
     }
 
     fn control(&mut self) -> Result {
@@ -139,9 +118,7 @@ impl<'a> Decoder<'a> {
                 let [Operand::Name(label)] = self.operands()? else {
                     return Err(self.mismatch());
                 };
-                Action::Branch {
-                    target: self.label(label)?,
-                }
+                Action::Branch { target: self.label(label)? }
             }
             "brx" if self.modifiers.take("idx") => {
                 let [index, Operand::Name(list)] = self.operands()? else {
@@ -150,20 +127,13 @@ impl<'a> Decoder<'a> {
                 let Symbol::BranchTargets(labels) = self.symbol(list)? else {
                     return Err(self.mismatch());
                 };
-                let targets = labels
-                    .iter()
-                    .map(|label| self.label(label))
-                    .collect::<Result<_>>()?;
-                Action::BranchIndexed {
-                    index: self.source(index, Type::U64)?,
-                    targets,
-                }
+                let targets =
+                    labels.iter().map(|label| self.label(label)).collect::<Result<_>>()?;
+                Action::BranchIndexed { index: self.source(index, Type::U64)?, targets }
             }
             "nanosleep" => {
                 let ([time], ty) = (self.operands()?, self.take_type()?);
-                Action::Sleep {
-                    nanoseconds: self.source(time, ty)?,
-                }
+                Action::Sleep { nanoseconds: self.source(time, ty)? }
             }
             "ret" | "exit" => Action::Exit,
             "trap" => Action::Trap,
@@ -183,10 +153,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn mismatch(&self) -> Error {
-        self.invalid(format!(
-            "Arguments mismatch for instruction '{}'",
-            self.name
-        ))
+        self.invalid(format!("Arguments mismatch for instruction '{}'", self.name))
     }
 
     fn invalid(&self, text: String) -> Error {
@@ -194,9 +161,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn take_type(&mut self) -> Result<Type> {
-        self.modifiers
-            .take_with(Type::parse)
-            .ok_or_else(|| self.unsupported())
+        self.modifiers.take_with(Type::parse).ok_or_else(|| self.unsupported())
     }
 
     pub fn all_operands(&self) -> &'a [Operand<'a>] {
@@ -208,11 +173,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn emit(&mut self, action: Action) {
-        self.kernel.code.push(Instruction {
-            action,
-            guard: self.guard,
-            line: self.statement.line,
-        });
+        self.kernel.code.push(Instruction { action, guard: self.guard, line: self.statement.line });
     }
 
     /// Decodes `op d, a, ...` with `N` sources, where `d = f(a, ...)`. Literals are of type `ty`.
@@ -221,18 +182,11 @@ impl<'a> Decoder<'a> {
         ty: Type,
         f: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Result {
-        self.compute_lanes(
-            ty,
-            N,
-            lanewise(move |values| f(std::array::from_fn(|i| values[i]))),
-        )
+        self.compute_lanes(ty, N, lanewise(move |values| f(std::array::from_fn(|i| values[i]))))
     }
 
     fn compute_lanes(&mut self, ty: Type, count: usize, function: Function) -> Result {
-        let split = self
-            .all_operands()
-            .split_first()
-            .filter(|(_, from)| from.len() == count);
+        let split = self.all_operands().split_first().filter(|(_, from)| from.len() == count);
         let (to, from) = split.ok_or_else(|| self.mismatch())?;
         let (to, from) = (self.destination(to)?, self.sources(from, ty)?);
         self.emit_compute(to, &from, function);
@@ -287,10 +241,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn sources(&mut self, operands: &[Operand], ty: Type) -> Result<Vec<Slot>> {
-        operands
-            .iter()
-            .map(|operand| self.source(operand, ty))
-            .collect()
+        operands.iter().map(|operand| self.source(operand, ty)).collect()
     }
 
     pub fn source(&mut self, operand: &Operand, ty: Type) -> Result<Slot> {
@@ -324,10 +275,7 @@ impl<'a> Decoder<'a> {
 
     fn special(&mut self, name: &str) -> Option<Slot> {
         let (register, axis) = name.split_once('.').unwrap_or((name, ""));
-        let special = match (
-            register,
-            ["x", "y", "z"].iter().position(|&known| known == axis),
-        ) {
+        let special = match (register, ["x", "y", "z"].iter().position(|&known| known == axis)) {
             ("%tid", Some(axis)) => Special::Thread(axis),
             ("%ntid", Some(axis)) => Special::BlockSize(axis),
             ("%ctaid", Some(axis)) => Special::Block(axis),
@@ -356,10 +304,7 @@ impl<'a> Decoder<'a> {
     fn symbol(&self, name: &str) -> Result<&'a Symbol<'a>> {
         let scopes = &self.entry.scopes;
         let mut chain = iter::successors(Some(self.statement.scope), |&scope| scopes[scope].parent);
-        match chain
-            .find_map(|scope| scopes[scope].symbols.get(name))
-            .or(self.globals.get(name))
-        {
+        match chain.find_map(|scope| scopes[scope].symbols.get(name)).or(self.globals.get(name)) {
             Some(Symbol::Unsupported(what)) => Err(Error::unsupported(self.statement.line, what)),
             Some(symbol) => Ok(symbol),
             None => Err(self.invalid(format!("Unknown symbol '{name}'"))),

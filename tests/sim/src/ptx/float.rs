@@ -14,10 +14,7 @@ pub fn decode(d: &mut Decoder) -> Result {
     d.modifiers.take_any(&["approx", "full"]);
     let format = Format {
         ty,
-        rounding: d
-            .modifiers
-            .take_with(Rounding::parse)
-            .unwrap_or(Rounding::Nearest),
+        rounding: d.modifiers.take_with(Rounding::parse).unwrap_or(Rounding::Nearest),
         flush: d.modifiers.take("ftz"),
         saturate: d.modifiers.take("sat"),
     };
@@ -45,9 +42,7 @@ pub fn decode(d: &mut Decoder) -> Result {
                 _ => b,
             })
         }
-        "copysign" => d.compute(ty, move |[sign, a]| {
-            sign & ty.sign_bit() | a & !ty.sign_bit()
-        }),
+        "copysign" => d.compute(ty, move |[sign, a]| sign & ty.sign_bit() | a & !ty.sign_bit()),
         "testp" => test(d, format),
         name => {
             let f = match name {
@@ -73,9 +68,8 @@ fn apply<const N: usize>(
 ) -> Result {
     // The common format gets code of its own, in which the format is a constant.
     if format == Format::plain(Type::F32) {
-        return d.compute(Type::F32, move |raw: [u64; N]| {
-            evaluate(Format::plain(Type::F32), &f, raw)
-        });
+        return d
+            .compute(Type::F32, move |raw: [u64; N]| evaluate(Format::plain(Type::F32), &f, raw));
     }
     d.compute(format.ty, move |raw: [u64; N]| evaluate(format, &f, raw))
 }

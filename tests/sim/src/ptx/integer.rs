@@ -20,12 +20,12 @@ pub fn decode(d: &mut Decoder) -> Result {
         ("mad", Some("hi")) => d.compute(ty, move |[a, b, c]| high(ty, a, b).wrapping_add(c)),
         ("mad", Some("wide")) => d.compute(ty, move |[a, b, c]| wide(ty, a, b).wrapping_add(c)),
         // Dividing by zero does not trap, and its result is unspecified.
-        ("div", None) => d.compute(ty, move |[a, b]| {
-            int(a).checked_div(int(b)).unwrap_or(-1) as u64
-        }),
-        ("rem", None) => d.compute(ty, move |[a, b]| {
-            int(a).checked_rem(int(b)).unwrap_or(-1) as u64
-        }),
+        ("div", None) => {
+            d.compute(ty, move |[a, b]| int(a).checked_div(int(b)).unwrap_or(-1) as u64)
+        }
+        ("rem", None) => {
+            d.compute(ty, move |[a, b]| int(a).checked_rem(int(b)).unwrap_or(-1) as u64)
+        }
         ("neg", None) => d.compute(ty, |[a]| a.wrapping_neg()),
         ("abs", None) => d.compute(ty, move |[a]| int(a).unsigned_abs() as u64),
         ("min", None) => d.compute(ty, move |[a, b]| int(a).min(int(b)) as u64),

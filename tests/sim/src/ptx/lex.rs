@@ -26,10 +26,7 @@ impl<'a> Tokens<'a> {
             } else if first == '"' {
                 (rest[1..].find('"').map_or(rest.len(), |end| end + 2), true)
             } else {
-                (
-                    word_len(rest.as_bytes()).max(first.len_utf8()),
-                    !first.is_whitespace(),
-                )
+                (word_len(rest.as_bytes()).max(first.len_utf8()), !first.is_whitespace())
             };
             let text;
             (text, rest) = rest.split_at(len);
@@ -46,17 +43,11 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn line(&self) -> u32 {
-        self.tokens
-            .get(self.at)
-            .or(self.tokens.last())
-            .map_or(1, |token| token.line)
+        self.tokens.get(self.at).or(self.tokens.last()).map_or(1, |token| token.line)
     }
 
     pub fn take(&mut self) -> Result<&'a str> {
-        let token = self
-            .tokens
-            .get(self.at)
-            .ok_or_else(|| self.syntax_error())?;
+        let token = self.tokens.get(self.at).ok_or_else(|| self.syntax_error())?;
         self.at += 1;
         Ok(token.text)
     }
@@ -68,11 +59,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn expect(&mut self, text: &str) -> Result {
-        if self.eat(text) {
-            Ok(())
-        } else {
-            Err(self.syntax_error())
-        }
+        if self.eat(text) { Ok(()) } else { Err(self.syntax_error()) }
     }
 
     /// Takes the next token if `parse` makes something of it.
@@ -90,11 +77,7 @@ impl<'a> Tokens<'a> {
     pub fn integer(&mut self) -> Result<u64> {
         let negative = self.eat("-");
         let value = self.parse(integer)?;
-        Ok(if negative {
-            value.wrapping_neg()
-        } else {
-            value
-        })
+        Ok(if negative { value.wrapping_neg() } else { value })
     }
 
     /// Parses `item, item, ...` and the `close` after it.
@@ -115,10 +98,7 @@ impl<'a> Tokens<'a> {
 
     pub fn skip_line(&mut self) {
         let line = self.line();
-        self.at += self.tokens[self.at..]
-            .iter()
-            .take_while(|token| token.line == line)
-            .count();
+        self.at += self.tokens[self.at..].iter().take_while(|token| token.line == line).count();
     }
 
     /// Skips past a `;`, or past the `}` that closes the first `{`.
@@ -136,10 +116,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn syntax_error(&self) -> Error {
-        Error::invalid(
-            self.line(),
-            format!("Parsing error near '{}': syntax error", self.peek()),
-        )
+        Error::invalid(self.line(), format!("Parsing error near '{}': syntax error", self.peek()))
     }
 }
 

@@ -36,19 +36,11 @@ pub struct Error {
 
 impl Error {
     fn invalid(line: u32, text: impl Into<String>) -> Self {
-        Self {
-            line,
-            text: text.into(),
-            unsupported: false,
-        }
+        Self { line, text: text.into(), unsupported: false }
     }
 
     fn unsupported(line: u32, what: &str) -> Self {
-        Self {
-            line,
-            text: format!("the simulator does not support `{what}`"),
-            unsupported: true,
-        }
+        Self { line, text: format!("the simulator does not support `{what}`"), unsupported: true }
     }
 }
 
@@ -70,10 +62,7 @@ pub enum FaultKind {
 
 impl Fault {
     pub fn new(kind: FaultKind, text: impl Into<String>) -> Self {
-        Self {
-            kind,
-            text: text.into(),
-        }
+        Self { kind, text: text.into() }
     }
 }
 

@@ -68,21 +68,12 @@ impl<'a> Source<'a> {
             major.parse().ok().zip(minor.parse().ok())
         })?;
         tokens.expect(".target")?;
-        let target = tokens.parse(|text| {
-            text.strip_prefix("sm_")?
-                .trim_end_matches(['a', 'f'])
-                .parse()
-                .ok()
-        })?;
+        let target = tokens
+            .parse(|text| text.strip_prefix("sm_")?.trim_end_matches(['a', 'f']).parse().ok())?;
         while tokens.eat(",") {
             tokens.name()?;
         }
-        Ok(Self {
-            version,
-            version_line,
-            target,
-            tokens,
-        })
+        Ok(Self { version, version_line, target, tokens })
     }
 
     /// Decodes every kernel. Device functions are skipped, since it is a `call` that is refused.
@@ -107,10 +98,7 @@ impl<'a> Source<'a> {
             }
         }
         let constants = Arc::from(constants);
-        entries
-            .iter()
-            .map(|entry| decode(entry, &globals, &constants))
-            .collect()
+        entries.iter().map(|entry| decode(entry, &globals, &constants)).collect()
     }
 }
 
@@ -124,11 +112,7 @@ struct Variable<'a> {
 
 impl<'a> Variable<'a> {
     fn parse(tokens: &mut Tokens<'a>) -> Result<Self> {
-        let align = if tokens.eat(".align") {
-            tokens.integer()?
-        } else {
-            1
-        };
+        let align = if tokens.eat(".align") { tokens.integer()? } else { 1 };
         let ty = tokens.parse(|text| Type::parse(text.strip_prefix('.')?))?;
         // These describe what a pointer parameter points at, not the parameter.
         if tokens.eat(".ptr") {
@@ -145,17 +129,9 @@ impl<'a> Variable<'a> {
             bytes = bytes.saturating_mul(tokens.list("]", Tokens::integer)?.pop().unwrap_or(0));
         }
         if bytes.max(align) > MAX_VARIABLE_BYTES {
-            return Err(Error::unsupported(
-                tokens.line(),
-                "a variable of over 16 MiB",
-            ));
+            return Err(Error::unsupported(tokens.line(), "a variable of over 16 MiB"));
         }
-        Ok(Self {
-            name,
-            ty,
-            align: ty.bytes().max(align as usize),
-            bytes: bytes as usize,
-        })
+        Ok(Self { name, ty, align: ty.bytes().max(align as usize), bytes: bytes as usize })
     }
 
     /// Its place in a space of which `used` bytes are taken.
@@ -186,10 +162,7 @@ fn module_variable<'a>(
     };
     let Ok(values) = values else {
         tokens.skip_item()?;
-        return Ok((
-            variable.name,
-            Symbol::Unsupported("a module variable that holds addresses"),
-        ));
+        return Ok((variable.name, Symbol::Unsupported("a module variable that holds addresses")));
     };
     let place = variable.place(constants.len());
     constants.resize(place.start, 0);
@@ -197,25 +170,17 @@ fn module_variable<'a>(
         constants.extend(&value.bits(variable.ty).to_le_bytes()[..variable.ty.bytes()]);
     }
     constants.resize(place.end.max(constants.len()), 0);
-    Ok((
-        variable.name,
-        Symbol::Address(Space::Constant.address(place.start)),
-    ))
+    Ok((variable.name, Symbol::Address(Space::Constant.address(place.start))))
 }
 
 impl<'a> Entry<'a> {
     fn parse(tokens: &mut Tokens<'a>) -> Result<Self> {
         tokens.expect(".entry")?;
-        let mut entry = Self {
-            name: tokens.name()?,
-            scopes: vec![Scope::default()],
-            ..Self::default()
-        };
+        let mut entry =
+            Self { name: tokens.name()?, scopes: vec![Scope::default()], ..Self::default() };
         if tokens.eat("(") {
             let parameter = |tokens: &mut Tokens<'a>| {
-                tokens
-                    .expect(".param")
-                    .and_then(|()| Variable::parse(tokens))
+                tokens.expect(".param").and_then(|()| Variable::parse(tokens))
             };
             for variable in tokens.list(")", parameter)? {
                 let place = variable.place(entry.parameters.last().map_or(0, |last| last.end));
@@ -232,10 +197,7 @@ impl<'a> Entry<'a> {
         let mut scope = Some(0);
         while let Some(current) = scope {
             if tokens.eat("{") {
-                entry.scopes.push(Scope {
-                    parent: scope,
-                    ..Scope::default()
-                });
+                entry.scopes.push(Scope { parent: scope, ..Scope::default() });
                 scope = Some(entry.scopes.len() - 1);
             } else if tokens.eat("}") {
                 scope = entry.scopes[current].parent;
@@ -270,8 +232,7 @@ impl<'a> Entry<'a> {
                 let guard = Statement::guard(tokens)?;
                 let word = tokens.name()?;
                 if !tokens.eat(":") {
-                    self.statements
-                        .push(Statement::parse(tokens, line, scope, guard, word)?);
+                    self.statements.push(Statement::parse(tokens, line, scope, guard, word)?);
                 } else if tokens.eat(".branchtargets") {
                     self.define(
                         scope,

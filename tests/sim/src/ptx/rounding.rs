@@ -65,12 +65,7 @@ pub struct Format {
 
 impl Format {
     pub fn plain(ty: Type) -> Self {
-        Self {
-            ty,
-            rounding: Rounding::Nearest,
-            flush: false,
-            saturate: false,
-        }
+        Self { ty, rounding: Rounding::Nearest, flush: false, saturate: false }
     }
 
     #[inline]
@@ -106,11 +101,7 @@ impl Format {
     ///
     /// An inexact sum gets an odd last bit, which keeps it off the narrower types' ties and values.
     pub fn sum(self, a: f64, b: f64) -> f64 {
-        let sum = if self.rounding == Rounding::Down {
-            -(-a - b)
-        } else {
-            a + b
-        };
+        let sum = if self.rounding == Rounding::Down { -(-a - b) } else { a + b };
         let b_part = sum - a;
         let error = (a - (sum - b_part)) + (b - b_part);
         if !sum.is_finite() || error == 0.0 || sum.to_bits() & 1 == 1 {
@@ -128,11 +119,7 @@ impl Format {
             return raw;
         }
         let exponent = (raw & self.ty.mask() >> 1) >> (limits(self.ty).0 - 1);
-        if exponent == 0 {
-            raw & self.ty.sign_bit()
-        } else {
-            raw
-        }
+        if exponent == 0 { raw & self.ty.sign_bit() } else { raw }
     }
 
     /// Rounds to a value of this type, which is at most 32 bits wide.

@@ -72,13 +72,14 @@ impl Launch {
                     }
                 }
                 warp.now_ns = start_ns;
-                warp.run(kernel, Mask::MAX >> (LANES - threads.len()))
-                    .map_err(|(line, fault)| {
+                warp.run(kernel, Mask::MAX >> (LANES - threads.len())).map_err(
+                    |(line, fault)| {
                         Fault::new(
                             fault.kind,
                             format!("{} (PTX line {line}, block {block:?})", fault.text),
                         )
-                    })?;
+                    },
+                )?;
                 longest_ns = longest_ns.max(warp.now_ns - start_ns);
                 total_ns += warp.now_ns - start_ns;
             }
@@ -107,21 +108,14 @@ impl<G: GlobalMemory> Warp<'_, G> {
         let mut next = 0;
         for _ in 0..MAX_STEPS {
             let instruction = &kernel.code[next];
-            let mask = instruction
-                .guard
-                .map_or(running, |guard| running & self.truth(guard));
+            let mask = instruction.guard.map_or(running, |guard| running & self.truth(guard));
             self.now_ns += STEP_NS;
             next += 1;
             if mask != 0 {
                 let left = self.step(&instruction.action, mask);
                 running &= !left.map_err(|fault| (instruction.line, fault))?;
             }
-            if running == 0
-                || self
-                    .parked
-                    .first_key_value()
-                    .is_some_and(|(&at, _)| at <= next)
-            {
+            if running == 0 || self.parked.first_key_value().is_some_and(|(&at, _)| at <= next) {
                 self.park(next, running);
                 let Some(behind) = self.parked.pop_first() else {
                     return Ok(());
@@ -136,11 +130,7 @@ impl<G: GlobalMemory> Warp<'_, G> {
     /// Gives the lanes that do not go on to the next instruction.
     fn step(&mut self, action: &Action, mask: Mask) -> Result<Mask, Fault> {
         match action {
-            Action::Compute {
-                to,
-                from: [a, b, c, d],
-                function,
-            } => {
+            Action::Compute { to, from: [a, b, c, d], function } => {
                 let slots = &self.slots;
                 let result = function([&slots[*a], &slots[*b], &slots[*c], &slots[*d]]);
                 self.assign(*to, &result, mask);
@@ -161,25 +151,17 @@ impl<G: GlobalMemory> Warp<'_, G> {
                             .copy_from_slice(&self.slots[slot][lane].to_le_bytes());
                     }
                     let base = self.slots[at.base][lane];
-                    self.spaces
-                        .write(at, base, lane, &bytes[..size * from.len()], Use::Write)?;
+                    self.spaces.write(at, base, lane, &bytes[..size * from.len()], Use::Write)?;
                 }
             }
-            Action::Atomic {
-                to,
-                from: [a, b],
-                at,
-                update,
-            } => {
+            Action::Atomic { to, from: [a, b], at, update } => {
                 for lane in lanes(mask) {
                     let (base, size) = (self.slots[at.base][lane], at.ty.bytes());
                     let mut old = [0; 8];
-                    self.spaces
-                        .read(at, base, lane, &mut old[..size], Use::Atomic)?;
+                    self.spaces.read(at, base, lane, &mut old[..size], Use::Atomic)?;
                     let old = u64::from_le_bytes(old);
                     let new = update(old, self.slots[*a][lane], self.slots[*b][lane]);
-                    self.spaces
-                        .write(at, base, lane, &new.to_le_bytes()[..size], Use::Atomic)?;
+                    self.spaces.write(at, base, lane, &new.to_le_bytes()[..size], Use::Atomic)?;
                     self.slots[*to][lane] = old;
                 }
             }
@@ -218,8 +200,7 @@ impl<G: GlobalMemory> Warp<'_, G> {
         let mut buffer = [0; 32];
         let bytes = &mut buffer[..SIZE * to.len()];
         for lane in lanes(mask) {
-            self.spaces
-                .read(at, self.slots[at.base][lane], lane, bytes, Use::Read)?;
+            self.spaces.read(at, self.slots[at.base][lane], lane, bytes, Use::Read)?;
             for (&slot, element) in to.iter().zip(bytes.as_chunks::<SIZE>().0) {
                 let mut word = [0; 8];
                 word[..SIZE].copy_from_slice(element);
@@ -247,10 +228,7 @@ impl<G: GlobalMemory> Warp<'_, G> {
     }
 
     fn truth(&self, predicate: Slot) -> Mask {
-        self.slots[predicate]
-            .iter()
-            .rev()
-            .fold(0, |mask, &value| mask << 1 | value as Mask & 1)
+        self.slots[predicate].iter().rev().fold(0, |mask, &value| mask << 1 | value as Mask & 1)
     }
 
     fn park(&mut self, at: usize, mask: Mask) {

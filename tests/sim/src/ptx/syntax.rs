@@ -67,27 +67,17 @@ impl<'a> Operand<'a> {
         }
         if tokens.eat("[") {
             let base = Box::new(Self::simple(tokens)?);
-            let offset = if tokens.eat("+") || tokens.peek() == "-" {
-                tokens.integer()?
-            } else {
-                0
-            };
+            let offset =
+                if tokens.eat("+") || tokens.peek() == "-" { tokens.integer()? } else { 0 };
             tokens.expect("]")?;
             return Ok(Self::Address(base, offset));
         }
         let first = Self::simple(tokens)?;
-        Ok(if tokens.eat("|") {
-            Self::List(vec![first, Self::simple(tokens)?])
-        } else {
-            first
-        })
+        Ok(if tokens.eat("|") { Self::List(vec![first, Self::simple(tokens)?]) } else { first })
     }
 
     fn simple(tokens: &mut Tokens<'a>) -> Result<Self> {
-        if tokens
-            .peek()
-            .starts_with(|c: char| c.is_ascii_digit() || c == '-')
-        {
+        if tokens.peek().starts_with(|c: char| c.is_ascii_digit() || c == '-') {
             Literal::parse(tokens).map(Self::Literal)
         } else if tokens.eat("!") {
             tokens.name().map(Self::Not)
@@ -125,13 +115,7 @@ impl<'a> Statement<'a> {
         opcode: &'a str,
     ) -> Result<Self> {
         let operands = tokens.list(";", Operand::parse)?;
-        Ok(Self {
-            line,
-            scope,
-            guard,
-            opcode,
-            operands,
-        })
+        Ok(Self { line, scope, guard, opcode, operands })
     }
 
     /// Parses `@p` or `@!p`, if that is next.
@@ -145,17 +129,13 @@ pub struct Modifiers<'a>(pub Vec<&'a str>);
 
 impl Modifiers<'_> {
     pub fn take(&mut self, name: &str) -> bool {
-        self.take_with(|text| (text == name).then_some(()))
-            .is_some()
+        self.take_with(|text| (text == name).then_some(())).is_some()
     }
 
     /// Claims the first modifier that `parse` makes something of.
     pub fn take_with<T>(&mut self, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
-        let (index, value) = self
-            .0
-            .iter()
-            .enumerate()
-            .find_map(|(index, text)| Some((index, parse(text)?)))?;
+        let (index, value) =
+            self.0.iter().enumerate().find_map(|(index, text)| Some((index, parse(text)?)))?;
         self.0.remove(index);
         Some(value)
     }

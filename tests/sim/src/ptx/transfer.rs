@@ -25,10 +25,7 @@ pub fn decode(d: &mut Decoder) -> Result {
         }
         "ld" | "ldu" => {
             let [to, at] = d.operands()?;
-            let to = vector(d, to)?
-                .iter()
-                .map(|to| d.destination(to))
-                .collect::<Result<_>>()?;
+            let to = vector(d, to)?.iter().map(|to| d.destination(to)).collect::<Result<_>>()?;
             let at = address(d, at, ty)?;
             d.emit(Action::Load { to, at });
             Ok(())
@@ -65,13 +62,8 @@ fn mov(d: &mut Decoder, ty: Type) -> Result {
 }
 
 fn atomic(d: &mut Decoder, ty: Type) -> Result {
-    let names = [
-        "add", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas",
-    ];
-    let name = d
-        .modifiers
-        .take_any(&names)
-        .ok_or_else(|| d.unsupported())?;
+    let names = ["add", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas"];
+    let name = d.modifiers.take_any(&names).ok_or_else(|| d.unsupported())?;
     let (to, at, from) = match (d.name, d.all_operands()) {
         ("atom", [to, at, from @ ..]) => (d.destination(to)?, at, from),
         ("red", [at, from @ ..]) => (d.temporary(), at, from),
@@ -87,10 +79,7 @@ fn atomic(d: &mut Decoder, ty: Type) -> Result {
         "add" if ty.is_float() => {
             d.modifiers.take("noftz");
             // On global memory the `f32` form flushes subnormals.
-            let format = Format {
-                flush: ty == Type::F32,
-                ..Format::plain(ty)
-            };
+            let format = Format { flush: ty == Type::F32, ..Format::plain(ty) };
             Box::new(move |old, a, _| format.write(format.read(old) + format.read(a)))
         }
         _ if ty.is_float() => return Err(d.unsupported()),
@@ -101,23 +90,12 @@ fn atomic(d: &mut Decoder, ty: Type) -> Result {
         "min" => Box::new(move |old, a, _| int(old).min(int(a)) as u64),
         "max" => Box::new(move |old, a, _| int(old).max(int(a)) as u64),
         "inc" => Box::new(move |old, a, _| if int(old) >= int(a) { 0 } else { old + 1 }),
-        "dec" => Box::new(move |old, a, _| {
-            if old == 0 || int(old) > int(a) {
-                a
-            } else {
-                old - 1
-            }
-        }),
+        "dec" => Box::new(move |old, a, _| if old == 0 || int(old) > int(a) { a } else { old - 1 }),
         "exch" => Box::new(|_, a, _| a),
         _ => Box::new(move |old, expected, new| if int(old) == int(expected) { new } else { old }),
     };
     let at = address(d, at, ty)?;
-    d.emit(Action::Atomic {
-        to,
-        from,
-        at,
-        update,
-    });
+    d.emit(Action::Atomic { to, from, at, update });
     Ok(())
 }
 
@@ -129,9 +107,7 @@ fn vector<'a>(d: &mut Decoder, operand: &'a Operand<'a>) -> Result<&'a [Operand<
         Some("v4") => 4,
         Some(_) => return Err(d.unsupported()),
     };
-    Some(operand.members())
-        .filter(|members| members.len() == count)
-        .ok_or_else(|| d.mismatch())
+    Some(operand.members()).filter(|members| members.len() == count).ok_or_else(|| d.mismatch())
 }
 
 fn address(d: &mut Decoder, operand: &Operand, ty: Type) -> Result<Address> {
@@ -142,13 +118,7 @@ fn address(d: &mut Decoder, operand: &Operand, ty: Type) -> Result<Address> {
         !HINTS.contains(name) && !name.starts_with("L1::") && !name.starts_with("L2::")
     });
     let base = d.source(base, Type::U64)?;
-    Ok(Address {
-        space: take_space(d),
-        base,
-        offset: *offset,
-        fixed: !d.is_register(base),
-        ty,
-    })
+    Ok(Address { space: take_space(d), base, offset: *offset, fixed: !d.is_register(base), ty })
 }
 
 fn take_space(d: &mut Decoder) -> Option<Space> {

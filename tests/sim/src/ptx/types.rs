@@ -19,41 +19,23 @@ pub struct Type {
 }
 
 impl Type {
-    pub const PRED: Self = Self {
-        class: Class::Unsigned,
-        bits: 1,
-    };
-    pub const U64: Self = Self {
-        class: Class::Unsigned,
-        bits: 64,
-    };
-    pub const F32: Self = Self {
-        class: Class::Float,
-        bits: 32,
-    };
-    pub const F64: Self = Self {
-        class: Class::Float,
-        bits: 64,
-    };
+    pub const PRED: Self = Self { class: Class::Unsigned, bits: 1 };
+    pub const U64: Self = Self { class: Class::Unsigned, bits: 64 };
+    pub const F32: Self = Self { class: Class::Float, bits: 32 };
+    pub const F64: Self = Self { class: Class::Float, bits: 64 };
 
     pub fn parse(name: &str) -> Option<Self> {
         let class = match name {
             "pred" => return Some(Self::PRED),
             "bf16" => {
-                return Some(Self {
-                    class: Class::BrainFloat,
-                    bits: 16,
-                });
+                return Some(Self { class: Class::BrainFloat, bits: 16 });
             }
             "b8" | "b16" | "b32" | "b64" | "u8" | "u16" | "u32" | "u64" => Class::Unsigned,
             "s8" | "s16" | "s32" | "s64" => Class::Signed,
             "f16" | "f32" | "f64" => Class::Float,
             _ => return None,
         };
-        Some(Self {
-            class,
-            bits: name[1..].parse().ok()?,
-        })
+        Some(Self { class, bits: name[1..].parse().ok()? })
     }
 
     pub fn bytes(self) -> usize {
@@ -89,21 +71,13 @@ impl Type {
     #[inline]
     pub fn integer(self, raw: u64) -> i128 {
         let wide = self.extend(raw);
-        if self.is_signed() {
-            (wide as i64).into()
-        } else {
-            wide.into()
-        }
+        if self.is_signed() { (wide as i64).into() } else { wide.into() }
     }
 
     /// The value of this integer type that is nearest to `value`.
     #[inline]
     pub fn saturate(self, value: i128) -> u64 {
-        let min = if self.is_signed() {
-            -i128::from(self.sign_bit())
-        } else {
-            0
-        };
+        let min = if self.is_signed() { -i128::from(self.sign_bit()) } else { 0 };
         value.clamp(min, min + i128::from(self.mask())) as u64
     }
 }

@@ -15,18 +15,13 @@ const PRELUDE: &str = "
 
 /// New enough for the PTX of any NVRTC.
 fn machine() -> Machine {
-    Machine {
-        driver_version: 99_000,
-        ..Machine::default()
-    }
+    Machine { driver_version: 99_000, ..Machine::default() }
 }
 
 /// Words with no pattern.
 fn noise(count: u32) -> Vec<u32> {
     let mix = |x: u32| (x ^ x >> 15).wrapping_mul(0x2c1b_3c6d);
-    (0..count)
-        .map(|i| mix(mix(i.wrapping_mul(0x9e37_79b9))))
-        .collect()
+    (0..count).map(|i| mix(mix(i.wrapping_mul(0x9e37_79b9)))).collect()
 }
 
 /// The kernel's output starts as zeros.
@@ -40,21 +35,13 @@ fn execute(
     let ptx = nvrtc::compile(&format!("{PRELUDE}{source}"));
     let _context = cuda::open();
     let kernel = cuda::function(cuda::load(&ptx).unwrap(), "k").unwrap();
-    let (from, to) = (
-        cuda::alloc(4 * input.len()).unwrap(),
-        cuda::alloc(4 * outputs).unwrap(),
-    );
+    let (from, to) = (cuda::alloc(4 * input.len()).unwrap(), cuda::alloc(4 * outputs).unwrap());
     let bytes: Vec<_> = input.iter().flat_map(|word| word.to_le_bytes()).collect();
     cuda::write(from, &bytes).unwrap();
     cuda::memset(to, 0, 4 * outputs, LEGACY);
     cuda::launch(kernel, grid, block, LEGACY, &[from, to, input.len() as u64]).unwrap();
     let bytes = cuda::read(to, 4 * outputs).unwrap();
-    bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|word| u32::from_le_bytes(*word))
-        .collect()
+    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
 }
 
 /// Runs `body`, which turns `x` into `y`, on each input.
@@ -123,11 +110,9 @@ fn float_arithmetic_is_exact_to_the_bit() {
 fn halves_round_to_nearest_even() {
     let body = r#"unsigned short h;
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(__uint_as_float(x))); y = h;"#;
-    check_map("", body, 200_000, |x| {
-        match f16::from_f32(f32::from_bits(x)) {
-            half if half.is_nan() => 0x7fff,
-            half => half.to_bits().into(),
-        }
+    check_map("", body, 200_000, |x| match f16::from_f32(f32::from_bits(x)) {
+        half if half.is_nan() => 0x7fff,
+        half => half.to_bits().into(),
     });
 }
 
@@ -138,9 +123,7 @@ fn local_arrays_and_constant_tables() {
     let body = "u32 counts[16] = {}; for (int s = 0; s < 32; s += 4) counts[x >> s & 15]++;
         y = counts[x % 13] * primes[x & 3];";
     check_map(table, body, 1000, |x| {
-        let count = (0..8)
-            .filter(|nibble| x >> (4 * nibble) & 15 == x % 13)
-            .count() as i32;
+        let count = (0..8).filter(|nibble| x >> (4 * nibble) & 15 == x % 13).count() as i32;
         (count * [2, -3, 5, 7][x as usize & 3]) as u32
     });
 }
@@ -153,10 +136,7 @@ fn nvidias_maths_library_gives_its_answers() {
         let body = "float v = __uint_as_float(x); y = __float_as_uint(log1pf(v) * expf(-v));";
         for (&x, y) in input.iter().zip(map("", body, &input)) {
             let (x, y) = (f64::from(f32::from_bits(x)), f64::from(f32::from_bits(y)));
-            assert!(
-                (y / (x.ln_1p() * (-x).exp()) - 1.0).abs() < 1e-6,
-                "{y} for {x}"
-            );
+            assert!((y / (x.ln_1p() * (-x).exp()) - 1.0).abs() < 1e-6, "{y} for {x}");
         }
     });
 }
@@ -186,7 +166,5 @@ fn a_histogram_over_a_three_dimensional_grid() {
 #[ignore = "needs NVRTC: set GPUFEED_NVRTC"]
 fn ten_million_threads() {
     let body = "y = __float_as_uint(((x & 255) - 127.5f) * 0.02f);";
-    check_map("", body, 10_000_000, |x| {
-        (((x & 255) as f32 - 127.5) * 0.02).to_bits()
-    });
+    check_map("", body, 10_000_000, |x| (((x & 255) as f32 - 127.5) * 0.02).to_bits());
 }

@@ -154,27 +154,14 @@ pub fn elapsed_ms(start: CUevent, end: CUevent) -> Result<f32> {
 pub fn load(ptx: &str) -> std::result::Result<CUmodule, (u32, String)> {
     let ptx = CString::new(ptx).unwrap();
     let mut log = [0_u8; 512];
-    let mut options = [
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-    ];
-    let mut values = [
-        log.as_mut_ptr().cast(),
-        ptr::without_provenance_mut(log.len()),
-    ];
+    let mut options =
+        [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
     let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
     let mut module = null_mut();
-    let outcome = driver!(cuModuleLoadDataEx(
-        &mut module,
-        ptx.as_ptr().cast(),
-        2,
-        options,
-        values
-    ));
+    let outcome = driver!(cuModuleLoadDataEx(&mut module, ptx.as_ptr().cast(), 2, options, values));
     let log = CStr::from_bytes_until_nul(&log).unwrap().to_string_lossy();
-    outcome
-        .map(|()| module)
-        .map_err(|code| (code, log.into_owned()))
+    outcome.map(|()| module).map_err(|code| (code, log.into_owned()))
 }
 
 pub fn function(module: CUmodule, name: &str) -> Result<CUfunction> {
@@ -207,25 +194,11 @@ pub fn launch(
     stream: CUstream,
     arguments: &[u64],
 ) -> Result {
-    let mut pointers: Vec<*mut c_void> = arguments
-        .iter()
-        .map(|value| ptr::from_ref(value).cast_mut().cast())
-        .collect();
+    let mut pointers: Vec<*mut c_void> =
+        arguments.iter().map(|value| ptr::from_ref(value).cast_mut().cast()).collect();
     let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
     let pointers = pointers.as_mut_ptr();
-    driver!(cuLaunchKernel(
-        kernel,
-        gx,
-        gy,
-        gz,
-        bx,
-        by,
-        bz,
-        0,
-        stream,
-        pointers,
-        null_mut()
-    ))
+    driver!(cuLaunchKernel(kernel, gx, gy, gz, bx, by, bz, 0, stream, pointers, null_mut()))
 }
 
 /// Runs `body`, as in [`kernel`], in one block.

@@ -12,10 +12,7 @@ use crate::cuda::{self, LEGACY, Pinned};
 #[test]
 fn each_call_runs_its_own_body_on_its_own_machine() {
     for driver_version in [11040, 12040, 13000] {
-        let machine = Machine {
-            driver_version,
-            ..Machine::default()
-        };
+        let machine = Machine { driver_version, ..Machine::default() };
         assert_fails(&machine, "this body only", || panic!("this body only"));
         machine.run(|| {
             assert!(simulated() && record().calls.is_empty());
@@ -26,10 +23,7 @@ fn each_call_runs_its_own_body_on_its_own_machine() {
 
 #[test]
 fn a_body_that_hangs_fails() {
-    let machine = Machine {
-        timeout_seconds: 1,
-        ..Machine::default()
-    };
+    let machine = Machine { timeout_seconds: 1, ..Machine::default() };
     assert_fails(&machine, "hung", || {
         loop {
             thread::park()
@@ -39,9 +33,7 @@ fn a_body_that_hangs_fails() {
 
 #[test]
 fn a_body_that_never_runs_fails() {
-    let outcome = thread::spawn(|| Machine::default().try_run(|| ()))
-        .join()
-        .unwrap();
+    let outcome = thread::spawn(|| Machine::default().try_run(|| ())).join().unwrap();
     assert!(outcome.unwrap_err().contains("never ran"));
 }
 
@@ -52,12 +44,8 @@ fn the_test_executable_hides_none_of_the_drivers_symbols() {
 
 #[test]
 fn cust_sees_the_machine_and_gives_everything_back() {
-    let machine = Machine {
-        gpus: 2,
-        capability: (8, 6),
-        memory_bytes: 1 << 30,
-        ..Machine::default()
-    };
+    let machine =
+        Machine { gpus: 2, capability: (8, 6), memory_bytes: 1 << 30, ..Machine::default() };
     machine.run(|| {
         let context = cuda::open();
         let device = Device::get_device(1).unwrap();
@@ -98,13 +86,7 @@ fn a_leak_outlasts_its_context_in_the_record() {
         let context = cuda::open();
         cuda::alloc(8).unwrap();
         drop(context);
-        assert_eq!(
-            record().live,
-            Live {
-                device_allocations: 1,
-                ..Live::default()
-            }
-        );
+        assert_eq!(record().live, Live { device_allocations: 1, ..Live::default() });
     });
 }
 
@@ -121,19 +103,10 @@ fn the_chosen_call_fails_without_effect() {
     Machine::default().run(|| {
         let _context = cuda::open();
         fail_call(1, 2);
-        assert_eq!(
-            [(); 3].map(|()| cuda::alloc(8).err()),
-            [None, Some(2), None]
-        );
+        assert_eq!([(); 3].map(|()| cuda::alloc(8).err()), [None, Some(2), None]);
         let record = record();
         assert_eq!(record.failed_call.as_deref(), Some("cuMemAlloc_v2"));
-        assert_eq!(
-            (
-                record.calls["cuMemAlloc_v2"],
-                record.live.device_allocations
-            ),
-            (3, 2)
-        );
+        assert_eq!((record.calls["cuMemAlloc_v2"], record.live.device_allocations), (3, 2));
     });
 }
 

@@ -12,21 +12,10 @@ fn check(register: &str, bits: usize, cases: &[(&str, u64)]) {
         let _context = cuda::open();
         let out = cuda::alloc(8).unwrap();
         for &(code, expected) in cases {
-            cuda::run(
-                &format!("{code}; st.global.b{bits} [%rd0], {register};"),
-                1,
-                LEGACY,
-                out,
-            );
+            cuda::run(&format!("{code}; st.global.b{bits} [%rd0], {register};"), 1, LEGACY, out);
             let bytes = cuda::read(out, bits / 8).unwrap();
-            let found = bytes
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte));
-            assert!(
-                found == expected,
-                "{code} gave {found:#x}, not {expected:#x}"
-            );
+            let found = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            assert!(found == expected, "{code} gave {found:#x}, not {expected:#x}");
         }
     });
 }
@@ -102,21 +91,12 @@ fn floats_round_as_told_and_make_the_gpus_nan() {
             ("add.rm.f32 %r1, 0f3F800000, 0fBF800000", 0x8000_0000),
             ("mul.rz.f32 %r1, 0f7F000000, 0f7F000000", 0x7f7f_ffff),
             ("add.ftz.f32 %r1, 0f00000001, 0f00000001", 0),
-            (
-                "fma.rn.f32 %r1, 0f3F800800, 0f3F800800, 0f00000001",
-                0x3f80_1001,
-            ),
+            ("fma.rn.f32 %r1, 0f3F800800, 0f3F800800, 0f00000001", 0x3f80_1001),
             ("min.f32 %r1, 0f7FC00000, 0f3F800000", 0x3f80_0000),
             ("max.f32 %r1, 0f80000000, 0f00000000", 0),
             ("copysign.f32 %r1, 0fBF800000, 0f40000000", 0xc000_0000),
-            (
-                "setp.ne.f32 %p0, 0f7FC00000, 0f00000000; selp.b32 %r1, 1, 0, %p0",
-                0,
-            ),
-            (
-                "setp.ltu.f32 %p0, 0f7FC00000, 0f00000000; selp.b32 %r1, 1, 0, %p0",
-                1,
-            ),
+            ("setp.ne.f32 %p0, 0f7FC00000, 0f00000000; selp.b32 %r1, 1, 0, %p0", 0),
+            ("setp.ltu.f32 %p0, 0f7FC00000, 0f00000000; selp.b32 %r1, 1, 0, %p0", 1),
             (
                 "setp.eq.u32 %p0, 0, 1; setp.gt.and.s32 %p0|%p1, -1, 0, !%p0; selp.b32 %r1, 1, 0, %p1",
                 1,
@@ -170,12 +150,7 @@ fn threads_part_at_an_indexed_branch_and_meet_again() {
             one: add.u32 %r2, %r2, 1;
             none: mad.wide.u32 %rd1, %r0, 1, %rd0; st.u8 [%rd1], %r2;";
         cuda::run(body, 70, LEGACY, out);
-        assert!(
-            cuda::read(out, 70)
-                .unwrap()
-                .into_iter()
-                .eq((0..70).map(|i| 2 - i % 3))
-        );
+        assert!(cuda::read(out, 70).unwrap().into_iter().eq((0..70).map(|i| 2 - i % 3)));
     });
 }
 
@@ -185,11 +160,8 @@ fn every_kernel_of_the_product_decodes() {
         let _context = cuda::open();
         let ptx = include_str!("../../../../host/ptx/kernels.ptx");
         let module = cuda::load(ptx).unwrap();
-        let names: Vec<_> = ptx
-            .split(".entry ")
-            .skip(1)
-            .filter_map(|rest| rest.split('(').next())
-            .collect();
+        let names: Vec<_> =
+            ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next()).collect();
         assert!(!names.is_empty());
         for name in names {
             assert!(cuda::function(module, name).is_ok(), "{name}");

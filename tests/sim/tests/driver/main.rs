@@ -15,17 +15,11 @@ use gpufeed_sim::Machine;
 
 /// Two machines of each eagerness.
 fn seeded() -> impl Iterator<Item = Machine> {
-    (0..8).map(|seed| Machine {
-        seed,
-        ..Machine::default()
-    })
+    (0..8).map(|seed| Machine { seed, ..Machine::default() })
 }
 
 #[track_caller]
 fn assert_fails(machine: &Machine, expected: &str, body: impl FnOnce()) {
     let output = machine.try_run(body).expect_err(expected);
-    assert!(
-        output.contains(expected),
-        "no `{expected}` on {machine:?} in:\n{output}"
-    );
+    assert!(output.contains(expected), "no `{expected}` on {machine:?} in:\n{output}");
 }

@@ -19,30 +19,18 @@ type Destroy = unsafe extern "C" fn(*mut Program) -> i32;
 pub fn compile(source: &str) -> String {
     let path = env::var_os("GPUFEED_NVRTC").expect("GPUFEED_NVRTC names the NVRTC library");
     let source = CString::new(source).unwrap();
-    let options = [
-        c"--gpu-architecture=compute_75".as_ptr(),
-        c"--fmad=false".as_ptr(),
-    ];
+    let options = [c"--gpu-architecture=compute_75".as_ptr(), c"--fmad=false".as_ptr()];
     // SAFETY: the types are those of `nvrtc.h`, and each buffer has the size that NVRTC gave.
     unsafe {
         let library = Library::new(path).unwrap();
         let mut program = null_mut();
         let create = library.get::<Create>(b"nvrtcCreateProgram").unwrap();
-        assert_eq!(
-            create(&mut program, source.as_ptr(), null(), 0, null(), null()),
-            0
-        );
+        assert_eq!(create(&mut program, source.as_ptr(), null(), 0, null(), null()), 0);
         let status =
             library.get::<Compile>(b"nvrtcCompileProgram").unwrap()(program, 2, options.as_ptr());
-        let getter = if status == 0 {
-            "nvrtcGetPTX"
-        } else {
-            "nvrtcGetProgramLog"
-        };
+        let getter = if status == 0 { "nvrtcGetPTX" } else { "nvrtcGetProgramLog" };
         let mut size = 0;
-        library
-            .get::<Size>(format!("{getter}Size").as_bytes())
-            .unwrap()(program, &mut size);
+        library.get::<Size>(format!("{getter}Size").as_bytes()).unwrap()(program, &mut size);
         let mut text = vec![0; size];
         library.get::<Text>(getter.as_bytes()).unwrap()(program, text.as_mut_ptr());
         library.get::<Destroy>(b"nvrtcDestroyProgram").unwrap()(&mut program);

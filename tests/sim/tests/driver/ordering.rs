@@ -61,14 +61,7 @@ fn a_pipeline_with_all_its_waits_is_clean() {
 fn a_missing_stream_wait_is_a_race_in_every_schedule() {
     for machine in seeded() {
         let ignore_wait = Some((Party::Stream(1), Party::Stream(0)));
-        assert_fails(
-            &Machine {
-                ignore_wait,
-                ..machine
-            },
-            "race: nothing orders",
-            pipeline,
-        );
+        assert_fails(&Machine { ignore_wait, ..machine }, "race: nothing orders", pipeline);
     }
 }
 
@@ -76,14 +69,7 @@ fn a_missing_stream_wait_is_a_race_in_every_schedule() {
 fn a_missing_host_wait_is_a_race_in_every_schedule() {
     for machine in seeded() {
         let ignore_wait = Some((Party::Host, Party::Stream(0)));
-        assert_fails(
-            &Machine {
-                ignore_wait,
-                ..machine
-            },
-            "changed the pinned source",
-            pipeline,
-        );
+        assert_fails(&Machine { ignore_wait, ..machine }, "changed the pinned source", pipeline);
     }
 }
 
@@ -166,12 +152,7 @@ fn the_device_may_refill_a_pinned_source_in_stream_order() {
     Machine::default().run(|| {
         let _context = cuda::open();
         let (device, pinned) = (cuda::alloc(8).unwrap(), Pinned::new(8, 0).unwrap());
-        cuda::run(
-            "st.global.u8 [%rd0], 9;",
-            1,
-            LEGACY,
-            pinned.device_address(),
-        );
+        cuda::run("st.global.u8 [%rd0], 9;", 1, LEGACY, pinned.device_address());
         pinned.upload(device, LEGACY);
         assert_eq!(cuda::read(device, 2).unwrap(), [9, 0]);
     });
@@ -187,17 +168,9 @@ fn operations_say_what_may_overlap() {
         cuda::stream_wait(compute, cuda::mark(copy));
         cuda::run("ret;", 1, compute, 0);
         source.upload(cuda::alloc(16).unwrap(), copy);
-        let [first, step, second] = &operations()[..] else {
-            panic!("three were enqueued")
-        };
-        assert_eq!(
-            (first.kind, first.stream, first.bytes),
-            (Kind::Upload, Some(0), 16)
-        );
-        assert_eq!(
-            (step.kind, step.stream, &*step.name),
-            (Kind::Kernel, Some(1), "k")
-        );
+        let [first, step, second] = &operations()[..] else { panic!("three were enqueued") };
+        assert_eq!((first.kind, first.stream, first.bytes), (Kind::Upload, Some(0), 16));
+        assert_eq!((step.kind, step.stream, &*step.name), (Kind::Kernel, Some(1), "k"));
         assert!(first.happens_before(step) && !first.concurrent_with(step));
         assert!(second.concurrent_with(step) && !step.happens_before(second));
     });

@@ -1,0 +1,202 @@
+//! `gpufeed info`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, Per, Plan, Stats, plain};
+use serde::Serialize;
+
+use crate::data;
+use crate::options::{Options, describe_order, describe_reading};
+use crate::output::{Output, count, labelled, progress, size};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  gpufeed info x=images.npy y=labels.npy --batch-size 512
+  gpufeed info x=images.npy --device cuda --device-memory-limit 1GiB
+  gpufeed info x=images.npy --stats --axis 0";
+
+/// The text shows this many features of a column. The JSON has them all.
+const SHOWN_FEATURES: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A path, a quoted glob, or NAME=PATH
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Read the data once for each feature's mean, standard deviation, range and NaN count
+    #[arg(long)]
+    stats: bool,
+    /// Give statistics for each index of this axis of a row, such as an image's channels
+    #[arg(long, requires = "stats", allow_negative_numbers = true)]
+    axis: Option<isize>,
+    #[command(flatten)]
+    loader: Options,
+}
+
+#[derive(Serialize)]
+struct Info {
+    rows: u64,
+    batch_size: usize,
+    /// The device that the plan is for.
+    device: Device,
+    #[serde(flatten)]
+    plan: Plan,
+    /// What a GPU would need, when the plan is for the CPU only because this machine has none.
+    on_gpu: Option<GpuNeeds>,
+    /// Given a limit.
+    largest_batch_size: Option<usize>,
+    stats: BTreeMap<String, Stats>,
+}
+
+#[derive(Serialize)]
+struct GpuNeeds {
+    host_bytes: u64,
+    pinned_bytes: u64,
+    device_bytes: u64,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<()> {
+    let (data, options) = (data::open(&args.data)?, &args.loader);
+    let on = |device| options.builder(&data).device(device);
+    let device = match options.device {
+        Device::Auto if options.device_memory_limit.is_some() => Device::Cuda(0),
+        asked => asked.resolve(),
+    };
+    let limited = options.memory_limit.or(options.device_memory_limit).is_some();
+    let largest_batch_size = limited.then(|| largest_batch(&on(device), data.len())).flatten();
+    let plan = on(device).plan().map_err(|error| match (&error, largest_batch_size) {
+        (Error::Memory(_), Some(rows)) => {
+            anyhow::anyhow!("{error}; the largest batch that fits has {rows} rows")
+        }
+        _ => error.into(),
+    })?;
+    let on_gpu = (options.device == Device::Auto && device == Device::Cpu)
+        .then(|| on(Device::Cuda(0)).plan().ok())
+        .flatten();
+    let numeric =
+        |field: &&Field| args.stats && !matches!(field.dtype, DType::Complex64 | DType::Complex128);
+    let info = Info {
+        rows: data.len(),
+        batch_size: options.batch_size,
+        device,
+        plan,
+        on_gpu: on_gpu.map(|Plan { host_bytes, pinned_bytes, device_bytes, .. }| GpuNeeds {
+            host_bytes,
+            pinned_bytes,
+            device_bytes,
+        }),
+        largest_batch_size,
+        stats: data
+            .fields()
+            .filter(numeric)
+            .map(|field| stats(&data, field, args.axis))
+            .collect::<Result<_>>()?,
+    };
+    output.result(&info, || describe(&info))
+}
+
+/// The largest batch size that the limits allow.
+fn largest_batch(builder: &LoaderBuilder, rows: u64) -> Option<usize> {
+    let (mut fits, mut too_many) = (0, rows as usize + 1);
+    while too_many - fits > 1 {
+        let middle = fits.midpoint(too_many);
+        match builder.clone().batch_size(middle).drop_last(false).even_steps(false).plan() {
+            Ok(_) => fits = middle,
+            Err(_) => too_many = middle,
+        }
+    }
+    (fits > 0).then_some(fits)
+}
+
+fn stats(data: &Dataset, field: &Field, axis: Option<isize>) -> Result<(String, Stats)> {
+    let per = axis.filter(|_| !field.shape.is_empty()).map_or(Per::Feature, Per::Axis);
+    let bar = progress(&field.name, data.len());
+    let stats = data.stats_with(&field.name, per, |done| {
+        bar.set_position(done);
+        Ok::<_, Error>(())
+    })?;
+    Ok((field.name.clone(), stats))
+}
+
+fn describe(info: &Info) -> String {
+    let plan = &info.plan;
+    let needs = |host, pinned, device| {
+        format!("host {} (pinned {}), GPU {}", size(host), size(pinned), size(device))
+    };
+    let mut lines = vec![("rows", count(info.rows))];
+    for (index, column) in plan.columns.iter().enumerate() {
+        let cast = if column.delivered == column.stored {
+            String::new()
+        } else {
+            format!(", delivered as {}", column.delivered.dtype)
+        };
+        let bytes = size(info.rows.saturating_mul(column.stored.row_bytes() as u64));
+        lines.push((
+            if index == 0 { "columns" } else { "" },
+            format!("{}, {bytes}, access: {}{cast}", column.stored, column.access),
+        ));
+    }
+    lines.extend([
+        ("order", describe_order(plan)),
+        ("reading", describe_reading(plan)),
+        (
+            "batches",
+            format!(
+                "{} rows, {} prefetched by {} threads",
+                count(info.batch_size as u64),
+                plan.prefetch,
+                plan.threads
+            ),
+        ),
+        (
+            "memory",
+            format!(
+                "on {}: {}",
+                info.device,
+                needs(plan.host_bytes, plan.pinned_bytes, plan.device_bytes)
+            ),
+        ),
+    ]);
+    lines.extend(info.on_gpu.iter().map(|gpu| {
+        ("", format!("on a GPU: {}", needs(gpu.host_bytes, gpu.pinned_bytes, gpu.device_bytes)))
+    }));
+    lines.extend(
+        info.largest_batch_size.map(|rows| {
+            ("largest", format!("a batch of {} rows fits the limit", count(rows as u64)))
+        }),
+    );
+    labelled(lines) + &info.stats.iter().map(|(name, stats)| table(name, stats)).collect::<String>()
+}
+
+fn table(name: &str, stats: &Stats) -> String {
+    let number = |value: f64| {
+        if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+            format!("{value:>15.5}")
+        } else {
+            format!("{value:>15.5e}")
+        }
+    };
+    let mut text = format!(
+        "\n{:<12}{:>15}{:>15}{:>15}{:>15}{:>12}\n",
+        plain(name),
+        "mean",
+        "std",
+        "min",
+        "max",
+        "NaN"
+    );
+    for index in 0..stats.mean.len().min(SHOWN_FEATURES) {
+        let figures =
+            [&stats.mean, &stats.std, &stats.min, &stats.max].map(|list| number(list[index]));
+        text += &format!("{index:<12}{}{:>12}\n", figures.concat(), stats.nan_count[index]);
+    }
+    if stats.mean.len() > SHOWN_FEATURES {
+        text += &format!(
+            "and {} more: --json lists them all, and --axis groups them\n",
+            stats.mean.len() - SHOWN_FEATURES
+        );
+    }
+    text
+}

@@ -1,0 +1,63 @@
+//! The `gpufeed` command, as a function.
+
+mod bench;
+mod data;
+mod info;
+mod options;
+mod output;
+mod sample;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+use output::Output;
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+const WRONG_CALL: u8 = 2;
+
+/// Streams datasets larger than RAM to a GPU
+#[derive(Parser)]
+#[command(name = "gpufeed", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document on standard output, and all else on standard error
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Stream a dataset, and report the rate and the slowest stage
+    #[command(after_help = bench::EXAMPLES)]
+    Bench(bench::Args),
+    /// Show the rows, the columns, how each is read, and the memory that a batch size needs
+    #[command(after_help = info::EXAMPLES)]
+    Info(info::Args),
+}
+
+/// Runs the command with these arguments, the first of which is its name, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(message) => {
+            let _ = message.print();
+            return if message.use_stderr() { WRONG_CALL } else { SUCCESS };
+        }
+    };
+    let output = Output { json: cli.json };
+    let outcome = match &cli.command {
+        Command::Bench(args) => bench::run(args, output),
+        Command::Info(args) => info::run(args, output),
+    };
+    outcome.map_or_else(|error| fail(&error, output), |()| SUCCESS)
+}
+
+fn fail(error: &anyhow::Error, output: Output) -> u8 {
+    output.error(&format!("{error:#}"));
+    match error.downcast_ref() {
+        Some(gpufeed::Error::Setting { .. }) => WRONG_CALL,
+        _ => FAILURE,
+    }
+}

@@ -1,0 +1,139 @@
+//! The loader's settings, as flags.
+
+use bytesize::ByteSize;
+use gpufeed::{DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, Plan, Shuffle, Transform};
+
+use crate::output::count;
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Loader")]
+pub struct Options {
+    /// Rows in a batch, on each rank
+    #[arg(long, default_value_t = 256, value_name = "ROWS")]
+    pub batch_size: usize,
+    /// none, full, block, or auto: full for data under 480 MiB and block above
+    #[arg(long, default_value = "auto", value_parser = shuffle, num_args = 0..=1, default_missing_value = "auto", value_name = "ORDER")]
+    pub shuffle: Shuffle,
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+    /// auto, map, read or direct
+    #[arg(long, default_value = "auto", value_name = "MODE")]
+    pub io: Io,
+    /// The float type that features are normalised to. Wider integers are taken for tokens, and widened to int64
+    #[arg(long, default_value = "float32", value_name = "TYPE")]
+    pub dtype: DType,
+    /// Deliver every column as it is stored
+    #[arg(long, conflicts_with = "dtype")]
+    pub raw: bool,
+    /// Seed of the shuffle
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Leave out a short last batch
+    #[arg(long)]
+    pub drop_last: bool,
+    /// Rows in a block [default: about 256 KiB of them]
+    #[arg(long, value_name = "ROWS")]
+    pub block_rows: Option<u64>,
+    /// Blocks that a block shuffle draws from at once [default: 1920]
+    #[arg(long)]
+    pub lanes: Option<u64>,
+    /// Threads that gather rows [default: one for each core, up to 8]
+    #[arg(long)]
+    pub threads: Option<usize>,
+    /// Batches prepared ahead [default: two for each thread]
+    #[arg(long, value_name = "BATCHES")]
+    pub prefetch: Option<usize>,
+    /// Host memory to stay within, such as 2GiB [default: three quarters of what is available]
+    #[arg(long, value_name = "SIZE")]
+    pub memory_limit: Option<ByteSize>,
+    /// GPU memory to stay within [default: a quarter of what is free]
+    #[arg(long, value_name = "SIZE")]
+    pub device_memory_limit: Option<ByteSize>,
+    /// Which rank's share to take
+    #[arg(long, default_value_t = 0)]
+    pub rank: u32,
+    /// The number of ranks
+    #[arg(long, default_value_t = 1, value_name = "RANKS")]
+    pub world_size: u32,
+}
+
+/// Also takes the words that Python's `shuffle=` does.
+fn shuffle(word: &str) -> gpufeed::Result<Shuffle> {
+    let word = word.to_lowercase();
+    word.parse::<bool>().map(Shuffle::from).or_else(|_| word.parse())
+}
+
+impl Options {
+    pub fn builder(&self, data: &Dataset) -> LoaderBuilder {
+        fn maybe<T>(
+            builder: LoaderBuilder,
+            value: Option<T>,
+            set: fn(LoaderBuilder, T) -> LoaderBuilder,
+        ) -> LoaderBuilder {
+            value.into_iter().fold(builder, set)
+        }
+        let mut builder = Loader::builder(data, self.batch_size)
+            .shuffle(self.shuffle)
+            .seed(self.seed)
+            .drop_last(self.drop_last)
+            .device(self.device)
+            .io(self.io)
+            .rank(self.rank)
+            .world_size(self.world_size);
+        builder = maybe(builder, self.block_rows, LoaderBuilder::block_rows);
+        builder = maybe(builder, self.lanes, LoaderBuilder::lanes);
+        builder = maybe(builder, self.threads, LoaderBuilder::threads);
+        builder = maybe(builder, self.prefetch, LoaderBuilder::prefetch);
+        builder =
+            maybe(builder, self.memory_limit.map(|limit| limit.0), LoaderBuilder::memory_limit);
+        builder = maybe(
+            builder,
+            self.device_memory_limit.map(|limit| limit.0),
+            LoaderBuilder::device_memory_limit,
+        );
+        data.fields()
+            .fold(builder, |builder, field| builder.transform(&field.name, self.chain(field)))
+    }
+
+    /// What training usually does to such a column. The constants do not affect the time.
+    fn chain(&self, field: &Field) -> Vec<Transform> {
+        use DType as D;
+        match field.dtype {
+            _ if self.raw || field.shape.is_empty() => Vec::new(),
+            D::U8 | D::I8 | D::F16 | D::Bf16 | D::F32 | D::F64 => {
+                vec![Transform::normalize(0.5, 0.25), Transform::cast(self.dtype)]
+            }
+            D::U16 | D::I16 | D::U32 | D::I32 => vec![Transform::cast(D::I64)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The order, in words.
+pub fn describe_order(plan: &Plan) -> String {
+    match plan.shuffle {
+        Shuffle::None => "as stored".to_owned(),
+        Shuffle::Block => {
+            format!("block shuffle, {} lanes of {}-row blocks", count(plan.lanes), plan.block_rows)
+        }
+        other => format!("{other} shuffle"),
+    }
+}
+
+/// The I/O mode, in words.
+pub fn describe_reading(plan: &Plan) -> String {
+    let cache = if plan.cached {
+        "the data stays in the page cache"
+    } else {
+        "the data is read again each epoch"
+    };
+    let sharing = match plan.read_factor {
+        1 => String::new(),
+        ranks if plan.shuffle == Shuffle::Block => {
+            format!("; {ranks} ranks read each block, so make --lanes a multiple of the world size")
+        }
+        ranks => format!("; {ranks} ranks read each block, as they do without a shuffle"),
+    };
+    format!("{}; {cache}{sharing}", plan.io)
+}

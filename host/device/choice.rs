@@ -1,0 +1,163 @@
+//! Which device a loader gets.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Backend, cpu};
+use crate::transform::Recipe;
+use crate::{Error, Result};
+
+/// Where batches are delivered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The first GPU, or else the CPU. A GPU that cannot be used causes a warning, through the
+    /// `log` crate if a logger is installed and on standard error if not.
+    #[default]
+    Auto,
+    /// Host memory.
+    Cpu,
+    /// The GPU with this ordinal. Never falls back to the CPU.
+    Cuda(u32),
+}
+
+impl Device {
+    /// What [`Device::Auto`] means on this machine. The others stay as they are.
+    pub fn resolve(self) -> Self {
+        match self {
+            Self::Auto => open(self).map_or(Self::Cpu, |opened| opened.info.device),
+            chosen => chosen,
+        }
+    }
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        let numbered = || word.strip_prefix("cuda:")?.parse().ok().map(Self::Cuda);
+        match word {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            _ => numbered().ok_or_else(|| {
+                Error::setting("device", format!("{word:?} is not one of auto, cpu, cuda, cuda:N"))
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Cpu => f.write_str("cpu"),
+            Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
+        }
+    }
+}
+
+impl Serialize for Device {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// The device that a loader really uses.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// Never [`Device::Auto`].
+    pub device: Device,
+    /// The GPU's name, or the CPU's vector instructions.
+    pub name: String,
+    /// Why [`Device::Auto`] did not get a GPU.
+    pub fallback: Option<String>,
+}
+
+/// A device whose kernels are loaded.
+pub(crate) struct Opened {
+    pub info: DeviceInfo,
+    #[cfg(feature = "cuda")]
+    gpu: Option<Arc<super::cuda::Gpu>>,
+}
+
+impl Opened {
+    fn cpu(fallback: Option<String>) -> Self {
+        Self {
+            info: DeviceInfo {
+                device: Device::Cpu,
+                name: super::gather::instructions().to_owned(),
+                fallback,
+            },
+            #[cfg(feature = "cuda")]
+            gpu: None,
+        }
+    }
+
+    /// The GPU's free memory.
+    pub fn free_bytes(&self) -> Result<Option<u64>> {
+        #[cfg(feature = "cuda")]
+        if let Some(gpu) = &self.gpu {
+            return gpu.free_bytes().map(Some);
+        }
+        Ok(None)
+    }
+
+    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+    pub fn backend(&self, recipes: &[Recipe], batch_rows: usize) -> Result<Arc<dyn Backend>> {
+        #[cfg(feature = "cuda")]
+        if let Some(gpu) = &self.gpu {
+            return Ok(Arc::new(super::cuda::Cuda::new(gpu, recipes, batch_rows)?));
+        }
+        Ok(Arc::new(cpu::Cpu::new(recipes)))
+    }
+}
+
+pub(crate) fn open(device: Device) -> Result<Opened> {
+    match device {
+        Device::Cpu => Ok(Opened::cpu(None)),
+        Device::Cuda(ordinal) => open_gpu(ordinal),
+        Device::Auto => open_gpu(0).or_else(|cause| {
+            if expects_a_gpu() {
+                warn(&format!("using the CPU, because the GPU cannot be used: {cause}"));
+            }
+            Ok(Opened::cpu(Some(cause.to_string())))
+        }),
+    }
+}
+
+#[cfg(feature = "cuda")]
+fn open_gpu(ordinal: u32) -> Result<Opened> {
+    let gpu = super::cuda::Gpu::open(ordinal)?;
+    let info =
+        DeviceInfo { device: Device::Cuda(ordinal), name: gpu.name().to_owned(), fallback: None };
+    Ok(Opened { info, gpu: Some(Arc::new(gpu)) })
+}
+
+#[cfg(not(feature = "cuda"))]
+fn open_gpu(_: u32) -> Result<Opened> {
+    Err(Error::Device(
+        "gpufeed was built without its `cuda` feature; turn that on in Cargo.toml".into(),
+    ))
+}
+
+fn expects_a_gpu() -> bool {
+    use crate::doctor::driver::{Driver, Unavailable, gpu_present};
+    if cfg!(feature = "cuda") {
+        Driver::get().err().is_none_or(Unavailable::hides_a_gpu)
+    } else {
+        gpu_present()
+    }
+}
+
+fn warn(message: &str) {
+    if log::max_level() == log::LevelFilter::Off {
+        eprintln!("warning: gpufeed is {message}");
+    } else {
+        log::warn!("{message}");
+    }
+}

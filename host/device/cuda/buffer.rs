@@ -1,0 +1,123 @@
+//! One column of a batch in device memory, with the events that guard it.
+
+use std::sync::Arc;
+
+use cust::sys::CUdeviceptr;
+use parking_lot::Mutex;
+
+use super::Gpu;
+use super::context::{Current, call};
+use super::memory::DeviceMemory;
+use super::stream::{Event, StreamRef};
+use crate::Result;
+
+pub struct Buffer {
+    memory: DeviceMemory,
+    len: usize,
+    /// Follows the work that filled the buffer.
+    ready: Event,
+    /// Reused from batch to batch, so that there is one for each stream that reads at once.
+    readers: Mutex<Vec<Reader>>,
+    gpu: Arc<Gpu>,
+}
+
+struct Reader {
+    /// The consumer's stream, from when it is given a view until the buffer is released.
+    stream: Option<(StreamRef, Option<Arc<cust::stream::Stream>>)>,
+    /// Follows all that the stream had queued when the buffer was released.
+    released: Event,
+}
+
+impl Buffer {
+    pub fn new(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+        let reader = Reader { stream: None, released: Event::untimed(&gpu.context)? };
+        Ok(Self {
+            memory: DeviceMemory::new(&gpu.context, len)?,
+            len,
+            ready: Event::untimed(&gpu.context)?,
+            readers: Mutex::new(vec![reader]),
+            gpu: Arc::clone(gpu),
+        })
+    }
+
+    pub(super) fn address(&self) -> CUdeviceptr {
+        self.memory.address
+    }
+
+    /// Makes `writer` wait for the kernels that still read the last batch.
+    pub(super) fn before_fill(&mut self, current: &Current, writer: StreamRef) -> Result<()> {
+        self.readers.get_mut().iter().try_for_each(|reader| writer.wait(current, &reader.released))
+    }
+
+    pub(super) fn after_fill(&self, current: &Current, writer: StreamRef) -> Result<()> {
+        writer.record(current, &self.ready)
+    }
+
+    /// Orders `stream` after the fill, and the next fill after what `stream` queues until `release`.
+    /// `owner` keeps the stream alive until then.
+    pub(super) fn lend(
+        &self,
+        stream: StreamRef,
+        owner: Option<&Arc<cust::stream::Stream>>,
+    ) -> Result<()> {
+        let current = self.gpu.context.enter()?;
+        let mut readers = self.readers.lock();
+        stream.wait(&current, &self.ready)?;
+        if readers.iter().any(|reader| {
+            reader.stream.as_ref().is_some_and(|(known, _)| known.raw() == stream.raw())
+        }) {
+            return Ok(());
+        }
+        let stream = Some((stream, owner.cloned()));
+        match readers.iter_mut().find(|reader| reader.stream.is_none()) {
+            Some(idle) => idle.stream = stream,
+            None => readers.push(Reader { stream, released: Event::untimed(&self.gpu.context)? }),
+        }
+        Ok(())
+    }
+
+    pub fn release(&mut self) {
+        let context = &self.gpu.context;
+        for reader in self.readers.get_mut() {
+            let Some((stream, _owner)) = reader.stream.take() else { continue };
+            if context
+                .enter()
+                .and_then(|current| stream.record(&current, &reader.released))
+                .is_err()
+            {
+                // Without the event, only a finished stream is safe. If this fails too, the context
+                // is lost, and so is the next fill.
+                let _ = context.enter().and_then(|current| stream.synchronize(&current));
+            }
+        }
+    }
+
+    pub fn download(&self, out: &mut [u8]) -> Result<()> {
+        assert!(out.len() <= self.len);
+        let (current, stream) = (self.gpu.context.enter()?, *self.gpu.download);
+        stream.wait(&current, &self.ready)?;
+        // SAFETY: both have room. A copy to pageable memory is done when the call returns, and the
+        // next line waits for any other.
+        unsafe {
+            call!(cuMemcpyDtoHAsync_v2(
+                out.as_mut_ptr().cast(),
+                self.address(),
+                out.len(),
+                stream.raw()
+            ))?
+        };
+        stream.synchronize(&current)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Ok(current) = self.gpu.context.enter() {
+            for event in
+                self.readers.get_mut().iter().map(|reader| &reader.released).chain([&self.ready])
+            {
+                let _ = event.synchronize(&current);
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Streams and events.
+
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cust::event::EventFlags;
+use cust::stream::StreamFlags;
+use cust::sys::{CUevent, CUstream};
+
+use super::context::{Context, Current, Handle, call};
+use crate::Result;
+
+/// A stream that is alive while this is in use: one of ours, or the consumer's.
+#[derive(Clone, Copy)]
+pub struct StreamRef(Handle<CUstream>);
+
+impl StreamRef {
+    /// # Safety
+    /// `raw` is a live stream whenever the result is used.
+    pub unsafe fn new(raw: CUstream) -> Self {
+        Self(Handle(raw))
+    }
+
+    pub fn raw(self) -> CUstream {
+        self.0.0
+    }
+
+    /// Makes later work on the stream wait for the event's latest recording. The host goes on.
+    pub fn wait(self, _: &Current, event: &Event) -> Result<()> {
+        // SAFETY: both handles are alive.
+        unsafe { call!(cuStreamWaitEvent(self.raw(), event.raw.0, 0)) }
+    }
+
+    pub fn record(self, _: &Current, event: &Event) -> Result<()> {
+        // SAFETY: both handles are alive.
+        unsafe { call!(cuEventRecord(event.raw.0, self.raw())) }
+    }
+
+    pub fn synchronize(self, _: &Current) -> Result<()> {
+        // SAFETY: the handle is alive.
+        unsafe { call!(cuStreamSynchronize(self.raw())) }
+    }
+}
+
+/// A stream that does not take turns with the legacy default stream, on which frameworks compute.
+pub struct Stream {
+    stream: StreamRef,
+    context: Arc<Context>,
+}
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        let _current = context.enter()?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the context is current, and the pointer is to a local.
+        unsafe { call!(cuStreamCreate(&mut raw, StreamFlags::NON_BLOCKING.bits()))? };
+        Ok(Self { stream: StreamRef(Handle(raw)), context: Arc::clone(context) })
+    }
+}
+
+impl std::ops::Deref for Stream {
+    type Target = StreamRef;
+
+    fn deref(&self) -> &StreamRef {
+        &self.stream
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the handle is not used again. The driver lets queued work finish.
+        self.context.dispose(|| unsafe { call!(cuStreamDestroy_v2(self.stream.raw())) });
+    }
+}
+
+/// An event. Until it is first recorded, waiting for it does nothing.
+pub struct Event {
+    raw: Handle<CUevent>,
+    context: Arc<Context>,
+}
+
+impl Event {
+    /// An event that only orders.
+    pub fn untimed(context: &Arc<Context>) -> Result<Self> {
+        Self::new(context, EventFlags::DISABLE_TIMING | EventFlags::BLOCKING_SYNC)
+    }
+
+    /// An event that also takes the time. A thread that waits for it sleeps instead of spinning.
+    pub fn timed(context: &Arc<Context>) -> Result<Self> {
+        Self::new(context, EventFlags::BLOCKING_SYNC)
+    }
+
+    fn new(context: &Arc<Context>, flags: EventFlags) -> Result<Self> {
+        let _current = context.enter()?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the context is current, and the pointer is to a local.
+        unsafe { call!(cuEventCreate(&mut raw, flags.bits()))? };
+        Ok(Self { raw: Handle(raw), context: Arc::clone(context) })
+    }
+
+    pub fn synchronize(&self, _: &Current) -> Result<()> {
+        // SAFETY: the handle is alive.
+        unsafe { call!(cuEventSynchronize(self.raw.0)) }
+    }
+
+    /// The time between two timed events that have both happened.
+    pub fn since(&self, _: &Current, start: &Self) -> Result<Duration> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both handles are alive, and the pointer is to a local.
+        unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.raw.0, self.raw.0))? };
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the handle is not used again. The driver honours waits that are already queued.
+        self.context.dispose(|| unsafe { call!(cuEventDestroy_v2(self.raw.0)) });
+    }
+}

@@ -1,0 +1,100 @@
+//! The loop that visits scattered rows: software prefetch, and vector instructions chosen at run time.
+
+use std::slice;
+
+use gpufeed_kernels::Element;
+
+const LINE: usize = 64;
+/// After this much of a row, the hardware's prefetcher has taken over.
+const PREFETCH_BYTES: usize = 512;
+/// How many cache lines are asked for ahead of the row in hand.
+const LINES_AHEAD: usize = 16;
+
+/// An element that may lie at any address.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub struct Unaligned<T>(pub T);
+
+/// What is done to each row.
+pub trait RowMap: Send + Sync + 'static {
+    type Stored: Element;
+    type Delivered: Element;
+
+    /// Implementations are `#[inline(always)]`, so that each set of instructions gets its own copy.
+    fn map(&self, row: &[Unaligned<Self::Stored>], out: &mut [Self::Delivered]);
+}
+
+/// Leaves a row as it is.
+pub struct Bytes;
+
+impl RowMap for Bytes {
+    type Stored = u8;
+    type Delivered = u8;
+
+    #[inline(always)]
+    fn map(&self, row: &[Unaligned<u8>], out: &mut [u8]) {
+        // SAFETY: `Unaligned<u8>` is laid out as `u8`.
+        out.copy_from_slice(unsafe { slice::from_raw_parts(row.as_ptr().cast(), row.len()) });
+    }
+}
+
+/// The vector instructions that `gather` uses here.
+pub fn instructions() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    return if is_x86_feature_detected!("avx2") { "AVX2" } else { "SSE2" };
+    // Every 64-bit Arm processor has NEON, so the plain loop is compiled with it.
+    #[cfg(not(target_arch = "x86_64"))]
+    return if cfg!(target_arch = "aarch64") { "NEON" } else { "scalar" };
+}
+
+/// Maps equally long `rows` into `out`, end to end. `out` is aligned for the delivered type.
+pub fn gather<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
+            visit(map, rows, out);
+        }
+        // SAFETY: the processor has AVX2.
+        return unsafe { with_avx2(map, rows, out) };
+    }
+    visit(map, rows, out);
+}
+
+#[inline(always)]
+fn visit<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
+    let Some(row_bytes) = rows.first().map(|row| row.len()) else { return };
+    // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value.
+    let (unaligned, out, _) = unsafe { out.align_to_mut::<M::Delivered>() };
+    let row_len = row_bytes / size_of::<M::Stored>();
+    assert!(unaligned.is_empty() && out.len() >= rows.len() * row_len);
+
+    let ahead = LINES_AHEAD / row_bytes.min(PREFETCH_BYTES).div_ceil(LINE);
+    rows.iter().take(ahead).for_each(|row| prefetch(row));
+    for (index, (row, out)) in rows.iter().zip(out.chunks_exact_mut(row_len)).enumerate() {
+        if let Some(coming) = rows.get(index + ahead) {
+            prefetch(coming);
+        }
+        // SAFETY: as above, and `Unaligned` has an alignment of 1.
+        let row = unsafe {
+            slice::from_raw_parts(row.as_ptr().cast(), row.len() / size_of::<M::Stored>())
+        };
+        map.map(row, out);
+    }
+}
+
+#[inline(always)]
+fn prefetch(row: &[u8]) {
+    for line in row[..row.len().min(PREFETCH_BYTES)].chunks(LINE) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch has no effect that a program can see, and never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch(line.as_ptr().cast(), std::arch::x86_64::_MM_HINT_T0);
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: a prefetch has no effect that a program can see, and never faults.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line.as_ptr(), options(readonly, nostack, preserves_flags));
+        }
+    }
+}

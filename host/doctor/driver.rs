@@ -1,0 +1,163 @@
+//! Which libcuda this process gets, and whether it starts.
+//!
+//! cust's bindings panic on a missing library or symbol, so this runs before any of them.
+
+use std::ffi::{CStr, c_int, c_uint};
+use std::mem::MaybeUninit;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use libloading::Library;
+
+use super::releases::Version;
+use crate::text::plain;
+
+const STUB_LIBRARY: u32 = 34;
+const NO_DEVICE: u32 = 100;
+
+/// A driver that has started.
+pub struct Driver {
+    library: &'static Library,
+    /// The newest CUDA that it supports.
+    pub cuda: Version,
+}
+
+/// Why no driver started. `path` is the library that was loaded.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error(
+        "no NVIDIA driver: libcuda.so.1 was not found; install the driver, or give the container a GPU"
+    )]
+    NoLibrary,
+    #[error(
+        "{path} is the CUDA toolkit's stub library, not a driver; take its folder off LD_LIBRARY_PATH"
+    )]
+    Stub { path: String },
+    #[error(
+        "the NVIDIA driver {path} (CUDA {cuda}) finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"
+    )]
+    NoDevice { path: String, cuda: Version },
+    #[error("cuInit in {path} failed with CUDA error {code}: {}", explain(*code))]
+    Failed { path: String, code: u32 },
+    #[error(
+        "{path} is not a CUDA driver: it lacks cuInit or cuDriverGetVersion; take its folder off LD_LIBRARY_PATH"
+    )]
+    Foreign { path: String },
+}
+
+impl Unavailable {
+    /// Whether there is a GPU that the user would expect to be used.
+    pub fn hides_a_gpu(&self) -> bool {
+        match self {
+            Self::Failed { .. } => true,
+            // Emptying CUDA_VISIBLE_DEVICES is how people ask for the CPU.
+            _ => {
+                gpu_present()
+                    && !std::env::var_os("CUDA_VISIBLE_DEVICES")
+                        .is_some_and(|list| list.is_empty() || list == "-1")
+            }
+        }
+    }
+}
+
+/// Whether the kernel's driver offers this process a GPU.
+pub fn gpu_present() -> bool {
+    Path::new("/dev/nvidiactl").exists()
+}
+
+impl Driver {
+    /// Loads and starts the driver, once for the process.
+    pub fn get() -> Result<&'static Self, &'static Unavailable> {
+        static DRIVER: OnceLock<Result<Driver, Unavailable>> = OnceLock::new();
+        DRIVER.get_or_init(Self::start).as_ref()
+    }
+
+    fn start() -> Result<Self, Unavailable> {
+        // In the order in which the bindings try them, so that both get the same library.
+        let (name, library) = ["libcuda.so", "libcuda.so.1"]
+            .into_iter()
+            // SAFETY: runs the initialisers of the system's CUDA driver, as linking it would.
+            .find_map(|name| Some((name, unsafe { Library::new(name) }.ok()?)))
+            .ok_or(Unavailable::NoLibrary)?;
+        // A started driver has threads of its own, so it is never unloaded.
+        let library: &'static Library = Box::leak(Box::new(library));
+
+        // SAFETY: these are the functions' types in cuda.h, with `CUresult` as a plain integer.
+        let symbols = unsafe {
+            (
+                library.get::<unsafe extern "C" fn(c_uint) -> u32>(b"cuInit"),
+                library.get::<unsafe extern "C" fn(*mut c_int) -> u32>(b"cuDriverGetVersion"),
+            )
+        };
+        let (Ok(init), Ok(get_version)) = symbols else {
+            return Err(Unavailable::Foreign { path: name.to_owned() });
+        };
+        let path = file_of(*init as *const ()).unwrap_or_else(|| name.to_owned());
+        let mut version = 0;
+        // SAFETY: both may be called first, and the pointer is to an `int`.
+        let (_, code) = unsafe { (get_version(&mut version), init(0)) };
+        let cuda = Version::from_driver(version);
+        match code {
+            0 => Ok(Self { library, cuda }),
+            STUB_LIBRARY => Err(Unavailable::Stub { path }),
+            NO_DEVICE => Err(Unavailable::NoDevice { path, cuda }),
+            code => Err(Unavailable::Failed { path, code }),
+        }
+    }
+
+    pub fn exports(&self, symbol: &str) -> bool {
+        // SAFETY: the address is not used.
+        unsafe { self.library.get::<*const ()>(symbol.as_bytes()) }.is_ok()
+    }
+}
+
+/// The loaded file that holds this address.
+fn file_of(address: *const ()) -> Option<String> {
+    let mut info = MaybeUninit::<libc::Dl_info>::zeroed();
+    // SAFETY: `Dl_info` is valid when zeroed, and a name that `dladdr` sets is a C string that
+    // lives as long as the library does.
+    unsafe {
+        libc::dladdr(address.cast(), info.as_mut_ptr());
+        let name = info.assume_init().dli_fname;
+        (!name.is_null()).then(|| plain(CStr::from_ptr(name).to_string_lossy()))
+    }
+}
+
+/// What a `CUresult` means, and what to do about it.
+pub fn explain(code: u32) -> &'static str {
+    match code {
+        1 => "an argument was invalid",
+        2 => "out of memory; see what holds it with nvidia-smi",
+        3 => {
+            "the driver is not initialised; CUDA cannot be used in a process forked after it started"
+        }
+        4 => "the driver is shutting down",
+        46 => "the GPU is busy or unavailable; another process may hold it in exclusive mode",
+        101 => "there is no such GPU; check CUDA_VISIBLE_DEVICES",
+        200 => "the module is not valid GPU code",
+        201 => "the thread has no valid context",
+        209 => "the module has no code for this GPU",
+        214 => "the GPU found an uncorrectable memory error; have the card checked",
+        218 => "the driver's JIT could not compile the PTX",
+        221 => {
+            "the driver's JIT, libnvidia-ptxjitcompiler, is missing; reinstall the driver, or mount that library in the container"
+        }
+        222 => "the PTX is newer than the driver's JIT; update the driver",
+        223 => "the driver's JIT is turned off; unset CUDA_DISABLE_PTX_JIT",
+        400 => "a stream or event is not valid, or belongs to another context",
+        500 => "the module has no such kernel",
+        700 | 716 | 719 => {
+            "a kernel in this process crashed, and the context is lost; find it with compute-sanitizer"
+        }
+        701 => "the launch asks for more registers or threads than the GPU has",
+        802 => "the system is not ready; check that the fabric manager is running",
+        803 => {
+            "libcuda and the kernel module differ in version; reboot after a driver update, or take a compat folder off the library path"
+        }
+        804 => {
+            "a forward-compatibility libcuda is in use on a GPU that does not support it; take the compat folder off the library path"
+        }
+        999 => "the driver gives no reason; look for Xid errors in dmesg",
+        _ => "see CUresult in the CUDA driver API's reference",
+    }
+}

@@ -1,0 +1,116 @@
+//! The one error type.
+
+use std::any::Any;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use crate::text::plain;
+
+/// A result with gpufeed's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An error of any kind, as a [`Source`](crate::Source) returns it.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What went wrong. Each message is complete: it names the cause and, where there is one, the cure.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused a file.
+    #[error("{}: {cause}{}", plain(path.display()), io_advice(cause))]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The refusal.
+        cause: io::Error,
+    },
+    /// A file's contents cannot be used.
+    #[error("{}: {}", plain(path.display()), plain(problem))]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it, and what to do.
+        problem: String,
+    },
+    /// Columns do not fit together, or one was asked for in a way that does not fit it.
+    #[error("{}", plain(.0))]
+    Data(String),
+    /// A setting cannot work.
+    #[error("{name}: {}", plain(problem))]
+    #[non_exhaustive]
+    Setting {
+        /// The setting, as the builder calls it.
+        name: &'static str,
+        /// Why not, and what would.
+        problem: String,
+    },
+    /// A checkpoint is damaged, or belongs to other data.
+    #[error("cannot resume: {}", plain(.0))]
+    Checkpoint(String),
+    /// A memory limit was reached, or an allocation was refused.
+    #[error("{0}")]
+    Memory(String),
+    /// There is no GPU to use, or it cannot run the kernels.
+    #[error("{0}")]
+    Device(String),
+    /// A call to the CUDA driver failed.
+    #[error("{call} failed with CUDA error {code}: {explanation}")]
+    #[non_exhaustive]
+    Cuda {
+        /// The driver's function.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: u32,
+        /// What the code means, with the JIT's log if there is one.
+        explanation: String,
+    },
+    /// A [`Source`](crate::Source) failed.
+    #[error("the source failed at row {row}: {}", plain(cause))]
+    #[non_exhaustive]
+    Source {
+        /// The first row that was asked for.
+        row: u64,
+        /// The source's own error.
+        cause: BoxError,
+    },
+    /// A prefetch thread panicked, or could not be started.
+    #[error("a prefetch thread {}", plain(.0))]
+    Thread(String),
+}
+
+fn io_advice(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::NotFound => "; check the path and the working directory",
+        io::ErrorKind::PermissionDenied => "; check the permissions of the file and its folders",
+        _ => "",
+    }
+}
+
+impl Error {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn file(path: &Path, problem: impl Into<String>) -> Self {
+        Self::File { path: path.to_owned(), problem: problem.into() }
+    }
+
+    pub(crate) fn setting(name: &'static str, problem: impl Into<String>) -> Self {
+        Self::Setting { name, problem: problem.into() }
+    }
+}
+
+/// Turns a panic into an error, so that it can travel to the consumer.
+pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        Err(Error::Thread(format!("panicked: {}", panic_text(&*payload))))
+    })
+}
+
+fn panic_text(payload: &(dyn Any + Send)) -> &str {
+    let formatted = || payload.downcast_ref::<String>().map(String::as_str);
+    payload.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("no message")
+}

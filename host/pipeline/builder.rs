@@ -1,0 +1,215 @@
+//! A loader's settings.
+
+use super::plan::Blueprint;
+use super::{Io, Loader, Plan};
+use crate::order::{Order, Schedule};
+use crate::transform::Recipe;
+use crate::{DType, Dataset, Device, Error, Field, Result, Shuffle, Transform, device};
+
+/// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LoaderBuilder {
+    pub(super) data: Dataset,
+    pub(super) schedule: Schedule,
+    shuffle: Shuffle,
+    block_rows: Option<u64>,
+    lanes: Option<u64>,
+    seed: u64,
+    transforms: Vec<(String, Vec<Transform>)>,
+    index: Option<String>,
+    device: Device,
+    pub(super) io: Io,
+    pub(super) threads: Option<usize>,
+    pub(super) prefetch: Option<usize>,
+    pub(super) memory_limit: Option<u64>,
+    pub(super) device_memory_limit: Option<u64>,
+}
+
+impl LoaderBuilder {
+    pub(super) fn new(data: &Dataset, batch_size: usize) -> Self {
+        Self {
+            data: data.clone(),
+            schedule: Schedule {
+                rows: data.len(),
+                batch_size: batch_size as u64,
+                rank: 0,
+                world_size: 1,
+                drop_last: false,
+                even_steps: true,
+            },
+            shuffle: Shuffle::None,
+            block_rows: None,
+            lanes: None,
+            seed: 0,
+            transforms: Vec::new(),
+            index: None,
+            device: Device::Auto,
+            io: Io::Auto,
+            threads: None,
+            prefetch: None,
+            memory_limit: None,
+            device_memory_limit: None,
+        }
+    }
+
+    /// The rows in each of this rank's batches.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.schedule.batch_size = rows as u64;
+        self
+    }
+
+    /// The order of rows; `true` is [`Shuffle::Auto`]. The default is the stored order.
+    pub fn shuffle(mut self, shuffle: impl Into<Shuffle>) -> Self {
+        self.shuffle = shuffle.into();
+        self
+    }
+
+    /// The rows in a block. The default is about 256 KiB of them, and no more than a lane has.
+    pub fn block_rows(mut self, rows: u64) -> Self {
+        self.block_rows = Some(rows);
+        self
+    }
+
+    /// How many blocks a block shuffle draws from at once, over all ranks. The default is 1920.
+    pub fn lanes(mut self, lanes: u64) -> Self {
+        self.lanes = Some(lanes);
+        self
+    }
+
+    /// The seed of the order, which must be the same on all ranks. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Whether to leave out an epoch's last step if it is short. The default is not to.
+    pub fn drop_last(mut self, drop_last: bool) -> Self {
+        self.schedule.drop_last = drop_last;
+        self
+    }
+
+    /// Adds to the chain that a column goes through.
+    pub fn transform(
+        mut self,
+        column: impl Into<String>,
+        chain: impl IntoIterator<Item = Transform>,
+    ) -> Self {
+        self.transforms.push((column.into(), chain.into_iter().collect()));
+        self
+    }
+
+    /// Adds an `int64` column with each row's number within the dataset.
+    pub fn index(mut self, name: impl Into<String>) -> Self {
+        self.index = Some(name.into());
+        self
+    }
+
+    /// Where batches are delivered.
+    pub fn device(mut self, device: Device) -> Self {
+        self.device = device;
+        self
+    }
+
+    /// Which of the job's processes this is, from 0.
+    pub fn rank(mut self, rank: u32) -> Self {
+        self.schedule.rank = rank.into();
+        self
+    }
+
+    /// How many processes share each epoch. They do not communicate.
+    pub fn world_size(mut self, world_size: u32) -> Self {
+        self.schedule.world_size = world_size.into();
+        self
+    }
+
+    /// Whether all ranks must take the same number of steps, as they do by default. Turn it off
+    /// for evaluation, where ranks do not wait for each other.
+    pub fn even_steps(mut self, even_steps: bool) -> Self {
+        self.schedule.even_steps = even_steps;
+        self
+    }
+
+    /// How files are read. It never changes the order.
+    pub fn io(mut self, io: Io) -> Self {
+        self.io = io;
+        self
+    }
+
+    /// The threads that gather rows. The default is one for each core, up to 8.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// How many batches are prepared ahead. The default is two for each thread, or fewer if they are large.
+    pub fn prefetch(mut self, batches: usize) -> Self {
+        self.prefetch = Some(batches);
+        self
+    }
+
+    /// The most host memory to use, in bytes: for the window, for mapped pages, and for batches,
+    /// also those that you hold. The default is three quarters of what the machine and the
+    /// process's cgroup have available.
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.memory_limit = Some(bytes);
+        self
+    }
+
+    /// The most GPU memory to use for batches, in bytes. The default is a quarter of what is free,
+    /// or what prefetching needs if that is more.
+    pub fn device_memory_limit(mut self, bytes: u64) -> Self {
+        self.device_memory_limit = Some(bytes);
+        self
+    }
+
+    /// How the loader would read, and the memory it would need, without starting it.
+    /// [`Device::Cuda`] is planned for even on a machine with no GPU.
+    pub fn plan(&self) -> Result<Plan> {
+        let (order, recipes) = (self.order()?, self.recipes()?);
+        let free_on_gpu = (self.device.resolve() != Device::Cpu).then_some(u64::MAX);
+        Ok(Blueprint::new(self, order, recipes, free_on_gpu)?.plan)
+    }
+
+    /// Checks the settings, opens the device and starts the threads. Reading begins with the first batch.
+    pub fn build(self) -> Result<Loader> {
+        let (order, recipes) = (self.order()?, self.recipes()?);
+        let device = device::open(self.device)?;
+        Loader::new(self, order, recipes, device)
+    }
+
+    fn order(&self) -> Result<Order> {
+        self.schedule.check()?;
+        Order::resolve(
+            self.shuffle,
+            self.block_rows,
+            self.lanes,
+            self.seed,
+            self.data.len(),
+            self.data.opened_row_bytes,
+        )
+    }
+
+    /// One for each of the dataset's columns, and then one for the index.
+    fn recipes(&self) -> Result<Vec<Recipe>> {
+        if let Some(name) = self.index.as_ref().filter(|name| self.data.column(name).is_ok()) {
+            return Err(Error::setting(
+                "index",
+                format!("the dataset already has a column {name:?}; choose another name"),
+            ));
+        }
+        for (name, _) in
+            self.transforms.iter().filter(|(name, _)| Some(name) != self.index.as_ref())
+        {
+            self.data
+                .column(name)
+                .map_err(|cause| Error::setting("transforms", cause.to_string()))?;
+        }
+        let index = self.index.as_ref().map(|name| Field::new(name, DType::I64, []));
+        let recipe = |field: &Field| {
+            let chains = self.transforms.iter().filter(|(name, _)| *name == field.name);
+            Recipe::new(field, &chains.flat_map(|(_, chain)| chain).cloned().collect::<Vec<_>>())
+        };
+        self.data.fields().chain(&index).map(recipe).collect()
+    }
+}

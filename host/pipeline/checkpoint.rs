@@ -1,0 +1,135 @@
+//! A loader's place in its data, as a few numbers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::order::{Cursor, Order};
+use crate::source::Selection;
+use crate::{Dataset, Error, Field, Result};
+
+const VERSION: u64 = 1;
+
+/// What the consumer has received. It is the same on every rank, and names no path.
+///
+/// It holds the order's settings, so resuming imposes those. The world size, batch size, threads
+/// and device may all differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    version: u64,
+    dataset: Fingerprint,
+    #[serde(flatten)]
+    order: Order,
+    #[serde(flatten)]
+    cursor: Cursor,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Fingerprint {
+    rows: u64,
+    columns: Vec<Field>,
+    subset: Vec<Selection>,
+}
+
+impl Fingerprint {
+    fn of(data: &Dataset) -> Self {
+        Self {
+            rows: data.len(),
+            columns: data.fields().cloned().collect(),
+            subset: data.subset.selections(),
+        }
+    }
+
+    /// How `now` differs from this. The order of the columns does not matter.
+    fn difference(&self, now: &Self) -> Option<String> {
+        let named = |among: &Self, name: &str| {
+            among.columns.iter().find(|field| field.name == name).cloned()
+        };
+        if self.rows != now.rows {
+            Some(format!(
+                "it is for a dataset of {} rows, and this one has {}",
+                self.rows, now.rows
+            ))
+        } else if let Some(then) = self.columns.iter().find(|then| !now.columns.contains(then)) {
+            let instead = named(now, &then.name)
+                .map_or("none of that name".to_owned(), |field| field.to_string());
+            Some(format!("its dataset has the column {then}, and this one has {instead}"))
+        } else if let Some(new) = now.columns.iter().find(|field| !self.columns.contains(field)) {
+            Some(format!("its dataset lacks the column {new}"))
+        } else {
+            let shown = |subset| serde_json::json!(subset);
+            (self.subset != now.subset).then(|| {
+                format!(
+                    "it is for the subset {}, and this dataset is {}",
+                    shown(&self.subset),
+                    shown(&now.subset)
+                )
+            })
+        }
+    }
+}
+
+impl Checkpoint {
+    pub(super) fn new(data: &Dataset, order: Order, cursor: Cursor) -> Self {
+        Self { version: VERSION, dataset: Fingerprint::of(data), order, cursor }
+    }
+
+    /// The epoch of the next batch.
+    pub fn epoch(&self) -> u64 {
+        self.cursor.epoch
+    }
+
+    /// The rows of that epoch that all ranks together have received.
+    pub fn position(&self) -> u64 {
+        self.cursor.position
+    }
+
+    /// The state as JSON, which every later release can read.
+    pub fn to_json(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote.
+    pub fn from_json(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u64,
+        }
+        let damaged = |cause| {
+            Error::Checkpoint(format!(
+                "this is not a whole gpufeed checkpoint ({cause}); use an earlier one, or start the epoch anew"
+            ))
+        };
+        check_version(serde_json::from_str::<Versioned>(json).map_err(damaged)?.version)?;
+        serde_json::from_str(json).map_err(damaged)
+    }
+
+    /// The order and the place, if this is a checkpoint of `data`.
+    pub(super) fn unpack(&self, data: &Dataset) -> Result<(Order, Cursor)> {
+        check_version(self.version)?;
+        if let Some(difference) = self.dataset.difference(&Fingerprint::of(data)) {
+            return Err(Error::Checkpoint(format!(
+                "the checkpoint is from other data: {difference}; open the same data, or start without it"
+            )));
+        }
+        let damaged = |problem| {
+            Error::Checkpoint(format!("the checkpoint is damaged ({problem}); use an earlier one"))
+        };
+        self.order.check().map_err(|cause| damaged(cause.to_string()))?;
+        if self.cursor.position > data.len() {
+            return Err(damaged(format!(
+                "position {} is past its {} rows",
+                self.cursor.position,
+                data.len()
+            )));
+        }
+        Ok((self.order, self.cursor))
+    }
+}
+
+fn check_version(version: u64) -> Result<()> {
+    if version == VERSION {
+        return Ok(());
+    }
+    Err(Error::Checkpoint(format!(
+        "the checkpoint has format version {version}, and this gpufeed reads version {VERSION}; upgrade gpufeed"
+    )))
+}

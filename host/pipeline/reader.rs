@@ -1,0 +1,234 @@
+//! Loading a piece: the same neighbouring rows of every column.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Access;
+use super::files::Files;
+use super::plan::Blueprint;
+use crate::source::{Runs, Storage};
+use crate::system::{self, Advice, Region, SECTOR};
+use crate::{Dataset, Error, Result};
+
+/// How much is read at once of rows that are not contiguous.
+const SCRATCH_BYTES: usize = 256 << 10;
+/// A gap between wanted rows that is longer than this costs more than another read.
+const GAP_BYTES: usize = 32 << 10;
+
+/// Where each column lies in a piece's buffer.
+pub struct PieceLayout {
+    parts: Vec<Range<usize>>,
+    pub bytes: usize,
+    pub scratch_bytes: usize,
+}
+
+impl PieceLayout {
+    pub fn new(data: &Dataset, accesses: &[Access], piece_rows: u64) -> Self {
+        let mut end = 0_usize;
+        let part = |(field, access): (&crate::Field, &Access)| {
+            // Capped far above any limit, so that the plan can refuse it without overflow.
+            let len = field.row_bytes().saturating_mul(piece_rows as usize).min(1 << 44);
+            // A direct read begins and ends on sector boundaries.
+            let (start, len) = if *access == Access::Direct {
+                (end.next_multiple_of(SECTOR), (len + SECTOR).next_multiple_of(SECTOR))
+            } else {
+                (end, len)
+            };
+            end = start + len;
+            start..end
+        };
+        let parts = data.fields().zip(accesses).map(part).collect();
+        let widest = data.fields().map(|field| field.row_bytes()).max().unwrap_or(0);
+        let scratch_bytes = if piece_rows == 1 {
+            SECTOR
+        } else {
+            (widest.max(SCRATCH_BYTES.min(end)) + 2 * SECTOR).next_multiple_of(SECTOR)
+        };
+        Self { parts, bytes: end.next_multiple_of(SECTOR), scratch_bytes }
+    }
+}
+
+pub struct Piece {
+    region: Region,
+    /// For each column, where its first row begins.
+    starts: Box<[usize]>,
+}
+
+impl Piece {
+    pub fn many(count: usize, layout: &PieceLayout) -> Result<Vec<Self>> {
+        let piece =
+            |region| Self { region, starts: layout.parts.iter().map(|part| part.start).collect() };
+        Ok(Region::many(count, layout.bytes)?.into_iter().map(piece).collect())
+    }
+
+    #[inline]
+    pub fn row(&self, column: usize, row: usize, row_bytes: usize) -> &[u8] {
+        &self.region[self.starts[column] + row * row_bytes..][..row_bytes]
+    }
+}
+
+/// One thread's means of reading.
+pub struct Reader {
+    blueprint: Arc<Blueprint>,
+    files: Files,
+    scratch: Region,
+}
+
+impl Reader {
+    pub fn new(blueprint: &Arc<Blueprint>) -> Result<Self> {
+        let plan = &blueprint.plan;
+        // Single rows share pages with rows that are yet to come, so those are left to the kernel.
+        let evict = !plan.cached && blueprint.order.piece_rows(blueprint.data.len()) > 1;
+        let files = Files::new(evict, plan.mapped_bytes > 0);
+        Ok(Self {
+            blueprint: Arc::clone(blueprint),
+            files,
+            scratch: Region::new(blueprint.layout.scratch_bytes)?,
+        })
+    }
+
+    /// Fills `piece` with these rows of the dataset, and returns the bytes that it read from files.
+    pub fn load(&mut self, rows: Range<u64>, piece: &mut Piece) -> Result<u64> {
+        let blueprint = &*self.blueprint;
+        for (index, column) in blueprint.data.columns.iter().enumerate() {
+            let Some(runs) = column.runs() else { continue };
+            let part = blueprint.layout.parts[index].clone();
+            let job = ColumnRead {
+                data: &blueprint.data,
+                runs,
+                row_bytes: column.field.row_bytes(),
+                access: blueprint.plan.columns[index].access,
+            };
+            piece.starts[index] = part.start
+                + job.read(
+                    rows.clone(),
+                    &mut self.files,
+                    &mut self.scratch,
+                    &mut piece.region[part],
+                )?;
+        }
+        if blueprint.plan.columns.iter().any(|column| column.access == Access::Source) {
+            load_sources(blueprint, rows, &mut piece.region)?;
+        }
+        Ok(std::mem::take(&mut self.files.bytes_read))
+    }
+
+    /// Asks the kernel for these rows all at once, so that the disk works on them in parallel.
+    pub fn announce(&mut self, rows: &[u64]) -> Result<()> {
+        let Blueprint { data, plan, .. } = &*self.blueprint;
+        for (column, plan) in data.columns.iter().zip(&plan.columns) {
+            let Some(runs) = column
+                .runs()
+                .filter(|_| matches!(plan.access, Access::Map | Access::Read | Access::Cached))
+            else {
+                continue;
+            };
+            for &row in rows {
+                let (run, row) = runs.find(data.subset.stored(row));
+                if let Some(file) = run.backing.file() {
+                    system::advise(
+                        self.files.get(file, false)?,
+                        run.span(row, 1, column.field.row_bytes()),
+                        Advice::WillNeed,
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Asks each source for all of its columns at once.
+fn load_sources(blueprint: &Blueprint, rows: Range<u64>, region: &mut [u8]) -> Result<()> {
+    let mut done = 0;
+    for stretch in blueprint.data.subset.stretches(rows) {
+        let len = (stretch.end - stretch.start) as usize;
+        let (mut rest, mut passed) = (&mut *region, 0);
+        let columns = blueprint.data.columns.iter().zip(&blueprint.layout.parts).filter_map(
+            |(stored, part)| {
+                let Storage::Source { source, column } = &stored.storage else { return None };
+                let (own, after) =
+                    std::mem::take(&mut rest)[part.start - passed..].split_at_mut(part.len());
+                (rest, passed) = (after, part.end);
+                let row_bytes = stored.field.row_bytes();
+                Some((source, (*column, &mut own[done * row_bytes..][..len * row_bytes])))
+            },
+        );
+        let mut columns = columns.peekable();
+        while let Some((source, first)) = columns.next() {
+            let others =
+                std::iter::from_fn(|| columns.next_if(|(next, _)| Arc::ptr_eq(source, next)));
+            let mut group: SmallVec<[_; 16]> =
+                [first].into_iter().chain(others.map(|(_, column)| column)).collect();
+            source.read_columns(stretch.clone(), &mut group).map_err(|cause| {
+                match cause.downcast() {
+                    Ok(ours) => *ours,
+                    Err(cause) => Error::Source { row: stretch.start, cause },
+                }
+            })?;
+        }
+        done += len;
+    }
+    Ok(())
+}
+
+struct ColumnRead<'a> {
+    data: &'a Dataset,
+    runs: &'a Runs,
+    row_bytes: usize,
+    access: Access,
+}
+
+impl ColumnRead<'_> {
+    /// Leaves the rows end to end in `out`, and returns where they begin.
+    fn read(
+        &self,
+        mut rows: Range<u64>,
+        files: &mut Files,
+        scratch: &mut [u8],
+        out: &mut [u8],
+    ) -> Result<usize> {
+        let Self { data, runs, row_bytes, access } = *self;
+        let (count, stored) = (rows.end - rows.start, data.subset.span(rows.clone()));
+        let (run, first) = runs.find(stored.start);
+        if count == 1
+            || stored.end - stored.start == count
+                && first + count <= run.rows
+                && run.stride_bytes == row_bytes
+        {
+            return files.fetch(&run.backing, run.span(first, count, row_bytes), access, out);
+        }
+
+        // The rows cross a shard's end, or have others between them.
+        let mut out = out.chunks_exact_mut(row_bytes);
+        while !rows.is_empty() {
+            let start = data.subset.stored(rows.start);
+            let (run, first) = runs.find(start);
+            let reach = (run.rows - first)
+                .min(((scratch.len() - 2 * SECTOR - row_bytes) / run.stride_bytes + 1) as u64);
+            let (mut end, mut last) = (rows.start + 1, 0);
+            while end < rows.end {
+                let next = data.subset.stored(end) - start;
+                if next >= reach
+                    || (next - last) as usize * run.stride_bytes > row_bytes + GAP_BYTES
+                {
+                    break;
+                }
+                (end, last) = (end + 1, next);
+            }
+            let base =
+                files.fetch(&run.backing, run.span(first, last + 1, row_bytes), access, scratch)?;
+            for (row, out) in (rows.start..end).zip(&mut out) {
+                out.copy_from_slice(
+                    &scratch
+                        [base + (data.subset.stored(row) - start) as usize * run.stride_bytes..]
+                        [..row_bytes],
+                );
+            }
+            rows.start = end;
+        }
+        Ok(0)
+    }
+}

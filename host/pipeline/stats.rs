@@ -1,0 +1,179 @@
+//! A column's statistics, in one streaming pass.
+
+use serde::Serialize;
+
+use crate::{DType, Dataset, Device, Error, Loader, Result, Transform};
+
+/// A batch this large is still in the cache when it is summed.
+const BATCH_VALUES: usize = 1 << 16;
+
+/// Which values of a row are counted together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Per {
+    /// Each element of a row by itself.
+    #[default]
+    Feature,
+    /// All that share an index along this axis of a row, such as an image's channel.
+    /// A negative axis counts from the end.
+    Axis(isize),
+    /// All of them.
+    Column,
+}
+
+/// One entry for each feature or channel. NaN is counted, and left out of the rest.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The shape of each list below.
+    pub shape: Vec<usize>,
+    /// The mean.
+    pub mean: Vec<f64>,
+    /// The standard deviation of the population, as `np.std` gives it.
+    pub std: Vec<f64>,
+    /// The least value.
+    pub min: Vec<f64>,
+    /// The greatest value.
+    pub max: Vec<f64>,
+    /// How many values are NaN.
+    pub nan_count: Vec<u64>,
+}
+
+impl Dataset {
+    /// Reads a column once, in bounded memory.
+    pub fn stats(&self, column: &str, per: Per) -> Result<Stats> {
+        self.stats_with(column, per, |_| Ok::<_, Error>(()))
+    }
+
+    /// As [`stats`](Self::stats), telling `progress` how many rows are done. Its error stops the pass.
+    pub fn stats_with<E: From<Error>>(
+        &self,
+        column: &str,
+        per: Per,
+        mut progress: impl FnMut(u64) -> Result<(), E>,
+    ) -> Result<Stats, E> {
+        let field = &self.column(column)?.field;
+        let (shape, repeat) = match per {
+            Per::Feature => (field.shape.clone(), 1),
+            Per::Column => (Vec::new(), field.row_len()),
+            Per::Axis(axis) => {
+                let missing = || {
+                    Error::setting(
+                        "axis",
+                        format!(
+                            "is {axis}, which a row of {field} lacks; axes count within one row"
+                        ),
+                    )
+                };
+                let axis =
+                    crate::schema::axis_index(axis, field.shape.len()).ok_or_else(missing)?;
+                (vec![field.shape[axis]], field.shape[axis + 1..].iter().product())
+            }
+        };
+        let mut loader =
+            Loader::builder(&self.select([column])?, BATCH_VALUES.div_ceil(field.row_len()))
+                .transform(column, [Transform::cast(DType::F64)])
+                .device(Device::Cpu)
+                .build()?;
+        let mut moments = Moments::new(shape.iter().product());
+        let mut done = 0;
+        for batch in &mut loader {
+            let batch = batch?;
+            moments.add(batch.columns()[0].as_slice()?, repeat);
+            done += batch.rows() as u64;
+            progress(done)?;
+        }
+        Ok(moments.finish(shape, self.len() * field.row_len() as u64))
+    }
+}
+
+/// Sums are taken about each feature's running mean, so that a large offset costs no precision.
+struct Moments(Vec<Moment>);
+
+#[derive(Clone, Copy)]
+struct Moment {
+    count: f64,
+    centre: f64,
+    /// Of the differences from `centre`, and of their squares.
+    sum: f64,
+    squares: f64,
+    min: f64,
+    max: f64,
+}
+
+impl Moment {
+    #[inline]
+    fn add(&mut self, value: f64) {
+        if value.is_nan() {
+            return;
+        }
+        if self.count == 0.0 && value.is_finite() {
+            self.centre = value;
+        }
+        let difference = value - self.centre;
+        self.count += 1.0;
+        self.sum += difference;
+        self.squares += difference * difference;
+        self.min = if value < self.min { value } else { self.min };
+        self.max = if value > self.max { value } else { self.max };
+    }
+
+    fn recentre(&mut self) {
+        let centre = self.centre + self.sum / self.count;
+        if centre.is_finite() {
+            let shift = centre - self.centre;
+            self.squares += shift * (self.count * shift - 2.0 * self.sum);
+            self.sum -= self.count * shift;
+            self.centre = centre;
+        }
+    }
+}
+
+impl Moments {
+    fn new(len: usize) -> Self {
+        Self(vec![
+            Moment {
+                count: 0.0,
+                centre: 0.0,
+                sum: 0.0,
+                squares: 0.0,
+                min: f64::INFINITY,
+                max: f64::NEG_INFINITY
+            };
+            len
+        ])
+    }
+
+    /// `repeat` neighbouring values belong to one feature.
+    fn add(&mut self, values: &[f64], repeat: usize) {
+        for cycle in values.chunks_exact(repeat * self.0.len()) {
+            for (moment, values) in self.0.iter_mut().zip(cycle.chunks_exact(repeat)) {
+                let mut local = *moment;
+                values.iter().for_each(|&value| local.add(value));
+                *moment = local;
+            }
+        }
+        self.0.iter_mut().for_each(Moment::recentre);
+    }
+
+    fn finish(self, shape: Vec<usize>, values: u64) -> Stats {
+        let each = |figure: fn(&Moment) -> f64| {
+            self.0
+                .iter()
+                .map(|moment| if moment.count > 0.0 { figure(moment) } else { f64::NAN })
+                .collect()
+        };
+        Stats {
+            shape,
+            mean: each(|m| m.centre + m.sum / m.count),
+            std: each(|m| (m.squares / m.count - (m.sum / m.count).powi(2)).abs().sqrt()),
+            min: each(|m| m.min),
+            max: each(|m| m.max),
+            nan_count: self
+                .0
+                .iter()
+                .map(|moment| values / self.0.len() as u64 - moment.count as u64)
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! A prefetch thread: takes a ticket, gathers its rows, and sends the batch back.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam::channel::{Receiver, Sender};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::engine::{Filled, Shared, Ticket};
+use super::plan::{Blueprint, Strategy};
+use super::reader::{Piece, Reader};
+use super::window::{Pick, Window};
+use crate::Result;
+use crate::device::{Buffer, Filler};
+use crate::error::catching;
+use crate::order::Step;
+use crate::system::major_faults;
+
+/// Rows are handed to the device this many at a time, from the stack.
+const CHUNK_ROWS: usize = 256;
+
+pub struct Worker {
+    shared: Arc<Shared>,
+    window: Option<(Arc<Mutex<Window>>, Sender<()>)>,
+    /// For reading single rows.
+    reader: Option<(Reader, Piece)>,
+    batch: Assembly,
+    picks: Vec<Pick>,
+    /// The batch's row numbers.
+    rows: Vec<u64>,
+    /// Which run's file is checked next.
+    checked: usize,
+}
+
+/// The batch that is being filled.
+struct Assembly {
+    filler: Box<dyn Filler>,
+    buffers: Vec<Buffer>,
+}
+
+impl Assembly {
+    /// Gathers one column of `items`, which are the batch's rows from `first` on.
+    fn gather<'a, T>(
+        &mut self,
+        column: usize,
+        first: usize,
+        items: &'a [T],
+        bytes_of: impl Fn(&'a T) -> &'a [u8],
+    ) {
+        let mut rows: [&[u8]; CHUNK_ROWS] = [&[]; CHUNK_ROWS];
+        for (index, chunk) in items.chunks(CHUNK_ROWS).enumerate() {
+            for (row, item) in rows.iter_mut().zip(chunk) {
+                *row = bytes_of(item);
+            }
+            self.filler.gather(
+                column,
+                first + index * CHUNK_ROWS,
+                &rows[..chunk.len()],
+                &mut self.buffers[column],
+            );
+        }
+    }
+}
+
+impl Worker {
+    pub fn new(
+        shared: &Arc<Shared>,
+        window: Option<(Arc<Mutex<Window>>, Sender<()>)>,
+    ) -> Result<Self> {
+        let blueprint = &shared.blueprint;
+        let reader =
+            || Ok((Reader::new(blueprint)?, Piece::many(1, &blueprint.layout)?.swap_remove(0)));
+        Ok(Self {
+            shared: Arc::clone(shared),
+            reader: (blueprint.strategy == Strategy::Rows).then(reader).transpose()?,
+            batch: Assembly {
+                filler: shared.backend.filler()?,
+                buffers: Vec::with_capacity(blueprint.recipes.len()),
+            },
+            picks: Vec::with_capacity(if window.is_some() { blueprint.batch_rows } else { 0 }),
+            rows: Vec::with_capacity(blueprint.batch_rows),
+            window,
+            checked: 0,
+        })
+    }
+
+    /// Works until the loader hangs up.
+    pub fn run(mut self, tickets: &Receiver<Ticket>, filled: &Sender<Filled>) {
+        let window = self.window.as_ref().map(|(window, _)| Arc::clone(window));
+        loop {
+            let room = catching(|| self.batch.filler.begin())
+                .map(|times| self.shared.meter.add_device(times));
+            // Locked before a ticket is taken, so that steps claim their rows in order.
+            let claim = window.as_deref().map(Mutex::lock);
+            let Ok(mut ticket) = tickets.recv() else { break };
+            let outcome = catching(|| room.and_then(|()| self.fill(&mut ticket, claim)));
+            self.drop_picks();
+            ticket
+                .leases
+                .iter_mut()
+                .zip(self.batch.buffers.drain(..))
+                .for_each(|(lease, buffer)| lease.put(buffer));
+            if filled.send(Filled { ticket, outcome }).is_err() {
+                break;
+            }
+        }
+    }
+
+    fn fill(&mut self, ticket: &mut Ticket, claim: Option<MutexGuard<Window>>) -> Result<()> {
+        let (step, generation) = (ticket.step, ticket.generation);
+        if self.shared.is_stale(generation) {
+            return Ok(());
+        }
+        let start = Instant::now();
+        for lease in &mut ticket.leases {
+            self.batch.buffers.push(lease.take_or_allocate(&*self.shared.backend)?);
+        }
+        self.rows.clear();
+        let waited = match claim {
+            Some(window) => self.gather_from_window(&step, generation, window)?,
+            None => {
+                let Blueprint { order, schedule, .. } = &*self.shared.blueprint;
+                let order = order.epoch(schedule.rows, step.start.epoch);
+                self.rows.extend(
+                    (0..step.rows as u64)
+                        .map(|index| order.row(step.first + index * schedule.world_size)),
+                );
+                let reading = if self.reader.is_some() {
+                    self.gather_single_rows(generation)?
+                } else {
+                    self.gather_in_place()?
+                };
+                self.shared.meter.add_own_read(reading);
+                reading
+            }
+        };
+        if self.shared.is_stale(generation) {
+            return Ok(());
+        }
+        let stored = self.shared.blueprint.data.columns.len();
+        if self.batch.buffers.len() > stored {
+            self.batch.gather(stored, 0, &self.rows, bytemuck::bytes_of);
+        }
+        self.batch.filler.submit(step.rows, &mut self.batch.buffers)?;
+        self.shared.meter.add_gather(start.elapsed().saturating_sub(waited));
+        Ok(())
+    }
+
+    // Each of these returns how much of its time went to waiting for data.
+
+    fn gather_in_place(&mut self) -> Result<Duration> {
+        let data = &self.shared.blueprint.data;
+        let (start, faults) = (Instant::now(), major_faults());
+        self.checked += 1;
+        for (index, column) in data.columns.iter().enumerate() {
+            let Some(runs) = column.runs() else { continue };
+            // One file of each column for each batch, in turn: a shortened file would mean SIGBUS.
+            runs.cycling(self.checked).backing.file().map_or(Ok(()), |file| file.check_length())?;
+            let row_bytes = column.field.row_bytes();
+            self.batch
+                .gather(index, 0, &self.rows, |&row| runs.row(data.subset.stored(row), row_bytes));
+        }
+        Ok(if major_faults() > faults { start.elapsed() } else { Duration::ZERO })
+    }
+
+    fn gather_single_rows(&mut self, generation: u64) -> Result<Duration> {
+        let Some((reader, piece)) = &mut self.reader else { return Ok(Duration::ZERO) };
+        let blueprint = &self.shared.blueprint;
+        let start = Instant::now();
+        if !blueprint.plan.cached {
+            reader.announce(&self.rows)?;
+        }
+        let mut reading = start.elapsed();
+        for (at, &row) in
+            self.rows.iter().enumerate().take_while(|_| !self.shared.is_stale(generation))
+        {
+            let start = Instant::now();
+            self.shared.meter.add_bytes_read(reader.load(row..row + 1, piece)?);
+            reading += start.elapsed();
+            for (index, field) in blueprint.data.fields().enumerate() {
+                self.batch.filler.gather(
+                    index,
+                    at,
+                    &[piece.row(index, 0, field.row_bytes())],
+                    &mut self.batch.buffers[index],
+                );
+            }
+        }
+        Ok(reading)
+    }
+
+    fn gather_from_window(
+        &mut self,
+        step: &Step,
+        generation: u64,
+        mut window: MutexGuard<Window>,
+    ) -> Result<Duration> {
+        let mut claiming = Duration::ZERO;
+        loop {
+            let start = Instant::now();
+            window.claim(step, &mut self.picks, &mut self.rows, || {
+                self.shared.is_stale(generation)
+            })?;
+            claiming += start.elapsed();
+            if self.rows.len() == step.rows || self.shared.is_stale(generation) {
+                break;
+            }
+            self.gather_picks();
+        }
+        drop(window);
+        self.gather_picks();
+        Ok(claiming)
+    }
+
+    fn gather_picks(&mut self) {
+        let first = self.rows.len() - self.picks.len();
+        for (index, field) in self.shared.blueprint.data.fields().enumerate() {
+            let row_bytes = field.row_bytes();
+            self.batch.gather(index, first, &self.picks, |pick| {
+                pick.piece.row(index, pick.offset, row_bytes)
+            });
+        }
+        self.drop_picks();
+    }
+
+    fn drop_picks(&mut self) {
+        if let Some((_, dropped)) = self.window.as_ref().filter(|_| !self.picks.is_empty()) {
+            self.picks.clear();
+            // A full channel holds the same news already.
+            let _ = dropped.try_send(());
+        }
+    }
+}

@@ -1,0 +1,142 @@
+use gpufeed::cust::sys;
+use gpufeed::{DType, Dataset, Device, Io, Loader, Shuffle, Transform};
+use gpufeed_sim::Machine;
+
+use crate::consumer::*;
+use crate::support::samples::*;
+use crate::support::*;
+
+/// Checks that both devices give the same bits, or both a NaN. False if the chain is refused.
+fn devices_agree(data: &Dataset, chain: &[Transform]) -> bool {
+    let Ok(mut cpu) = on_cpu(data, 4).transform("x", chain.to_vec()).build() else { return false };
+    let mut gpu = on_gpu(data, 4).transform("x", chain.to_vec()).threads(1).build().unwrap();
+    for (cpu, gpu) in cpu.iter().zip(gpu.iter()) {
+        let (cpu, gpu) = (&cpu.unwrap()["x"], &gpu.unwrap()["x"]);
+        assert_eq!((cpu.dtype(), cpu.shape()), (gpu.dtype(), gpu.shape()));
+        let (dtype, cpu, gpu) = (cpu.dtype(), cpu.to_bytes().unwrap(), gpu.to_bytes().unwrap());
+        for (cpu, gpu) in cpu.chunks(dtype.size()).zip(gpu.chunks(dtype.size())) {
+            let is_nan = |bytes| decode(dtype, bytes)[0].is_nan();
+            assert!(
+                cpu == gpu || is_nan(cpu) && is_nan(gpu),
+                "{cpu:?} and {gpu:?} from {data:?} through {chain:?}"
+            );
+        }
+    }
+    true
+}
+
+/// Runs `body` with the context kept alive, since making one takes a real driver a long time.
+fn with_context(body: impl FnOnce()) {
+    Machine::default().run_anywhere(|| {
+        let _keep = two_routes().build().unwrap();
+        body();
+    });
+}
+
+#[test]
+fn every_conversion_gives_the_cpus_bits() {
+    with_context(|| {
+        for (stored, delivered) in
+            STORED.into_iter().flat_map(|stored| FLOATS.map(|float| (stored, float)))
+        {
+            assert!(devices_agree(&column(stored, 11, &[131]).0, &[Transform::cast(delivered)]));
+            for case in cases() {
+                assert!(devices_agree(
+                    &column(stored, 11, &case.shape).0,
+                    &[case.transform, Transform::cast(delivered)]
+                ));
+            }
+        }
+    });
+}
+
+#[test]
+fn every_widening_gives_the_cpus_bits() {
+    with_context(|| {
+        let pairs = STORED.into_iter().flat_map(|stored| INTEGERS.map(|integer| (stored, integer)));
+        let widenings = pairs.filter(|&(stored, delivered)| {
+            devices_agree(&column(stored, 11, &[331]).0, &[Transform::cast(delivered)])
+        });
+        assert_eq!(widenings.count(), 34);
+    });
+}
+
+#[test]
+fn files_stream_in_the_cpus_order() {
+    with_context(|| {
+        let (data, _folder) = numbered_files(&[700, 301], 9);
+        for (io, shuffle) in
+            [(Io::Map, Shuffle::Full), (Io::Read, Shuffle::Block), (Io::Read, Shuffle::Full)]
+        {
+            let builder = on_gpu(&data, 64).io(io).shuffle(shuffle).lanes(8).block_rows(16);
+            assert_eq!(
+                batches(&mut builder.clone().build().unwrap()),
+                batches(&mut builder.device(Device::Cpu).build().unwrap())
+            );
+        }
+    });
+}
+
+#[test]
+fn a_batch_may_be_dropped_while_its_readers_are_queued() {
+    for seed in 0..8 {
+        Machine { seed, ..Machine::default() }.run_anywhere(|| hasty_epoch(two_routes()));
+    }
+}
+
+#[test]
+fn held_batches_outlive_the_loader() {
+    Machine::default().run_anywhere(|| {
+        let held: Vec<_> = two_routes().build().unwrap().iter().collect();
+        let mut consumer = Consumer::new();
+        held.into_iter().try_for_each(|batch| consumer.step(batch?)).unwrap();
+        consumer.finish();
+    });
+}
+
+#[test]
+fn holding_too_much_names_the_device_limit() {
+    with_context(|| {
+        let mut loader =
+            on_gpu(&numbered(1000, 256), 10).device_memory_limit(110_000).build().unwrap();
+        assert_refused(
+            loader.iter().collect::<Result<Vec<_>, _>>(),
+            &["10 batches are still held", "device_memory_limit"],
+        );
+    });
+}
+
+#[test]
+fn the_callers_context_is_left_as_it_was() {
+    Machine::default().run_anywhere(|| {
+        let mut loader = Loader::builder(&numbered(10, 1), 4).build().unwrap();
+        assert_eq!((loader.device().device, epoch(&mut loader).len()), (Device::Cuda(0), 10));
+        drop(loader);
+        let mut current = std::ptr::dangling_mut();
+        // SAFETY: the pointer is to a local.
+        unsafe { sys::cuCtxGetCurrent(&mut current) };
+        assert!(current.is_null());
+    });
+}
+
+#[test]
+fn a_view_checks_its_type_and_its_device() {
+    Machine::default().run_anywhere(|| {
+        let consumer = Consumer::new();
+        let first =
+            |device| two_routes().device(device).build().unwrap().next_batch().unwrap().unwrap();
+        let (gpu, cpu) = (first(Device::Cuda(0)), first(Device::Cpu));
+        // SAFETY: null is the legacy default stream, which always exists.
+        let view = unsafe { gpu["x"].on_raw_stream(std::ptr::null_mut()) }.unwrap();
+        assert_eq!(
+            (view.dtype(), view.shape(), view.address() % 256),
+            (DType::U64, &[16, 5][..], 0)
+        );
+        // SAFETY: the slice is used at once, on the stream that the view is for.
+        let slice = unsafe { view.device_slice::<u64>() }.unwrap();
+        assert_eq!(slice.as_host_vec().unwrap(), cpu["x"].to_vec::<u64>().unwrap());
+        assert_refused(view.device_ptr::<f32>(), &["uint64", "float32"]);
+        assert_refused(gpu["x"].as_slice::<u64>(), &["GPU memory", "to_vec"]);
+        assert_refused(cpu["x"].on_stream(&consumer.stream), &["host memory"]);
+    });
+}

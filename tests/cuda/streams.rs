@@ -1,0 +1,125 @@
+use gpufeed_sim::{Kind, Machine, Party, operations, record};
+
+use crate::consumer::*;
+use crate::support::*;
+
+const COPY: Party = Party::Stream(0);
+const COMPUTE: Party = Party::Stream(1);
+const DOWNLOAD: Party = Party::Stream(2);
+const CONSUMER: Party = Party::Stream(3);
+
+#[test]
+fn every_event_wait_is_needed() {
+    // Each route is tried alone, since the waits of one also order the other.
+    let (kernel, copy) = (true, false);
+    let waits = [
+        (Party::Host, COMPUTE, kernel),
+        (COMPUTE, COPY, kernel),
+        (COMPUTE, CONSUMER, kernel),
+        (COPY, CONSUMER, copy),
+        (CONSUMER, COMPUTE, kernel),
+        (CONSUMER, COPY, copy),
+        (DOWNLOAD, COMPUTE, kernel),
+        (DOWNLOAD, COPY, copy),
+    ];
+    for (waiter, recorder, route) in waits {
+        let scenario = || {
+            let builder = routes(route, route).prefetch(1);
+            if waiter == DOWNLOAD {
+                for batch in &mut builder.build().unwrap() {
+                    batch.unwrap()["x"].to_bytes().unwrap();
+                }
+            } else {
+                hasty_epoch(builder);
+            }
+        };
+        Machine::default().run(scenario);
+        // A prefetch thread that happens to be far ahead can stand in for the wait, so try again.
+        let fails = |seed| {
+            Machine { seed, ignore_wait: Some((waiter, recorder)), ..Machine::default() }
+                .try_run(scenario)
+                .is_err()
+        };
+        assert!((0..20).any(fails), "nothing fails if {waiter:?} does not wait for {recorder:?}");
+    }
+}
+
+#[test]
+fn the_next_copy_may_run_during_this_step() {
+    Machine::default().run(|| {
+        // At this depth, the next copy cannot have finished before the step is queued.
+        hasty_epoch(two_routes().prefetch(1));
+        let all = operations();
+        let of = |kind, stream| {
+            all.iter()
+                .filter(|operation| operation.kind == kind && operation.stream == Some(stream))
+                .collect::<Vec<_>>()
+        };
+        let (uploads, kernels, steps) =
+            (of(Kind::Upload, 0), of(Kind::Kernel, 1), of(Kind::DeviceCopy, 3));
+        assert_eq!(steps.len(), 50);
+        for batch in 0..24 {
+            let next_upload = uploads[2 * batch + 2];
+            assert!(
+                next_upload.concurrent_with(steps[2 * batch])
+                    && next_upload.concurrent_with(kernels[batch]),
+                "batch {batch}"
+            );
+            assert!(kernels[batch].happens_before(steps[2 * batch]));
+        }
+    });
+}
+
+#[test]
+fn the_steady_state_copies_from_pinned_memory_and_neither_allocates_nor_blocks_the_consumer() {
+    Machine::default().run(|| {
+        let mut loader = two_routes().build().unwrap();
+        assert_eq!((record().blocking_streams, record().pageable_copies), (0, 0));
+        let mut consumers = [Consumer::new(), Consumer::new()];
+        let mut epoch = |consumer: &mut Consumer| {
+            loader.iter().try_for_each(|batch| consumer.step(batch?)).unwrap()
+        };
+        epoch(&mut consumers[0]);
+        let before = record();
+        epoch(&mut consumers[1]);
+        let after = record();
+        assert_eq!(
+            (after.allocations, after.pageable_copies, after.device_syncs),
+            (before.allocations, before.pageable_copies, before.device_syncs)
+        );
+        assert!(after.pinned_copies > before.pinned_copies + 30);
+        assert!(
+            after.host_waits[before.host_waits.len()..]
+                .iter()
+                .all(|thread| thread == "gpufeed-gather")
+        );
+    });
+}
+
+#[test]
+fn nothing_is_left_behind() {
+    Machine::default().run(|| {
+        hasty_epoch(two_routes());
+        assert!(record().live.is_empty(), "{:?}", record().live);
+    });
+}
+
+#[test]
+fn the_plan_is_what_is_allocated() {
+    let plan = two_routes().prefetch(4).plan().unwrap();
+    let run = |memory_bytes, pinned_bytes| {
+        Machine { memory_bytes, pinned_bytes, ..Machine::default() }.try_run(|| {
+            let mut loader = two_routes().prefetch(4).build().unwrap();
+            assert_eq!(loader.iter().map(Result::unwrap).count(), 25);
+        })
+    };
+    run(plan.device_bytes, plan.pinned_bytes).unwrap();
+    assert_says(
+        &run(plan.device_bytes - 1, plan.pinned_bytes).unwrap_err(),
+        &["the GPU has", "batch_size"],
+    );
+    assert_says(
+        &run(plan.device_bytes, plan.pinned_bytes - 1).unwrap_err(),
+        &["out of pinned host memory", "batch_size"],
+    );
+}

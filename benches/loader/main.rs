@@ -50,7 +50,7 @@ fn main() {
         .measurement_time(Duration::from_secs(3))
         .configure_from_args();
     let mut summary = String::new();
-    for workload in [Workload::Tabular, Workload::Images, Workload::Tokens] {
+    for workload in Workload::ALL {
         let (folder, rows) = (tempfile::tempdir().unwrap(), bytes / workload.row_bytes());
         // Made only if the filter lets a benchmark of this workload run.
         let mut both = LazyCell::new(|| {

@@ -28,6 +28,8 @@ pub struct Files {
 }
 
 impl Workload {
+    pub const ALL: [Self; 3] = [Self::Tabular, Self::Images, Self::Tokens];
+
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }

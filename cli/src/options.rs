@@ -41,7 +41,7 @@ pub struct Options {
     /// Threads that gather rows [default: one for each core, up to 8]
     #[arg(long)]
     pub threads: Option<usize>,
-    /// Batches prepared ahead [default: two for each thread]
+    /// Batches prepared ahead [default: two for each thread, or more if they are small]
     #[arg(long, value_name = "BATCHES")]
     pub prefetch: Option<usize>,
     /// Host memory to stay within, such as 2GiB [default: three quarters of what is available]
@@ -102,7 +102,11 @@ impl Options {
         match field.dtype {
             _ if self.raw || field.shape.is_empty() => Vec::new(),
             D::U8 | D::I8 | D::F16 | D::Bf16 | D::F32 | D::F64 => {
-                vec![Transform::normalize(0.5, 0.25), Transform::cast(self.dtype)]
+                let each = |value| vec![value; field.shape[0]];
+                vec![
+                    Transform::normalize_along(0, each(0.5), each(0.25)),
+                    Transform::cast(self.dtype),
+                ]
             }
             D::U16 | D::I16 | D::U32 | D::I32 => vec![Transform::cast(D::I64)],
             _ => Vec::new(),

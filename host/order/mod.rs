@@ -130,12 +130,12 @@ pub(crate) enum EpochOrder {
 }
 
 impl EpochOrder {
-    #[inline]
-    pub fn row(&self, position: u64) -> u64 {
+    /// Replaces each position by the row that comes there.
+    pub fn rows_at(&self, positions: &mut [u64]) {
         match self {
-            Self::Stored { .. } => position,
-            Self::Full(permutation) => permutation.get(position),
-            Self::Block(lanes) => lanes.row(position),
+            Self::Stored { .. } => {}
+            Self::Full(permutation) => permutation.get_all(positions),
+            Self::Block(lanes) => positions.iter_mut().for_each(|at| *at = lanes.row(*at)),
         }
     }
 

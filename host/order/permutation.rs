@@ -56,6 +56,26 @@ impl Permutation {
         })
     }
 
+    /// Replaces each index by where it goes. Several at once hide the latency of the rounds.
+    pub fn get_all(&self, indexes: &mut [u64]) {
+        let (groups, rest) = indexes.as_chunks_mut::<8>();
+        for group in groups {
+            let mut cells = group.map(|index| (index / self.width, index % self.width));
+            for round in 0..self.rounds {
+                for (y, x) in &mut cells {
+                    *y = add(*y, self.offset(2 * round, *x, self.height), self.height);
+                }
+                for (y, x) in &mut cells {
+                    *x = add(*x, self.offset(2 * round + 1, *y, self.width), self.width);
+                }
+            }
+            *group = cells
+                .map(|(y, x)| y * self.width + x)
+                .map(|cell| if cell < self.len { cell } else { self.get(cell) });
+        }
+        rest.iter_mut().for_each(|index| *index = self.get(*index));
+    }
+
     /// The index that goes to `value`.
     pub fn find(&self, value: u64) -> u64 {
         self.walk(value, |mut y, mut x| {

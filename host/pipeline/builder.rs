@@ -142,7 +142,8 @@ impl LoaderBuilder {
         self
     }
 
-    /// How many batches are prepared ahead. The default is two for each thread, or fewer if they are large.
+    /// How many batches are prepared ahead. The default is two for each thread: more if they are
+    /// small, and fewer if they are large.
     pub fn prefetch(mut self, batches: usize) -> Self {
         self.prefetch = Some(batches);
         self

@@ -14,8 +14,9 @@ use crate::{Dataset, Error, Field, Result, Shuffle};
 
 const MAX_THREADS: usize = 256;
 const MAX_PREFETCH: usize = 4096;
-/// The default prefetch depth is lowered until its batches take no more than this.
-const USUAL_PREFETCH_BYTES: u64 = 256 << 20;
+/// The default depth for each thread. Small batches go deep, so that a thread has work while the
+/// consumer wakes up, but only as far as they stay in the last-level cache.
+const DEPTHS: [(usize, u64); 2] = [(8, 10 << 20), (2, 256 << 20)];
 /// How far reading runs ahead of the window, if the limit allows.
 const AHEAD_BYTES: u64 = 64 << 20;
 const AHEAD_PIECES: u64 = 256;
@@ -218,9 +219,12 @@ impl Blueprint {
         let fits = |ring: &Ring| {
             window_of(1) + ring.host <= room
                 && ring.device <= device_room
-                && (ring.prefetch <= 2 || ring.batches <= USUAL_PREFETCH_BYTES)
+                && (ring.prefetch <= 2
+                    || DEPTHS.iter().any(|&(depth, bytes)| {
+                        ring.prefetch <= depth * threads && ring.batches <= bytes
+                    }))
         };
-        let deepest = || (1..=(2 * threads).max(4)).rev().map(ring_of).find(fits);
+        let deepest = || (1..=DEPTHS[0].0 * threads).rev().map(ring_of).find(fits);
         let ring = prefetch.map_or_else(deepest, |_| None).unwrap_or(smallest);
         // Half of what is left stays free for batches that the consumer holds.
         let spare = (room - window_of(1) - ring.host) / 2;

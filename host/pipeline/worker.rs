@@ -120,11 +120,9 @@ impl Worker {
             Some(window) => self.gather_from_window(&step, generation, window)?,
             None => {
                 let Blueprint { order, schedule, .. } = &*self.shared.blueprint;
-                let order = order.epoch(schedule.rows, step.start.epoch);
-                self.rows.extend(
-                    (0..step.rows as u64)
-                        .map(|index| order.row(step.first + index * schedule.world_size)),
-                );
+                self.rows
+                    .extend((step.first..).step_by(schedule.world_size as usize).take(step.rows));
+                order.epoch(schedule.rows, step.start.epoch).rows_at(&mut self.rows);
                 let reading = if self.reader.is_some() {
                     self.gather_single_rows(generation)?
                 } else {

@@ -47,12 +47,13 @@ pub struct Consumer {
 impl Consumer {
     pub fn new() -> Self {
         cust::init(cust::CudaFlags::empty()).unwrap();
-        let context = Context::new(cust::device::Device::get_device(0).unwrap()).unwrap();
+        let device = cust::device::Device::get_device(0).unwrap();
+        let context = Context::new(device).unwrap();
+        let simulated = device.name().unwrap().contains("Simulated");
         let stream = Arc::new(Stream::new(StreamFlags::DEFAULT, None).unwrap());
         let copies = [ROWS * WIDTH, ROWS]
             .map(|len| (DeviceBuffer::from_slice(&vec![0; len as usize]).unwrap(), 0));
-        let ballast =
-            DeviceBuffer::zeroed(if gpufeed_sim::simulated() { 16 } else { 1 << 29 }).unwrap();
+        let ballast = DeviceBuffer::zeroed(if simulated { 16 } else { 1 << 29 }).unwrap();
         Self { stream, copies, ballast, _context: context }
     }
 

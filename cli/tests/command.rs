@@ -1,0 +1,195 @@
+//! The command, as a user runs it.
+
+use std::path::Path;
+use std::process::Command;
+
+use gpufeed_sim::Machine;
+use serde_json::Value;
+use tempfile::TempDir;
+
+const GPUFEED: &str = env!("CARGO_BIN_EXE_gpufeed");
+const SMALL_BENCH: [&str; 5] = ["bench", "--sample-rows", "300", "--epochs", "1"];
+
+struct Run {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
+    }
+
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{}{}", self.out, self.err))
+    }
+}
+
+/// Runs in a folder with `x.npy` (100 rows of 0, 1, 2, 3), `y.npy` (100 rows) and `short.npy` (99).
+fn with_files(arguments: &str) -> Run {
+    let folder = TempDir::new().unwrap();
+    for (name, shape, len) in [("x", "100, 4", 400), ("y", "100,", 100), ("short", "99,", 99)] {
+        let header = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({shape})}}");
+        let data: Vec<u8> = (0..4).cycle().take(len).collect();
+        let bytes =
+            [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:<117}\n").as_bytes(), &data].concat();
+        std::fs::write(folder.path().join(format!("{name}.npy")), bytes).unwrap();
+    }
+    Run::of(
+        Command::new(GPUFEED)
+            .current_dir(&folder)
+            .env("CUDA_VISIBLE_DEVICES", "")
+            .args(arguments.split(' ')),
+    )
+}
+
+#[test]
+fn bench_makes_a_sample_says_how_it_went_and_cleans_up() {
+    let scratch = TempDir::new().unwrap();
+    let run = Run::of(
+        Command::new(GPUFEED)
+            .args(SMALL_BENCH)
+            .args(["--device", "cpu"])
+            .env("TMPDIR", scratch.path()),
+    );
+    assert_eq!((run.status, run.err.as_str()), (0, ""));
+    assert!(
+        ["300 rows", "cpu", "rows/s", "slowest"].iter().all(|part| run.out.contains(part)),
+        "{}",
+        run.out
+    );
+    assert_eq!(scratch.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn bench_streams_a_users_files() {
+    let json = with_files(
+        "bench x=x.npy y=y.npy --batch-size 32 --shuffle block --io read --epochs 2 --json",
+    )
+    .json();
+    assert_eq!(
+        (&json["device"], &json["rows"], &json["report"]["rows"]),
+        (&"cpu".into(), &100.into(), &200.into())
+    );
+    assert!(json["rows_per_second"].as_f64().unwrap() > 0.0);
+    assert!(["read", "gather", "step"].contains(&json["bottleneck"].as_str().unwrap()));
+}
+
+#[test]
+fn bench_uses_a_gpu_and_labels_a_simulated_one() {
+    let run = Run::of(Machine::default().command(GPUFEED).args(SMALL_BENCH));
+    assert_eq!((run.status, run.err.as_str()), (0, ""));
+    assert!(run.out.contains("cuda:0") && run.out.contains("simulated"), "{}", run.out);
+}
+
+#[test]
+fn auto_is_quiet_with_no_gpu_and_warns_of_one_it_cannot_use() {
+    let bench = |machine: &Machine, device| {
+        Run::of(
+            machine
+                .command(GPUFEED)
+                .env("CUDA_VISIBLE_DEVICES", "")
+                .args(SMALL_BENCH)
+                .args(["--json", "--device", device]),
+        )
+    };
+    let (none, old) = (
+        Machine { init_error: 100, ..Machine::default() },
+        Machine { capability: (6, 1), ..Machine::default() },
+    );
+    let (quiet, warned, refused) = (bench(&none, "auto"), bench(&old, "auto"), bench(&old, "cuda"));
+    assert_eq!((&quiet.json()["device"], quiet.err.as_str()), (&"cpu".into(), ""));
+    assert!(
+        warned.json()["device"] == "cpu"
+            && warned.err.contains("warning")
+            && warned.err.contains("sm_61")
+    );
+    assert!(refused.status == 1 && refused.json()["error"].as_str().unwrap().contains("sm_61"));
+}
+
+#[test]
+fn a_failure_exits_with_1_and_a_wrong_call_with_2() {
+    for (arguments, status, part) in [
+        ("bench x=gone.npy", 1, "gone.npy"),
+        ("bench x=x.npy y=short.npy", 1, "short.npy"),
+        ("bench x.npy --batch-size 0", 2, "batch_size"),
+        ("bench x.npy --device tpu", 2, "cuda:N"),
+        ("info", 2, "DATA"),
+    ] {
+        let run = with_files(arguments);
+        assert!(
+            run.status == status && run.out.is_empty() && run.err.contains(part),
+            "{arguments}: {}",
+            run.err
+        );
+    }
+}
+
+#[test]
+fn info_gives_the_schema_and_statistics() {
+    let json = with_files("info x.npy label=y.npy --stats --json").json();
+    assert_eq!(
+        json["columns"][0]["stored"],
+        serde_json::json!({ "name": "x", "dtype": "uint8", "shape": [4] })
+    );
+    assert_eq!(
+        (&json["stats"]["x"]["mean"][3], &json["stats"]["label"]["mean"][0]),
+        (&3.0.into(), &1.5.into())
+    );
+    let text = with_files("info x.npy --stats").out;
+    assert!(
+        ["x: uint8[4]", "access: map", "on a GPU", "3.00000"]
+            .iter()
+            .all(|part| text.contains(part)),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_largest_batch_fits_and_the_next_does_not() {
+    let info = |rows: u64| {
+        with_files(&format!("info x.npy --device-memory-limit 2KiB --batch-size {rows} --json"))
+    };
+    let largest = info(1).json()["largest_batch_size"].as_u64().unwrap();
+    assert_eq!((info(largest).status, info(largest + 1).status), (0, 1));
+    assert!(info(100).err.contains(&format!("largest batch that fits has {largest} rows")));
+}
+
+#[test]
+#[ignore = "needs NVIDIA's libcuda and stub, and no GPU: set GPUFEED_LIBCUDA_DIR and GPUFEED_STUB_DIR"]
+fn nvidias_driver_its_stub_and_no_library_are_told_apart() {
+    let folder = |variable| {
+        std::env::var(variable).unwrap_or_else(|_| panic!("set {variable}, as .ci/tools does"))
+    };
+    for (path, part) in [
+        (folder("GPUFEED_LIBCUDA_DIR"), "finds no GPU"),
+        (folder("GPUFEED_STUB_DIR"), "stub library"),
+        (String::new(), "no NVIDIA driver"),
+    ] {
+        let bench = |device| {
+            Run::of(
+                Command::new(GPUFEED)
+                    .env("LD_LIBRARY_PATH", Path::new(&path))
+                    .args(SMALL_BENCH)
+                    .args(["--device", device]),
+            )
+        };
+        let (auto, cuda) = (bench("auto"), bench("cuda"));
+        assert!(
+            auto.status == 0
+                && auto.err.is_empty()
+                && auto.out.contains(part)
+                && auto.out.contains(&path),
+            "{}",
+            auto.out
+        );
+        assert!(cuda.status == 1 && cuda.err.contains(part), "{}", cuda.err);
+    }
+}

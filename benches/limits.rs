@@ -23,7 +23,7 @@ use bare::Bare;
 use memmap2::{Advice, MmapMut};
 use workload::{Files, HEADER_BYTES, Workload};
 
-const READERS: usize = 8;
+const READERS: usize = 32;
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

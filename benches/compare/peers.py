@@ -16,7 +16,7 @@ import numpy as np
 from workloads import THREADS, Workload
 
 
-def forever(epoch: Callable[[], Any]) -> Iterator[object]:
+def forever(epoch: Callable[[], Any]) -> Iterator[Any]:
     return itertools.chain.from_iterable(epoch() for _ in itertools.count())
 
 
@@ -98,7 +98,7 @@ def tf_data(work: Workload) -> Iterator[object]:
         tf.data.Dataset.range(1).repeat().map(lambda _: tf.random.shuffle(tf.range(len(work.x))))
     )
     batches = order.rebatch(work.batch_size, drop_remainder=True)
-    return iter(batches.map(take, num_parallel_calls=tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE))
+    yield from batches.map(take, num_parallel_calls=tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
 
 
 def dali(work: Workload) -> Iterator[object]:

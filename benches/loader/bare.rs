@@ -1,6 +1,6 @@
 //! The limit: the same gather and arithmetic with no loader around it.
 //!
-//! Each thread takes its share of an order that was shuffled beforehand, prefetches two rows ahead,
+//! Each thread takes its share of an order that was shuffled beforehand, prefetches as the loader does,
 //! and writes every batch to the same buffer. Nothing is handed to anyone.
 
 use std::fs::File;
@@ -118,7 +118,7 @@ impl Bare {
             for (index, out) in x.chunks_exact_mut(row_len).take(batch.len()).enumerate() {
                 #[cfg(target_arch = "x86_64")]
                 for line in
-                    batch.get(index + 2).map_or(&[][..], |&coming| &row(coming)[..256]).chunks(64)
+                    batch.get(index + 3).map_or(&[][..], |&coming| &row(coming)[..2000]).chunks(64)
                 {
                     // SAFETY: a prefetch never faults.
                     unsafe {

@@ -6,9 +6,10 @@ use gpufeed_kernels::Element;
 
 const LINE: usize = 64;
 /// After this much of a row, the hardware's prefetcher has taken over.
-const PREFETCH_BYTES: usize = 512;
-/// How many cache lines are asked for ahead of the row in hand.
-const LINES_AHEAD: usize = 16;
+const PREFETCH_BYTES: usize = 2048;
+/// How many cache lines are asked for ahead of the row in hand, and how many rows at most.
+const LINES_AHEAD: usize = 96;
+const ROWS_AHEAD: usize = 16;
 
 /// An element that may lie at any address.
 #[derive(Clone, Copy)]
@@ -69,7 +70,7 @@ fn visit<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
     let row_len = row_bytes / size_of::<M::Stored>();
     assert!(unaligned.is_empty() && out.len() >= rows.len() * row_len);
 
-    let ahead = LINES_AHEAD / row_bytes.min(PREFETCH_BYTES).div_ceil(LINE);
+    let ahead = ROWS_AHEAD.min(LINES_AHEAD / row_bytes.min(PREFETCH_BYTES).div_ceil(LINE));
     rows.iter().take(ahead).for_each(|row| prefetch(row));
     for (index, (row, out)) in rows.iter().zip(out.chunks_exact_mut(row_len)).enumerate() {
         if let Some(coming) = rows.get(index + ahead) {

@@ -11,7 +11,7 @@ use crate::system::{self, Advice, SECTOR};
 use crate::{Error, Result};
 
 /// For each thread, so that all of them together stay far below a `ulimit -n` of 1024.
-const OPEN_FILES: usize = 16;
+const OPEN_FILES: usize = 8;
 
 /// A file's identity, and whether it is opened for direct reads.
 type Key = ((u64, u64), bool);

@@ -21,7 +21,7 @@ const DEPTHS: [(usize, u64); 2] = [(8, 10 << 20), (2, 256 << 20)];
 const AHEAD_BYTES: u64 = 64 << 20;
 const AHEAD_PIECES: u64 = 256;
 /// Reads in flight. These threads mostly sleep, so they are not counted against the cores.
-const READERS: usize = 8;
+const READERS: usize = 32;
 
 /// How a loader reads, and the memory it needs.
 #[derive(Clone, Debug, Serialize)]
@@ -190,14 +190,15 @@ impl Blueprint {
         let room = limit.saturating_sub(settings.memory_limit.map_or(0, |_| mapped_bytes));
 
         let (piece_bytes, scratch_bytes) = (layout.bytes as u64, layout.scratch_bytes as u64);
-        let readers = if accesses.contains(&Access::Source) { threads } else { READERS };
+        let most_readers = if accesses.contains(&Access::Source) { threads } else { READERS };
+        let readers = |ahead: u64| most_readers.min(ahead as usize);
         let open = Cuts::own_lanes(&order, &schedule).min(data.len());
         let window_of = |ahead: u64| match given.piece_rows {
             _ if in_place => 0,
             1 => threads as u64 * (piece_bytes + scratch_bytes),
             _ => {
                 (open + ahead).saturating_mul(piece_bytes).min(u64::MAX / 8)
-                    + readers as u64 * scratch_bytes
+                    + readers(ahead) as u64 * scratch_bytes
             }
         };
         if window_of(1) + smallest.host > room {
@@ -228,14 +229,18 @@ impl Blueprint {
         let ring = prefetch.map_or_else(deepest, |_| None).unwrap_or(smallest);
         // Half of what is left stays free for batches that the consumer holds.
         let spare = (room - window_of(1) - ring.host) / 2;
-        let ahead = (1 + spare.min(AHEAD_BYTES) / piece_bytes).min(AHEAD_PIECES);
+        let most = (1 + AHEAD_BYTES / piece_bytes).min(AHEAD_PIECES);
+        let ahead =
+            (2..=most).rfind(|&ahead| window_of(ahead) - window_of(1) <= spare).unwrap_or(1);
         let window_bytes = window_of(ahead);
         let strategy = match given.piece_rows {
             _ if in_place => Strategy::InPlace,
             1 => Strategy::Rows,
-            _ => {
-                Strategy::Window { pieces: (open + ahead) as usize, ahead: ahead as usize, readers }
-            }
+            _ => Strategy::Window {
+                pieces: (open + ahead) as usize,
+                ahead: ahead as usize,
+                readers: readers(ahead),
+            },
         };
         let (pool_limit, pool_setting) = match free_on_gpu {
             None => (room - window_bytes, "memory_limit"),

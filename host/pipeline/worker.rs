@@ -19,6 +19,9 @@ use crate::system::major_faults;
 /// Rows are handed to the device this many at a time, from the stack.
 const CHUNK_ROWS: usize = 256;
 
+/// Against less time than this, a system call is a noticeable cost.
+const WORTH_A_CALL: Duration = Duration::from_micros(200);
+
 pub struct Worker {
     shared: Arc<Shared>,
     window: Option<(Arc<Mutex<Window>>, Sender<()>)>,
@@ -28,8 +31,11 @@ pub struct Worker {
     picks: Vec<Pick>,
     /// The batch's row numbers.
     rows: Vec<u64>,
-    /// Which run's file is checked next.
-    checked: usize,
+    /// How often, and when last, the mapped files were checked.
+    checks: usize,
+    last_check: Option<Instant>,
+    /// This thread's major page faults, when it last looked.
+    faults: u64,
 }
 
 /// The batch that is being filled.
@@ -80,7 +86,9 @@ impl Worker {
             picks: Vec::with_capacity(if window.is_some() { blueprint.batch_rows } else { 0 }),
             rows: Vec::with_capacity(blueprint.batch_rows),
             window,
-            checked: 0,
+            checks: 0,
+            last_check: None,
+            faults: 0,
         })
     }
 
@@ -147,18 +155,24 @@ impl Worker {
     // Each of these returns how much of its time went to waiting for data.
 
     fn gather_in_place(&mut self) -> Result<Duration> {
-        let data = &self.shared.blueprint.data;
-        let (start, faults) = (Instant::now(), major_faults());
-        self.checked += 1;
+        let (data, start) = (&self.shared.blueprint.data, Instant::now());
+        if self.last_check.is_none_or(|last| start - last > WORTH_A_CALL) {
+            // One file of each column, in turn: a shortened file would mean SIGBUS.
+            (self.last_check, self.checks) = (Some(start), self.checks + 1);
+            let runs = data.columns.iter().filter_map(|column| column.runs());
+            runs.filter_map(|runs| runs.cycling(self.checks).backing.file())
+                .try_for_each(|file| file.check_length())?;
+        }
         for (index, column) in data.columns.iter().enumerate() {
             let Some(runs) = column.runs() else { continue };
-            // One file of each column for each batch, in turn: a shortened file would mean SIGBUS.
-            runs.cycling(self.checked).backing.file().map_or(Ok(()), |file| file.check_length())?;
             let row_bytes = column.field.row_bytes();
             self.batch
                 .gather(index, 0, &self.rows, |&row| runs.row(data.subset.stored(row), row_bytes));
         }
-        Ok(if major_faults() > faults { start.elapsed() } else { Duration::ZERO })
+        let elapsed = start.elapsed();
+        let faulted = elapsed > WORTH_A_CALL
+            && std::mem::replace(&mut self.faults, major_faults()) < self.faults;
+        Ok(if faulted { elapsed } else { Duration::ZERO })
     }
 
     fn gather_single_rows(&mut self, generation: u64) -> Result<Duration> {

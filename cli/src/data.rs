@@ -6,14 +6,28 @@ use std::path::{Path, PathBuf};
 
 use gpufeed::{Dataset, Error, Result};
 
-/// Opens each argument, and puts their columns side by side.
-pub fn open(arguments: &[PathBuf]) -> Result<Dataset> {
-    let mut datasets = arguments.iter().map(|argument| match named(argument) {
-        Some((name, path)) => Dataset::open_columns([(name, path)]),
-        None => Dataset::open(argument),
-    });
-    let first = datasets.next().unwrap_or_else(|| Err(Error::Data("no data was given".into())))?;
-    datasets.try_fold(first, |all, next| all.join(next?))
+#[derive(clap::Args)]
+pub struct Data {
+    /// A path, a quoted glob, or NAME=PATH
+    #[arg(id = "data", value_name = "DATA")]
+    arguments: Vec<PathBuf>,
+}
+
+impl Data {
+    pub fn is_empty(&self) -> bool {
+        self.arguments.is_empty()
+    }
+
+    /// Opens each argument, and puts their columns side by side.
+    pub fn open(&self) -> Result<Dataset> {
+        let mut datasets = self.arguments.iter().map(|argument| match named(argument) {
+            Some((name, path)) => Dataset::open_columns([(name, path)]),
+            None => Dataset::open(argument),
+        });
+        let first =
+            datasets.next().unwrap_or_else(|| Err(Error::Data("no data was given".into())))?;
+        datasets.try_fold(first, |all, next| all.join(next?))
+    }
 }
 
 /// Splits NAME=PATH. A path such as `year=2024/x.npy` is left whole if its first part exists.

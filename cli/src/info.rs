@@ -1,13 +1,12 @@
 //! `gpufeed info`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, Per, Plan, Stats, plain};
 use serde::Serialize;
 
-use crate::data;
+use crate::data::Data;
 use crate::options::{Options, describe_order, describe_reading};
 use crate::output::{Output, count, labelled, progress, size};
 
@@ -21,10 +20,10 @@ Examples:
 const SHOWN_FEATURES: usize = 12;
 
 #[derive(clap::Args)]
+#[command(mut_arg("data", |data| data.required(true)))]
 pub struct Args {
-    /// A path, a quoted glob, or NAME=PATH
-    #[arg(required = true)]
-    data: Vec<PathBuf>,
+    #[command(flatten)]
+    data: Data,
     /// Read the data once for each feature's mean, standard deviation, range and NaN count
     #[arg(long)]
     stats: bool,
@@ -58,7 +57,7 @@ struct GpuNeeds {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<()> {
-    let (data, options) = (data::open(&args.data)?, &args.loader);
+    let (data, options) = (args.data.open()?, &args.loader);
     let on = |device| options.builder(&data).device(device);
     let device = match options.device {
         Device::Auto if options.device_memory_limit.is_some() => Device::Cuda(0),

@@ -29,7 +29,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Stream a dataset, and report the rate and the slowest stage
+    /// Stream a dataset, or a generated sample, and report the rate and the slowest stage
     #[command(after_help = bench::EXAMPLES)]
     Bench(bench::Args),
     /// Show the rows, the columns, how each is read, and the memory that a batch size needs

@@ -22,9 +22,9 @@ pub struct Options {
     pub io: Io,
     /// The float type that features are normalised to. Wider integers are taken for tokens, and widened to int64
     #[arg(long, default_value = "float32", value_name = "TYPE")]
-    pub dtype: DType,
+    pub cast: DType,
     /// Deliver every column as it is stored
-    #[arg(long, conflicts_with = "dtype")]
+    #[arg(long, conflicts_with = "cast")]
     pub raw: bool,
     /// Seed of the shuffle
     #[arg(long, default_value_t = 0)]
@@ -105,7 +105,7 @@ impl Options {
                 let each = |value| vec![value; field.shape[0]];
                 vec![
                     Transform::normalize_along(0, each(0.5), each(0.25)),
-                    Transform::cast(self.dtype),
+                    Transform::cast(self.cast),
                 ]
             }
             D::U16 | D::I16 | D::U32 | D::I32 => vec![Transform::cast(D::I64)],

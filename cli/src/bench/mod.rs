@@ -1,15 +1,15 @@
 //! `gpufeed bench`.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gpufeed::{Dataset, DeviceInfo, Loader, Report, Stage};
 use serde::Serialize;
 
+use crate::data::Data;
 use crate::options::{Options, describe_order, describe_reading};
 use crate::output::{Output, count, labelled, progress, size};
-use crate::{data, sample};
+use crate::sample;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -22,8 +22,8 @@ const LEAST_TIME: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A path, a quoted glob, or NAME=PATH. With none, a sample dataset is made
-    data: Vec<PathBuf>,
+    #[command(flatten)]
+    data: Data,
     /// Rows in the sample dataset
     #[arg(long, default_value_t = 50_000, value_name = "ROWS", value_parser = clap::value_parser!(u64).range(1..=1 << 32), conflicts_with = "data")]
     sample_rows: u64,
@@ -53,7 +53,7 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     let (data, _folder) = if args.data.is_empty() {
         sample::make(args.sample_rows).map(|(data, folder)| (data, Some(folder)))?
     } else {
-        (data::open(&args.data)?, None)
+        (args.data.open()?, None)
     };
     let outcome = stream(&data, args.loader.builder(&data).build()?, args.epochs)?;
     output.result(&outcome, || describe(&outcome, &data, args.data.is_empty()))

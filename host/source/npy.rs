@@ -8,6 +8,8 @@ use super::{Backing, MappedFile, Run};
 use crate::{DType, Error, Field, Result};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
+const PICKLED: &str = "holds pickled Python objects, which are never loaded because they can run \
+    code; save a numeric array, such as np.stack(array).astype(\"float32\")";
 const MAX_HEADER_BYTES: usize = 1 << 20;
 
 /// Describes the file's array as the column `name`, with a row for each index of its first axis.
@@ -70,6 +72,8 @@ fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
         .unwrap_or_else(|_| Err(std::io::Error::other("the shape overflows")));
     match parsed {
         Ok(header) => Ok((header, end)),
+        // Old NumPy gave objects a size, as in '|O8', which npyz does not parse.
+        Err(_) if text.windows(3).any(|word| word == b"'|O") => Err(PICKLED.into()),
         Err(cause) => {
             let cause = cause.to_string();
             Err(format!(
@@ -95,11 +99,7 @@ fn not_npy(bytes: &[u8]) -> String {
 
 fn dtype(header: &NpyHeader) -> Result<DType, String> {
     if header.uses_pickled_array() {
-        return Err(
-            "holds pickled Python objects, which are never loaded because they can run code; \
-             save a numeric array, such as np.stack(array).astype(\"float32\")"
-                .into(),
-        );
+        return Err(PICKLED.into());
     }
     let npyz::DType::Plain(plain) = header.dtype() else {
         return Err("holds a structured array; save each field to a file of its own".into());

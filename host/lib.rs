@@ -29,7 +29,7 @@
 compile_error!("gpufeed runs on 64-bit little-endian Linux");
 
 mod device;
-mod doctor;
+pub mod doctor;
 mod error;
 mod order;
 mod pipeline;
@@ -38,6 +38,7 @@ mod source;
 mod system;
 mod text;
 mod transform;
+mod writer;
 
 #[cfg(feature = "cuda")]
 pub use cust;
@@ -52,7 +53,8 @@ pub use pipeline::{
     Report, Stage, StageTimes, Stats,
 };
 pub use schema::{DType, Field, Scalar};
-pub use source::{Dataset, Source};
+pub use source::*;
 #[doc(hidden)]
 pub use text::plain;
 pub use transform::{Transform, Values};
+pub use writer::*;

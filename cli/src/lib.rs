@@ -1,7 +1,9 @@
 //! The `gpufeed` command, as a function.
 
 mod bench;
+mod convert;
 mod data;
+mod doctor;
 mod info;
 mod options;
 mod output;
@@ -9,7 +11,7 @@ mod sample;
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use output::Output;
 
 const SUCCESS: u8 = 0;
@@ -35,6 +37,17 @@ enum Command {
     /// Show the rows, the columns, how each is read, and the memory that a batch size needs
     #[command(after_help = info::EXAMPLES)]
     Info(info::Args),
+    /// Decode data once, into a folder of plain .npy files
+    #[command(after_help = convert::EXAMPLES)]
+    Convert(convert::Args),
+    /// Say why a driver refuses GPU code, and who holds the GPU's memory
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor(doctor::Args),
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the command with these arguments, the first of which is its name, and returns the exit status.
@@ -48,10 +61,22 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let output = Output { json: cli.json };
     let outcome = match &cli.command {
-        Command::Bench(args) => bench::run(args, output),
-        Command::Info(args) => info::run(args, output),
+        Command::Bench(args) => bench::run(args, output).map(|()| SUCCESS),
+        Command::Info(args) => info::run(args, output).map(|()| SUCCESS),
+        Command::Convert(args) => convert::run(args, output).map(|()| SUCCESS),
+        Command::Doctor(args) => {
+            doctor::run(args, output).map(|healthy| if healthy { SUCCESS } else { FAILURE })
+        }
+        Command::Completions { shell } => completions(*shell, output).map(|()| SUCCESS),
     };
-    outcome.map_or_else(|error| fail(&error, output), |()| SUCCESS)
+    outcome.unwrap_or_else(|error| fail(&error, output))
+}
+
+fn completions(shell: clap_complete::Shell, output: Output) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "gpufeed", &mut script);
+    let script = String::from_utf8(script)?;
+    output.result(&serde_json::json!({ "script": script }), || script.clone())
 }
 
 fn fail(error: &anyhow::Error, output: Output) -> u8 {

@@ -18,6 +18,8 @@ mod buffer;
 #[allow(unsafe_code)]
 mod context;
 #[allow(unsafe_code)]
+pub(crate) mod download;
+#[allow(unsafe_code)]
 mod kernel;
 #[allow(unsafe_code)]
 mod memory;

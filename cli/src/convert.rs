@@ -1,0 +1,10 @@
+use crate::output::Output;
+
+pub const EXAMPLES: &str = "";
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Args, _: Output) -> anyhow::Result<()> {
+    anyhow::bail!("not built yet")
+}

@@ -7,3 +7,18 @@
 pub(crate) mod driver;
 pub(crate) mod ptx;
 pub(crate) mod releases;
+
+#[cfg(feature = "doctor")]
+#[allow(dead_code)]
+mod finding;
+#[cfg(feature = "doctor")]
+mod options;
+#[cfg(feature = "doctor")]
+mod report;
+
+#[cfg(feature = "doctor")]
+pub use {
+    finding::{Code, Finding, Severity},
+    options::Options,
+    report::{Report, examine},
+};

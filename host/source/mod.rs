@@ -2,10 +2,13 @@
 
 mod column;
 mod dataset;
+mod interim;
 #[allow(unsafe_code)]
 mod mapped;
 mod npy;
 mod open;
+#[allow(dead_code)]
+mod options;
 mod paths;
 mod subset;
 
@@ -14,6 +17,7 @@ use std::ops::Range;
 pub(crate) use column::{Backing, Run, Runs, Storage, Stored};
 pub use dataset::Dataset;
 pub(crate) use mapped::MappedFile;
+pub use options::OpenOptions;
 pub(crate) use subset::{Selection, Subset};
 
 use crate::{BoxError, Field};

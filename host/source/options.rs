@@ -1,0 +1,148 @@
+//! What a file cannot say for itself.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::{DType, Field};
+
+/// Settings for opening files. Made by [`Dataset::options`](crate::Dataset::options).
+///
+/// ```no_run
+/// use gpufeed::{DType, Dataset};
+///
+/// let tokens = Dataset::options().dtype(DType::U16).seq_len(1024).open("train.bin")?;
+/// let records = Dataset::options()
+///     .fill("age", f64::NAN)
+///     .vocabulary("colour", ["red", "green", "blue"])
+///     .pad("clicks", 50)
+///     .open("train-*.tfrecord")?;
+/// # Ok::<(), gpufeed::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct OpenOptions {
+    pub(super) dtype: Option<DType>,
+    pub(super) shape: Option<Vec<usize>>,
+    pub(super) seq_len: Option<usize>,
+    pub(super) columns: Option<Vec<String>>,
+    pub(super) schema: Vec<Field>,
+    pub(super) vocabularies: BTreeMap<String, Arc<[String]>>,
+    pub(super) most_learned_words: Option<usize>,
+    pub(super) fills: BTreeMap<String, f64>,
+    pub(super) default_fill: Option<f64>,
+    pub(super) pads: BTreeMap<String, usize>,
+    pub(super) default_pad: Option<usize>,
+    pub(super) index_folder: Option<PathBuf>,
+    pub(super) progress: Option<Arc<Progress>>,
+}
+
+type Progress = dyn Fn(u64, u64) -> bool + Send + Sync;
+
+impl OpenOptions {
+    /// The element type of files that have no header: raw binary, and nanoGPT's tokens.
+    pub fn dtype(mut self, dtype: DType) -> Self {
+        self.dtype = Some(dtype);
+        self
+    }
+
+    /// The shape of one row of raw binary. The default is a single number.
+    pub fn shape(mut self, shape: impl Into<Vec<usize>>) -> Self {
+        self.shape = Some(shape.into());
+        self
+    }
+
+    /// Cuts tokens into the columns `inputs` and `targets`, each of this many, with `targets` one
+    /// token ahead. No row crosses from one shard to the next.
+    pub fn seq_len(mut self, tokens: usize) -> Self {
+        self.seq_len = Some(tokens);
+        self
+    }
+
+    /// Opens only these columns. Unlike [`select`](crate::Dataset::select), it can choose among
+    /// arrays with different numbers of rows, and ignores shards that disagree about the others.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Opens only these columns, with these types and shapes.
+    ///
+    /// In TFRecord, numbers are converted to the declared type, and bytes are read as its
+    /// little-endian values. In other formats only the shape may differ from what is stored.
+    pub fn schema(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
+        self.schema = fields.into_iter().collect();
+        self
+    }
+
+    /// Reads a TFRecord feature of strings as `int64` positions in `words`. Any other string is an
+    /// error, unless the column has a [`fill`](Self::fill) of its own.
+    pub fn vocabulary(
+        mut self,
+        column: impl Into<String>,
+        words: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.vocabularies.insert(column.into(), words.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Reads every TFRecord record while opening, and gives a sorted vocabulary to each feature of
+    /// text that has none and at most `most_words` different strings.
+    /// [`Dataset::vocabulary`](crate::Dataset::vocabulary) returns it.
+    pub fn learn_vocabularies(mut self, most_words: usize) -> Self {
+        self.most_learned_words = Some(most_words);
+        self
+    }
+
+    /// The value of this column where one is missing or null, and of its padding.
+    pub fn fill(mut self, column: impl Into<String>, value: f64) -> Self {
+        self.fills.insert(column.into(), value);
+        self
+    }
+
+    /// The fill of each column that has none of its own, and whose type can hold this value.
+    pub fn default_fill(mut self, value: f64) -> Self {
+        self.default_fill = Some(value);
+        self
+    }
+
+    /// Pads or cuts this column's rows to `length`, with its fill or else 0. Adds an `int64` column
+    /// `COLUMN_length`, which has each row's length before that.
+    pub fn pad(mut self, column: impl Into<String>, length: usize) -> Self {
+        self.pads.insert(column.into(), length);
+        self
+    }
+
+    /// As [`pad`](Self::pad), for each other column whose rows vary in length.
+    pub fn default_pad(mut self, length: usize) -> Self {
+        self.default_pad = Some(length);
+        self
+    }
+
+    /// Where the indexes of TFRecord files are kept. The default is `$GPUFEED_INDEX_DIR`, or else
+    /// `gpufeed/index` in the user's cache folder.
+    pub fn index_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.index_folder = Some(folder.into());
+        self
+    }
+
+    /// Is called with the bytes done and the bytes in all, about ten times a second while files are
+    /// indexed, on the thread that opens them. Returning `false` stops the opening with an error.
+    pub fn progress(mut self, report: impl Fn(u64, u64) -> bool + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(report));
+        self
+    }
+}
+
+impl fmt::Debug for OpenOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OpenOptions")
+            .field("dtype", &self.dtype)
+            .field("shape", &self.shape)
+            .field("seq_len", &self.seq_len)
+            .field("columns", &self.columns)
+            .field("schema", &self.schema)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! Parquet, and Arrow IPC files and streams, which include Feather.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::Schema;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+
+use super::arrays::Leaf;
+use super::input::Gauge;
+use crate::error::decoding;
+use crate::progress::Meter;
+use crate::write::Table;
+use crate::{Error, Result};
+
+/// How many values of a Parquet column are decoded at once.
+const BATCH_VALUES: u64 = 1 << 19;
+const MAX_SCHEMA_BYTES: u64 = 64 << 20;
+
+/// Reads one column after another, so that memory does not grow with the table's width.
+pub fn parquet(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
+    const FORMAT: &str = "Parquet";
+    let file = File::open(file).map_err(Error::io(path))?;
+    let metadata = decoding(path, FORMAT, || ArrowReaderMetadata::load(&file, Default::default()))?;
+    let leaves = Leaf::begin(path, metadata.schema(), table)?;
+    let (schema, groups) = (metadata.parquet_schema(), metadata.metadata().row_groups());
+    let rows = groups.iter().fold(0, |rows: u64, g| rows.saturating_add(g.num_rows() as u64));
+    let mut weights = vec![0_u64; metadata.schema().fields().len()];
+    for (leaf, chunk) in groups.iter().flat_map(|group| group.columns().iter().enumerate()) {
+        // Long strings count as many values.
+        let values = chunk.num_values().max(chunk.uncompressed_size() / 8) as u64;
+        if let Some(weight) = weights.get_mut(schema.get_column_root_idx(leaf)) {
+            *weight = weight.saturating_add(values).min(1 << 48);
+        }
+    }
+    let total: u64 = weights.iter().fold(0, |total, &weight| total.saturating_add(weight));
+    let mut before = 0_u64;
+    for own in leaves.chunk_by(|a, b| a.root == b.root) {
+        let (root, weight) = (own[0].root, weights[own[0].root]);
+        let is_wanted = |table: &Table| own.iter().any(|leaf| table.wants(leaf.column));
+        if is_wanted(table) {
+            let batch_rows = (BATCH_VALUES / (weight / rows.max(1)).max(1)).clamp(1, 1 << 16);
+            let file = file.try_clone().map_err(Error::io(path))?;
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
+                    .with_projection(ProjectionMask::roots(schema, [root]))
+                    .with_batch_size(batch_rows as usize);
+            let mut reader = decoding(path, FORMAT, || builder.build())?;
+            let mut done = 0;
+            while is_wanted(table)
+                && let Some(batch) = decoding(path, FORMAT, || reader.next().transpose())?
+            {
+                own.iter().try_for_each(|leaf| leaf.write(batch.column(0), done, table))?;
+                done += batch.num_rows() as u64;
+                let share = (weight as f64 * done as f64 / rows as f64) as u64;
+                meter.reach(before.saturating_add(share), total)?;
+            }
+        }
+        before = before.saturating_add(weight);
+    }
+    table.end(rows)
+}
+
+pub fn ipc_file(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
+    check_byte_order(path, file)?;
+    let (file, gauge) = Gauge::open(file)?;
+    let reader = decoding(path, "Arrow", || FileReader::try_new_buffered(file, None))?;
+    batches(path, reader, &gauge, table, meter)
+}
+
+pub fn ipc_stream(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
+    check_byte_order(path, file)?;
+    let (file, gauge) = Gauge::open(file)?;
+    let reader = decoding(path, "Arrow", || StreamReader::try_new_buffered(file, None))?;
+    batches(path, reader, &gauge, table, meter)
+}
+
+/// `StreamReader` does not look at the byte order, and would give wrong numbers.
+fn check_byte_order(path: &Path, file: &Path) -> Result<()> {
+    let mut file = BufReader::new(File::open(file).map_err(Error::io(path))?);
+    let mut word = [0; 4];
+    // The schema's length follows a file's magic and padding, and the continuation marker.
+    for _ in 0..32 {
+        file.read_exact(&mut word).map_err(|cause| Error::damaged(path, "Arrow", cause))?;
+        if !matches!(&word, b"ARRO" | b"W1\0\0" | [0, 0, 0, 0] | [255, 255, 255, 255]) {
+            break;
+        }
+    }
+    let mut message = Vec::new();
+    let bytes = u64::from(u32::from_le_bytes(word)).min(MAX_SCHEMA_BYTES);
+    file.take(bytes).read_to_end(&mut message).map_err(Error::io(path))?;
+    let schema = arrow_ipc::root_as_message(&message).ok().and_then(|m| m.header_as_schema());
+    if schema.is_some_and(|schema| !schema.endianness().equals_to_target_endianness()) {
+        return Err(Error::file(
+            path,
+            "is big-endian Arrow; read it with pyarrow.ipc, which swaps the bytes, and write it again",
+        ));
+    }
+    Ok(())
+}
+
+fn batches(
+    path: &Path,
+    mut reader: impl RecordBatchReader,
+    gauge: &Gauge,
+    table: &mut Table,
+    meter: &mut Meter,
+) -> Result<()> {
+    let schema: &Schema = &reader.schema();
+    let leaves = Leaf::begin(path, schema, table)?;
+    let mut rows = 0_u64;
+    let mut next =
+        || -> Result<Option<RecordBatch>> { decoding(path, "Arrow", || reader.next().transpose()) };
+    while let Some(batch) = next()? {
+        leaves.iter().try_for_each(|leaf| leaf.write(batch.column(leaf.root), rows, table))?;
+        rows = rows.saturating_add(batch.num_rows() as u64);
+        gauge.report(meter)?;
+    }
+    table.end(rows)
+}

@@ -1,0 +1,103 @@
+//! Settling each column's type, once every cell has been seen.
+
+use gpufeed::DType;
+
+use super::cells::{Example, Tally};
+use crate::error::{excerpt, shell_word};
+use crate::read::Shard;
+use crate::write::Holds;
+use crate::{Converter, Error, Result};
+
+const MARKS: [char; 2] = ['.', ','];
+
+/// The decimal mark of the whole table.
+pub fn decimal_mark<'a>(
+    tallies: impl Iterator<Item = &'a Tally> + Clone,
+    delimiter: u8,
+    shards: &[Shard],
+    settings: &Converter,
+) -> Result<char> {
+    if let Some(mark) = settings.decimal {
+        return Ok(mark);
+    }
+    let numeric = || tallies.clone().filter(|tally| tally.is_numeric());
+    let proof = |mark: usize| {
+        let readable = numeric().filter(|tally| tally.readings[mark].refused.is_none());
+        readable.filter_map(|tally| tally.readings[1 - mark].refused.as_ref()).next()
+    };
+    let is_open = |tally: &&Tally| tally.readings.iter().all(|reading| reading.refused.is_none());
+    let ambiguous = || numeric().filter(is_open).filter_map(|tally| tally.ambiguous.as_ref());
+    let (example, doubt) = match (proof(0), proof(1)) {
+        (Some(_), None) => return Ok('.'),
+        (None, Some(_)) => return Ok(','),
+        (Some(point), Some(comma)) => {
+            let point = format!("{} on line {}", excerpt(&point.text), point.line);
+            (comma, format!("has a decimal comma, but {point} has a decimal point"))
+        }
+        // Those who write 1.250 for a thousand and more put semicolons between cells.
+        (None, None) => match ambiguous().find(|cell| delimiter == b';' || cell.text.contains(','))
+        {
+            Some(example) => (example, "could hold decimals or thousands".to_owned()),
+            None => return Ok('.'),
+        },
+    };
+    Err(Error::file(
+        &shards[example.shard].path,
+        format!(
+            "{} on line {} {doubt}; name the decimal mark with --decimal . or --decimal ,",
+            excerpt(&example.text),
+            example.line
+        ),
+    ))
+}
+
+/// What a column holds, or why it cannot be used.
+pub fn settle(
+    name: &str,
+    tally: &Tally,
+    mark: char,
+    fill: Option<&str>,
+    shards: &[Shard],
+) -> Result<Holds, String> {
+    let show = |Example { shard, line, text }: &Example| match shards {
+        [_] => format!("{} on line {line}", excerpt(text)),
+        _ => format!("{} on line {line} of {}", excerpt(text), shards[*shard].path.display()),
+    };
+    let as_categories = format!("give --categories {}", shell_word(name));
+    let reading = &tally.readings[usize::from(mark == MARKS[1])];
+    let values = tally.numbers + tally.dressed;
+    let has_gaps = tally.missing > 0;
+    let is_filled_whole = fill.is_some_and(|fill| fill.parse::<i128>().is_ok());
+    let dtype = match (&tally.first_word, &tally.first_dressed, &reading.refused) {
+        (Some(_), _, _) if values + tally.words == 0 => DType::Bool,
+        (Some(_), _, _) if tally.words + tally.booleans > values => return Ok(Holds::Categories),
+        (_, Some(dressed), _) => {
+            return Err(format!(
+                "holds formatted numbers, such as {}; save them as plain numbers, or {as_categories}",
+                show(dressed)
+            ));
+        }
+        (Some(word), _, _) => {
+            return Err(format!(
+                "holds numbers, but also {}; correct that, give --missing {} if it marks a gap, or {as_categories}",
+                show(word),
+                shell_word(&word.text[..word.text.floor_char_boundary(40)])
+            ));
+        }
+        (_, _, Some(refused)) => {
+            return Err(format!(
+                "has {}, which is no number when the decimal mark is '{mark}'; correct that, or give --decimal",
+                show(refused)
+            ));
+        }
+        _ if tally.numbers == 0 && fill.is_none() => {
+            return Err("has no values; to keep it, give --fill".into());
+        }
+        _ if reading.has_reals => DType::F64,
+        _ if has_gaps && !is_filled_whole && reading.fits_f64() => DType::F64,
+        _ if i64::try_from(reading.least).and(i64::try_from(reading.most)).is_ok() => DType::I64,
+        _ if reading.least == 0 && u64::try_from(reading.most).is_ok() => DType::U64,
+        _ => return Err(format!("holds integers too large for 64 bits; {as_categories}")),
+    };
+    Ok(Holds::Numbers(dtype))
+}

@@ -1,0 +1,141 @@
+//! From Arrow's element types to NumPy's.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, DecimalType,
+};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{DataType, TimeUnit};
+use arrow_select::take::take;
+use gpufeed::DType;
+
+use crate::write::{Column, Fault, Holds};
+
+/// The type that a list holds.
+pub fn item(list: &DataType) -> Option<&DataType> {
+    match list {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            Some(item.data_type())
+        }
+        _ => None,
+    }
+}
+
+/// What the innermost elements of this type become, and the shape of one.
+pub fn holds(data_type: &DataType) -> Result<(Holds, Vec<usize>), Fault> {
+    use DataType::*;
+    let name = |unit: &TimeUnit| match unit {
+        TimeUnit::Second => "seconds",
+        TimeUnit::Millisecond => "milliseconds",
+        TimeUnit::Microsecond => "microseconds",
+        TimeUnit::Nanosecond => "nanoseconds",
+    };
+    if let Some(item) = item(data_type) {
+        return holds(item);
+    }
+    let holds = match data_type {
+        Boolean => Holds::Numbers(DType::Bool),
+        Int8 => Holds::Numbers(DType::I8),
+        Int16 => Holds::Numbers(DType::I16),
+        Int32 => Holds::Numbers(DType::I32),
+        Int64 => Holds::Numbers(DType::I64),
+        UInt8 => Holds::Numbers(DType::U8),
+        UInt16 => Holds::Numbers(DType::U16),
+        UInt32 => Holds::Numbers(DType::U32),
+        UInt64 => Holds::Numbers(DType::U64),
+        Float16 => Holds::Numbers(DType::F16),
+        Float32 => Holds::Numbers(DType::F32),
+        Float64 => Holds::Numbers(DType::F64),
+        Date32 => Holds::Measures(DType::I32, "days since 1970".into()),
+        Date64 => Holds::Measures(DType::I64, "milliseconds since 1970".into()),
+        Timestamp(unit, _) => Holds::Measures(DType::I64, format!("{} since 1970", name(unit))),
+        Time32(unit) => Holds::Measures(DType::I32, format!("{} since midnight", name(unit))),
+        Time64(unit) => Holds::Measures(DType::I64, format!("{} since midnight", name(unit))),
+        Duration(unit) => Holds::Measures(DType::I64, name(unit).into()),
+        Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => {
+            Holds::Measures(DType::F64, "decimals, rounded".into())
+        }
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => Holds::Categories,
+        FixedSizeBinary(len) => return Ok((Holds::Numbers(DType::U8), vec![*len as usize])),
+        Dictionary(_, values) if !values.is_nested() && !matches!(**values, Dictionary(..)) => {
+            return holds(values);
+        }
+        Null => return Err(Fault::Unfit("holds only nulls; check what wrote it".into())),
+        other => {
+            let kind: String = other.to_string().chars().take_while(|c| *c != '(').collect();
+            return Err(Fault::Unfit(format!(
+                "holds Arrow's type {kind}, which has no place in an array; write it as columns of numbers or of lists"
+            )));
+        }
+    };
+    Ok((holds, Vec::new()))
+}
+
+/// The bytes of an array that holds no lists, with its nulls filled.
+pub fn encode(
+    array: &ArrayRef,
+    row_of: &dyn Fn(usize) -> u64,
+    column: &mut Column,
+) -> Result<Vec<u8>, Fault> {
+    use DataType::*;
+    if let Some(dictionary) = array.as_any_dictionary_opt() {
+        let values = take(dictionary.values(), dictionary.keys(), None)
+            .map_err(|cause| Fault::Unfit(format!("cannot be read: {cause}")))?;
+        return encode(&values, row_of, column);
+    }
+    let mut bytes = match array.data_type() {
+        Boolean => array.as_boolean().values().iter().map(u8::from).collect(),
+        Utf8 => codes(array.as_string::<i32>().iter(), column)?,
+        LargeUtf8 => codes(array.as_string::<i64>().iter(), column)?,
+        Utf8View => codes(array.as_string_view().iter(), column)?,
+        Binary => codes(array.as_binary::<i32>().iter(), column)?,
+        LargeBinary => codes(array.as_binary::<i64>().iter(), column)?,
+        BinaryView => codes(array.as_binary_view().iter(), column)?,
+        Decimal32(_, scale) => decimals::<Decimal32Type>(array, *scale),
+        Decimal64(_, scale) => decimals::<Decimal64Type>(array, *scale),
+        Decimal128(_, scale) => decimals::<Decimal128Type>(array, *scale),
+        Decimal256(_, scale) => decimals::<Decimal256Type>(array, *scale),
+        plain => {
+            let width = match plain {
+                FixedSizeBinary(len) => *len as usize,
+                _ => plain.primitive_width().expect("`holds` lets no other type through"),
+            };
+            let data = array.to_data();
+            data.buffers()[0][data.offset() * width..][..data.len() * width].to_vec()
+        }
+    };
+    if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        let missing = || nulls.iter().enumerate().filter(|(_, valid)| !valid).map(|(i, _)| i);
+        let place = || format!("in row {}", row_of(missing().next().unwrap_or(0)));
+        let width = bytes.len() / array.len();
+        let fill = column.fill(nulls.null_count(), place)?;
+        let fill = fill.repeat(width / fill.len());
+        missing().for_each(|i| bytes[i * width..][..width].copy_from_slice(&fill));
+    }
+    Ok(bytes)
+}
+
+fn codes(
+    words: impl Iterator<Item = Option<impl AsRef<[u8]>>>,
+    column: &mut Column,
+) -> Result<Vec<u8>, Fault> {
+    let not_text = |_| {
+        Fault::Unfit(
+            "holds bytes that are not text; decode them to numbers, or save images as files in a folder for each class".into(),
+        )
+    };
+    let mut bytes = Vec::new();
+    for word in words {
+        bytes.extend(match word {
+            Some(word) => column.code(str::from_utf8(word.as_ref()).map_err(not_text)?)?,
+            None => [0; 8],
+        });
+    }
+    Ok(bytes)
+}
+
+/// Goes through text, which rounds once. Dividing by a power of ten would round twice.
+fn decimals<T: DecimalType<Native: std::fmt::Display>>(array: &ArrayRef, scale: i8) -> Vec<u8> {
+    let nearest = |digits| format!("{digits}e{}", -i32::from(scale)).parse().unwrap_or(f64::NAN);
+    array.as_primitive::<T>().values().iter().flat_map(|n| nearest(n).to_le_bytes()).collect()
+}

@@ -1,0 +1,201 @@
+//! From what the user typed to a list of shards.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::input::Compression;
+use super::sniff::{Format, sniff};
+use crate::{Error, Result};
+
+const IMAGES: [&str; 4] = ["jpg", "jpeg", "jfif", "png"];
+/// What lies beside the data in a folder of shards.
+const PAPERS: [&str; 8] = ["md", "txt", "json", "yaml", "yml", "crc", "py", "pdf"];
+
+/// A file, or a folder that is read as one.
+pub struct Shard {
+    pub path: PathBuf,
+    pub bytes: u64,
+    pub compression: Option<Compression>,
+    /// Of the contents, once decompressed.
+    pub format: Format,
+}
+
+pub fn find(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
+    let mut shards = Vec::new();
+    for path in expand(path)? {
+        if path.is_dir() {
+            shards.extend(folder(&path, notes)?);
+        } else {
+            shards.push(file(path)?);
+        }
+    }
+    Ok(shards)
+}
+
+/// The path itself, or else what it matches as a glob, with 2 before 10.
+fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+    let Some(text) = path.to_str().filter(|_| !path.exists()) else {
+        return Ok(vec![path.to_owned()]);
+    };
+    if let Some((scheme, rest)) = text.split_once("://") {
+        let bucket = crate::error::shell_word(rest.split('/').next().unwrap_or_default());
+        let way = match scheme {
+            "gs" => format!("mount the bucket with `gcsfuse {bucket} DIR`"),
+            "s3" | "s3a" => format!("mount the bucket with `mount-s3 {bucket} DIR`"),
+            _ => "download or mount it in a folder DIR".to_owned(),
+        };
+        return Err(Error::file(
+            path,
+            format!("is not a local path; {way}, and give its path in DIR"),
+        ));
+    }
+    if !text.contains(['*', '?', '[']) {
+        return Ok(vec![path.to_owned()]);
+    }
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let matches = glob::glob_with(text, options).map_err(|cause| {
+        Error::file(path, format!("is neither a file nor a valid pattern: {cause}"))
+    })?;
+    let mut paths = matches
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|cause| Error::Io { path: cause.path().to_owned(), cause: cause.into() })?;
+    if paths.is_empty() {
+        let cause = io::Error::new(io::ErrorKind::NotFound, "no file matches this pattern");
+        return Err(Error::io(path)(cause));
+    }
+    paths.sort_by(|a, b| natural_order(a, b));
+    Ok(paths)
+}
+
+/// The order in which a glob's or a folder's files are read: `part-2` comes before `part-10`.
+pub fn natural_order(a: &Path, b: &Path) -> std::cmp::Ordering {
+    natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
+}
+
+fn file(path: PathBuf) -> Result<Shard> {
+    let found = path.metadata().map_err(Error::io(&path))?;
+    if !found.is_file() {
+        return Err(Error::file(
+            &path,
+            "is a pipe or a device, and a source is read more than once; save it to a file first",
+        ));
+    }
+    let (compression, format) = sniff(&path)?;
+    Ok(Shard { path, bytes: found.len(), compression, format })
+}
+
+fn ends_in(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|found| endings.iter().any(|e| found.eq_ignore_ascii_case(e)))
+}
+
+fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
+    if let Some(files) = hugging_face_files(path)? {
+        return files.into_iter().map(file).collect();
+    }
+    let files = walk(path)?;
+    let size = |files: &[PathBuf]| files.iter().flat_map(|f| f.metadata()).map(|m| m.len()).sum();
+    let whole = |bytes, format| Shard { path: path.to_owned(), bytes, compression: None, format };
+    let images = files.iter().filter(|file| ends_in(file, &IMAGES)).count();
+    let papers = files.iter().filter(|file| ends_in(file, &PAPERS)).count();
+    let are_images = images > 0 && 2 * images >= files.len() - papers;
+    let (taken, passed): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| {
+        if are_images {
+            return ends_in(file, &IMAGES);
+        }
+        // Such as Spark's _SUCCESS and _metadata.
+        let is_marker = file.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"_"));
+        !(is_marker || ends_in(file, &IMAGES) || ends_in(file, &PAPERS))
+    });
+    if taken.is_empty() {
+        return Err(Error::file(
+            path,
+            "is a folder with no data files and no JPEG or PNG images; give the files themselves",
+        ));
+    }
+    if let Some(example) = passed.first() {
+        let kind = if are_images { "JPEG or PNG images" } else { "data" };
+        notes.push(format!(
+            "files that are not {kind} were passed over: {} in all, such as {}",
+            passed.len(),
+            example.display()
+        ));
+    }
+    let tops = || taken.iter().filter_map(|file| subfolder(path, file));
+    let splits = ["train", "training", "val", "valid", "validation", "test", "testing"];
+    let mut found = tops().filter(|top| splits.contains(&top.to_lowercase().as_str()));
+    if let Some(split) = found.next()
+        && (found.any(|other| other != split) || are_images && tops().all(|top| top == split))
+    {
+        return Err(Error::file(
+            path,
+            format!(
+                "holds splits, which would be mixed; convert each by itself, such as {}",
+                path.join(split).display()
+            ),
+        ));
+    }
+    if are_images {
+        return Ok(vec![whole(size(&taken), Format::Images(taken))]);
+    }
+    if taken.iter().all(|file| ends_in(file, &["npy"])) {
+        return Ok(vec![whole(size(&taken), Format::Library)]);
+    }
+    if let Some(partition) = tops().find(|top| top.contains('=')) {
+        notes.push(format!("the names of partitions, such as {partition:?}, are not columns"));
+    }
+    taken.into_iter().map(file).collect()
+}
+
+/// The subfolder of `root` in which `file` lies, at any depth.
+pub fn subfolder(root: &Path, file: &Path) -> Option<String> {
+    let top = file.parent()?.strip_prefix(root).ok()?.iter().next()?;
+    Some(top.to_string_lossy().into())
+}
+
+/// The visible files at any depth, with 2 before 10.
+fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .min_depth(1)
+        .sort_by(|a, b| natural_order(a.file_name().as_ref(), b.file_name().as_ref()))
+        .into_iter()
+        .filter_entry(|entry| {
+            let name = entry.file_name().as_encoded_bytes();
+            !name.starts_with(b".") && name != b"__MACOSX" && name != b"_temporary"
+        });
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = entry.map_err(|cause| Error::Io {
+            path: cause.path().unwrap_or(folder).to_owned(),
+            cause: cause.into(),
+        })?;
+        if entry.file_type().is_file() {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+/// The files that `save_to_disk` listed. Those beside them are caches.
+fn hugging_face_files(folder: &Path) -> Result<Option<Vec<PathBuf>>> {
+    #[derive(serde::Deserialize)]
+    struct State {
+        #[serde(rename = "_data_files")]
+        files: Vec<Listed>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Listed {
+        filename: PathBuf,
+    }
+
+    if folder.join("dataset_dict.json").exists() {
+        return Err(Error::file(folder, "holds splits; convert the subfolder of each by itself"));
+    }
+    let Ok(state) = std::fs::read(folder.join("state.json")) else { return Ok(None) };
+    let state =
+        serde_json::from_slice::<State>(&state).ok().filter(|state| !state.files.is_empty());
+    Ok(state.map(|state| state.files.iter().map(|file| folder.join(&file.filename)).collect()))
+}

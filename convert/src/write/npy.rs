@@ -1,0 +1,103 @@
+//! A .npy file whose number of rows is known only at the end.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use gpufeed::{DType, Field};
+
+/// Holds no file descriptor between writes, since a table may have more columns than a process may
+/// have descriptors. The header stays blank until `finish`, so an unfinished file never opens.
+pub struct Npy {
+    pub field: Field,
+    path: PathBuf,
+    header_bytes: u64,
+    written_bytes: u64,
+    buffer: Vec<u8>,
+    buffer_limit: usize,
+}
+
+impl Npy {
+    pub fn new(path: PathBuf, field: Field, buffer_limit: usize) -> Self {
+        let header_bytes = (header(&field, u64::MAX).len() + 1).next_multiple_of(64) as u64;
+        Self { field, path, header_bytes, written_bytes: 0, buffer: Vec::new(), buffer_limit }
+    }
+
+    pub fn rows(&self) -> u64 {
+        (self.written_bytes + self.buffer.len() as u64) / self.field.row_bytes() as u64
+    }
+
+    #[inline]
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.buffer.len() + bytes.len() <= self.buffer_limit {
+            self.buffer.extend_from_slice(bytes);
+            return Ok(());
+        }
+        self.flush(bytes).map(drop)
+    }
+
+    fn flush(&mut self, more: &[u8]) -> io::Result<File> {
+        let file =
+            File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
+        for bytes in [&self.buffer, more] {
+            file.write_all_at(bytes, self.header_bytes + self.written_bytes)?;
+            self.written_bytes += bytes.len() as u64;
+        }
+        self.buffer.clear();
+        Ok(file)
+    }
+
+    /// Replaces each `int64` element `n` by `codes[n]`.
+    pub fn renumber(&mut self, codes: &[i64]) -> io::Result<()> {
+        const PIECE_BYTES: u64 = 1 << 20;
+        let file = self.flush(&[])?;
+        let mut piece = Vec::new();
+        for start in (0..self.written_bytes).step_by(PIECE_BYTES as usize) {
+            piece.resize((self.written_bytes - start).min(PIECE_BYTES) as usize, 0);
+            file.read_exact_at(&mut piece, self.header_bytes + start)?;
+            for element in piece.as_chunks_mut().0 {
+                *element = codes[usize::from_le_bytes(*element)].to_le_bytes();
+            }
+            file.write_all_at(&piece, self.header_bytes + start)?;
+        }
+        Ok(())
+    }
+
+    /// Completes the file, moves it to `destination`, and returns its size.
+    pub fn finish(mut self, destination: &Path) -> io::Result<u64> {
+        let file = self.flush(&[])?;
+        let mut header = header(&self.field, self.rows());
+        header.resize(self.header_bytes as usize - 1, b' ');
+        header.push(b'\n');
+        header[8..10].copy_from_slice(&(self.header_bytes as u16 - 10).to_le_bytes());
+        file.write_all_at(&header, 0)?;
+        file.sync_all()?;
+        fs::rename(&self.path, destination)?;
+        Ok(self.header_bytes + self.written_bytes)
+    }
+
+    pub fn discard(self) {
+        let _ = fs::remove_file(self.path);
+    }
+}
+
+/// Version 1.0, before its padding and with its length still 0.
+fn header(field: &Field, rows: u64) -> Vec<u8> {
+    use DType::*;
+    let kind = match field.dtype {
+        Bool => 'b',
+        U8 | U16 | U32 | U64 => 'u',
+        I8 | I16 | I32 | I64 => 'i',
+        Complex64 | Complex128 => 'c',
+        _ => 'f',
+    };
+    let size = field.dtype.size();
+    let order = if size == 1 { '|' } else { '<' };
+    let axes: Vec<_> = field.shape.iter().map(|axis| format!(" {axis}")).collect();
+    let text = format!(
+        "{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': ({rows},{}), }}",
+        axes.join(",")
+    );
+    [b"\x93NUMPY\x01\x00\x00\x00", text.as_bytes()].concat()
+}

@@ -1,0 +1,66 @@
+//! Categories and their codes.
+
+use indexmap::IndexSet;
+
+use crate::error::excerpt;
+
+/// Longer text is prose, not a category.
+const MAX_WORD_BYTES: usize = 1024;
+/// Stands for a missing value. No word is this, because it is not UTF-8.
+const MISSING: &[u8] = &[0xff];
+
+pub struct Vocabulary {
+    /// The words that were given, then the others as they were first seen.
+    words: IndexSet<Box<[u8]>>,
+    given: usize,
+    limit: usize,
+}
+
+impl Vocabulary {
+    pub fn new(given: Vec<Option<String>>, limit: usize) -> Self {
+        let words: IndexSet<_> = given.iter().map(|word| key(word.as_deref()).into()).collect();
+        Self { given: words.len(), limit: limit.max(words.len()), words }
+    }
+
+    /// A code that holds until `settle`, or why the column is not one of categories.
+    pub fn code(&mut self, word: Option<&str>) -> Result<i64, String> {
+        if let Some(code) = self.words.get_index_of(key(word)) {
+            return Ok(code as i64);
+        }
+        if let Some(prose) = word.filter(|word| word.len() > MAX_WORD_BYTES) {
+            return Err(format!(
+                "holds text too long to be a category, such as {}; tokenize it first",
+                excerpt(prose)
+            ));
+        }
+        if self.words.len() == self.limit {
+            return Err(format!(
+                "has more than {} distinct strings; if they are categories, raise --max-categories",
+                self.limit
+            ));
+        }
+        Ok(self.words.insert_full(key(word).into()).0 as i64)
+    }
+
+    /// How many words were added to a vocabulary that was given.
+    pub fn additions(&self) -> usize {
+        if self.given == 0 { 0 } else { self.words.len() - self.given }
+    }
+
+    /// Sorts the new words, so that codes do not depend on the order of the rows. Returns the words
+    /// by final code, and the final code for each that `code` gave out.
+    pub fn settle(self) -> (Vec<Option<String>>, Vec<i64>) {
+        let mut order: Vec<_> = (0..self.words.len()).collect();
+        order[self.given..].sort_unstable_by_key(|&code| &self.words[code]);
+        let mut codes = vec![0; order.len()];
+        for (last, &first) in order.iter().enumerate() {
+            codes[first] = last as i64;
+        }
+        let word = |&code: &usize| str::from_utf8(&self.words[code]).ok().map(str::to_owned);
+        (order.iter().map(word).collect(), codes)
+    }
+}
+
+fn key(word: Option<&str>) -> &[u8] {
+    word.map_or(MISSING, str::as_bytes)
+}

@@ -50,11 +50,11 @@ pub use half::{bf16, f16};
 pub use order::Shuffle;
 pub use pipeline::{
     Access, Batch, Batches, Checkpoint, Column, ColumnPlan, Io, Loader, LoaderBuilder, Per, Plan,
-    Report, Stage, StageTimes, Stats,
+    Report, Stage, StageTimes, Stats, overlap,
 };
 pub use schema::{DType, Field, Scalar};
 pub use source::*;
 #[doc(hidden)]
 pub use text::plain;
-pub use transform::{Transform, Values};
+pub use transform::{Argument, CustomKernel, OutOfRange, Transform, Values};
 pub use writer::*;

@@ -45,7 +45,7 @@ def peers(names: list[str], *arguments: object) -> Commands:
 
 def gpufeed(workload: str, folder: Path, *flags: object) -> list[object]:
     settings = ["--device", "cpu", "--batch-size", BATCH_SIZES[workload], "--threads", THREADS]
-    return [GPUFEED, "bench", folder, "--json", *settings, *flags]
+    return [GPUFEED, "bench", folder, "--json", "--mode", "overlapped", *settings, *flags]
 
 
 @contextmanager

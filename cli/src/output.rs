@@ -1,9 +1,10 @@
 //! Printing results, as text or as JSON.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 #[derive(Clone, Copy)]
@@ -32,9 +33,10 @@ impl Output {
 
 /// A bar on standard error, if that is a terminal.
 pub fn progress(label: &str, len: u64) -> ProgressBar {
+    static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}")
         .expect("the template is valid");
-    ProgressBar::new(len)
+    BARS.add(ProgressBar::new(len))
         .with_style(style)
         .with_message(gpufeed::plain(label))
         .with_finish(ProgressFinish::AndClear)
@@ -42,6 +44,10 @@ pub fn progress(label: &str, len: u64) -> ProgressBar {
 
 pub fn size(bytes: u64) -> String {
     bytesize::ByteSize(bytes).display().iec().to_string()
+}
+
+pub fn milliseconds(seconds: f64) -> String {
+    format!("{:.*} ms", if seconds < 0.01 { 3 } else { 1 }, seconds * 1e3)
 }
 
 /// A whole number with its thousands marked.

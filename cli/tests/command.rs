@@ -83,10 +83,55 @@ fn bench_streams_a_users_files() {
 }
 
 #[test]
+fn bench_compares_passes_and_keeps_names_as_text_in_its_pictures() {
+    let folder = TempDir::new().unwrap();
+    let [svg, trace] = ["a.svg", "a.json"].map(|name| folder.path().join(name));
+    let run = with_files(&format!(
+        "bench <b>&\"\x1b[2J=x.npy --batch-size 10 --step-ms 1 --epochs 1 --svg {} --trace {}",
+        svg.display(),
+        trace.display()
+    ));
+    assert!(
+        ["serial", "overlapped", "speed-up", "verdict", "█"]
+            .iter()
+            .all(|part| run.out.contains(part)),
+        "{}{}",
+        run.out,
+        run.err
+    );
+    let [svg, trace] = [svg, trace].map(|path| std::fs::read_to_string(path).unwrap());
+    assert!(
+        svg.contains("&lt;b&gt;&amp;")
+            && ![&svg, &trace, &run.out].iter().any(|text| text.contains('\x1b'))
+    );
+    let events = serde_json::from_str::<Value>(&trace).unwrap()["traceEvents"].take();
+    assert!(events[0]["args"]["name"].as_str().unwrap().contains("<b>&\""));
+    assert_eq!(
+        events.as_array().unwrap().iter().filter(|event| event["name"] == "step").count(),
+        20
+    );
+}
+
+#[test]
+fn bench_sweeps_the_settings_that_it_is_asked_to() {
+    let json = with_files("bench x.npy --epochs 1 --batch-size 8 --json --sweep batch-size").json();
+    let sizes: Vec<_> =
+        json["sweep"].as_array().unwrap().iter().map(|point| &point["batch_size"]).collect();
+    assert_eq!(sizes, [2, 4, 8, 16, 32]);
+    assert!(with_files("bench x.npy --epochs 1 --sweep").out.contains("--prefetch"));
+}
+
+#[test]
 fn bench_uses_a_gpu_and_labels_a_simulated_one() {
     let run = Run::of(Machine::default().command(GPUFEED).args(SMALL_BENCH));
     assert_eq!((run.status, run.err.as_str()), (0, ""));
-    assert!(run.out.contains("cuda:0") && run.out.contains("simulated"), "{}", run.out);
+    assert!(
+        ["cuda:0", "simulated", "serial-pinned", "serial-pageable", "pinned copy"]
+            .iter()
+            .all(|part| run.out.contains(part)),
+        "{}",
+        run.out
+    );
 }
 
 #[test]

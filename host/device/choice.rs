@@ -82,7 +82,7 @@ pub struct DeviceInfo {
 pub(crate) struct Opened {
     pub info: DeviceInfo,
     #[cfg(feature = "cuda")]
-    gpu: Option<Arc<super::cuda::Gpu>>,
+    pub gpu: Option<Arc<super::cuda::Gpu>>,
 }
 
 impl Opened {
@@ -108,12 +108,17 @@ impl Opened {
     }
 
     #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
-    pub fn backend(&self, recipes: &[Recipe], batch_rows: usize) -> Result<Arc<dyn Backend>> {
+    pub fn backend(
+        &self,
+        recipes: &[Recipe],
+        batch_rows: usize,
+        pinned: bool,
+    ) -> Result<Arc<dyn Backend>> {
         #[cfg(feature = "cuda")]
         if let Some(gpu) = &self.gpu {
-            return Ok(Arc::new(super::cuda::Cuda::new(gpu, recipes, batch_rows)?));
+            return Ok(Arc::new(super::cuda::Cuda::new(gpu, recipes, batch_rows, pinned)?));
         }
-        Ok(Arc::new(cpu::Cpu::new(recipes)))
+        Ok(Arc::new(cpu::Cpu::new(recipes)?))
     }
 }
 

@@ -4,6 +4,8 @@ use std::slice;
 
 use gpufeed_kernels::Element;
 
+use super::Rows;
+
 const LINE: usize = 64;
 /// After this much of a row, the hardware's prefetcher has taken over.
 const PREFETCH_BYTES: usize = 2048;
@@ -21,8 +23,15 @@ pub trait RowMap: Send + Sync + 'static {
     type Stored: Element;
     type Delivered: Element;
 
+    /// `key` gives the source of the row's random choices.
+    ///
     /// Implementations are `#[inline(always)]`, so that each set of instructions gets its own copy.
-    fn map(&self, row: &[Unaligned<Self::Stored>], out: &mut [Self::Delivered]);
+    fn map(
+        &self,
+        row: &[Unaligned<Self::Stored>],
+        out: &mut [Self::Delivered],
+        key: impl FnOnce() -> u64,
+    );
 }
 
 /// Leaves a row as it is.
@@ -33,7 +42,7 @@ impl RowMap for Bytes {
     type Delivered = u8;
 
     #[inline(always)]
-    fn map(&self, row: &[Unaligned<u8>], out: &mut [u8]) {
+    fn map(&self, row: &[Unaligned<u8>], out: &mut [u8], _: impl FnOnce() -> u64) {
         // SAFETY: `Unaligned<u8>` is laid out as `u8`.
         out.copy_from_slice(unsafe { slice::from_raw_parts(row.as_ptr().cast(), row.len()) });
     }
@@ -48,39 +57,57 @@ pub fn instructions() -> &'static str {
     return if cfg!(target_arch = "aarch64") { "NEON" } else { "scalar" };
 }
 
-/// Maps equally long `rows` into `out`, end to end. `out` is aligned for the delivered type.
-pub fn gather<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
+/// Where mapped rows go. `bytes` is aligned for the delivered type.
+pub struct Target<'a> {
+    pub bytes: &'a mut [u8],
+    pub row_bytes: usize,
+    /// From the start of one row to the start of the next.
+    pub pitch_bytes: usize,
+}
+
+/// Maps equally long rows.
+pub fn gather<M: RowMap>(map: &M, rows: Rows, target: Target) {
+    vectorised(
+        #[inline(always)]
+        || visit(map, rows, target),
+    );
+}
+
+/// Runs `work`, which is `#[inline(always)]`, as compiled for this processor's vector instructions.
+#[inline(always)]
+pub fn vectorised(work: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
-        fn with_avx2<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
-            visit(map, rows, out);
+        fn with_avx2(work: impl FnOnce()) {
+            work();
         }
         // SAFETY: the processor has AVX2.
-        return unsafe { with_avx2(map, rows, out) };
+        return unsafe { with_avx2(work) };
     }
-    visit(map, rows, out);
+    work();
 }
 
 #[inline(always)]
-fn visit<M: RowMap>(map: &M, rows: &[&[u8]], out: &mut [u8]) {
-    let Some(row_bytes) = rows.first().map(|row| row.len()) else { return };
+fn visit<M: RowMap>(map: &M, rows: Rows, target: Target) {
+    let Some(row_bytes) = rows.bytes.first().map(|row| row.len()) else { return };
     // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value.
-    let (unaligned, out, _) = unsafe { out.align_to_mut::<M::Delivered>() };
-    let row_len = row_bytes / size_of::<M::Stored>();
-    assert!(unaligned.is_empty() && out.len() >= rows.len() * row_len);
+    let (unaligned, out, _) = unsafe { target.bytes.align_to_mut::<M::Delivered>() };
+    assert!(unaligned.is_empty());
+    let [row_len, pitch] =
+        [target.row_bytes, target.pitch_bytes].map(|bytes| bytes / size_of::<M::Delivered>());
 
     let ahead = ROWS_AHEAD.min(LINES_AHEAD / row_bytes.min(PREFETCH_BYTES).div_ceil(LINE));
-    rows.iter().take(ahead).for_each(|row| prefetch(row));
-    for (index, (row, out)) in rows.iter().zip(out.chunks_exact_mut(row_len)).enumerate() {
-        if let Some(coming) = rows.get(index + ahead) {
+    rows.bytes.iter().take(ahead).for_each(|row| prefetch(row));
+    for (index, row) in rows.bytes.iter().enumerate() {
+        if let Some(coming) = rows.bytes.get(index + ahead) {
             prefetch(coming);
         }
         // SAFETY: as above, and `Unaligned` has an alignment of 1.
         let row = unsafe {
             slice::from_raw_parts(row.as_ptr().cast(), row.len() / size_of::<M::Stored>())
         };
-        map.map(row, out);
+        map.map(row, &mut out[index * pitch..][..row_len], || rows.key(index));
     }
 }
 

@@ -7,13 +7,16 @@ pub(crate) mod cuda;
 #[allow(unsafe_code)]
 mod gather;
 
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 pub use choice::{Device, DeviceInfo};
 pub(crate) use choice::{Opened, open};
 use cpu::HostBuffer;
 
 use crate::Result;
+use crate::order::permutation::derive;
+use crate::transform::{Part, Recipe};
 
 /// One column of one batch, in the device's memory.
 pub(crate) enum Buffer {
@@ -63,25 +66,60 @@ pub(crate) trait Backend: Send + Sync {
 /// Turns stored rows into batches, one at a time: `begin`, `gather` all rows, `submit`.
 pub(crate) trait Filler: Send {
     /// Waits until there is room for another batch, and says what an earlier one cost the device.
-    fn begin(&mut self) -> Result<DeviceTimes>;
+    fn begin(&mut self) -> Result<Option<DeviceTimes>>;
 
-    /// Takes rows `first..` of one column. `buffer` is where that column will be delivered.
-    fn gather(&mut self, column: usize, first: usize, rows: &[&[u8]], buffer: &mut Buffer);
+    /// Takes some rows of one stored column. `buffers` are where the batch will be delivered.
+    fn gather(&mut self, column: usize, rows: Rows, buffers: &mut [Buffer]) -> Result<()>;
 
     /// Starts whatever remains to be done. The buffers may be handed to the consumer at once.
     fn submit(&mut self, rows: usize, buffers: &mut [Buffer]) -> Result<()>;
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+/// Neighbouring rows of a batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    /// Where they begin in the batch.
+    pub first: usize,
+    pub bytes: &'a [&'a [u8]],
+    /// Their numbers in the dataset.
+    pub numbers: &'a [u64],
+    /// Stands for the seed and the epoch.
+    pub epoch_key: u64,
+}
+
+impl Rows<'_> {
+    /// What the random choices for one of them come from.
+    pub fn key(&self, index: usize) -> u64 {
+        derive(self.epoch_key, self.numbers[index])
+    }
+}
+
+/// When one batch had the bus and the kernels, by the GPU's clock.
+#[derive(Clone, Debug)]
 pub(crate) struct DeviceTimes {
-    pub copy: Duration,
-    pub kernel: Duration,
+    pub copy: Range<Instant>,
+    pub kernel: Range<Instant>,
     /// How long the thread waited for the device to catch up.
     pub stall: Duration,
+}
+
+/// Each stored column's part, in the columns' order, with the number of the buffer that it fills.
+pub(crate) fn parts(recipes: &[Recipe]) -> Vec<(usize, &Part)> {
+    let each = recipes
+        .iter()
+        .enumerate()
+        .flat_map(|(buffer, recipe)| recipe.parts.iter().map(move |part| (buffer, part)));
+    let mut parts: Vec<_> = each.collect();
+    parts.sort_by_key(|(_, part)| part.column);
+    parts
 }
 
 /// The staging slots that each prefetch thread has on a GPU: it fills one while the other crosses the bus.
 pub(crate) const SLOTS_PER_THREAD: usize = 2;
 
-/// The alignment of `cuMemAlloc`, to which every column's buffer is padded.
-pub(crate) const ALIGNMENT: usize = 256;
+/// The bytes of these rows, padded to the alignment of `cuMemAlloc`.
+pub(crate) fn padded_bytes(row_bytes: usize, rows: u64) -> u64 {
+    // Far more than any machine has, and still safe to add up.
+    const HUGE: u64 = 1 << 46;
+    (row_bytes as u64).saturating_mul(rows).min(HUGE).next_multiple_of(256)
+}

@@ -1,9 +1,10 @@
 //! A loader's settings.
 
+use super::overlap::Mode;
 use super::plan::Blueprint;
 use super::{Io, Loader, Plan};
 use crate::order::{Order, Schedule};
-use crate::transform::Recipe;
+use crate::transform::{Recipe, Wishes};
 use crate::{DType, Dataset, Device, Error, Field, Result, Shuffle, Transform, device};
 
 /// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
@@ -16,7 +17,7 @@ pub struct LoaderBuilder {
     block_rows: Option<u64>,
     lanes: Option<u64>,
     seed: u64,
-    transforms: Vec<(String, Vec<Transform>)>,
+    wishes: Wishes,
     index: Option<String>,
     device: Device,
     pub(super) io: Io,
@@ -24,6 +25,7 @@ pub struct LoaderBuilder {
     pub(super) prefetch: Option<usize>,
     pub(super) memory_limit: Option<u64>,
     pub(super) device_memory_limit: Option<u64>,
+    pub(super) mode: Mode,
 }
 
 impl LoaderBuilder {
@@ -42,7 +44,7 @@ impl LoaderBuilder {
             block_rows: None,
             lanes: None,
             seed: 0,
-            transforms: Vec::new(),
+            wishes: Wishes::default(),
             index: None,
             device: Device::Auto,
             io: Io::Auto,
@@ -50,6 +52,7 @@ impl LoaderBuilder {
             prefetch: None,
             memory_limit: None,
             device_memory_limit: None,
+            mode: Mode::Overlapped,
         }
     }
 
@@ -95,7 +98,19 @@ impl LoaderBuilder {
         column: impl Into<String>,
         chain: impl IntoIterator<Item = Transform>,
     ) -> Self {
-        self.transforms.push((column.into(), chain.into_iter().collect()));
+        self.wishes.chains.entry(column.into()).or_default().extend(chain);
+        self
+    }
+
+    /// Delivers these columns, each flattened after its own transforms, side by side as one matrix.
+    ///
+    /// The matrix takes their place in the batch. It is `float32`, unless `name` is given a cast.
+    pub fn concat(
+        mut self,
+        name: impl Into<String>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.wishes.concats.push((name.into(), columns.into_iter().map(Into::into).collect()));
         self
     }
 
@@ -191,7 +206,7 @@ impl LoaderBuilder {
         )
     }
 
-    /// One for each of the dataset's columns, and then one for the index.
+    /// The index counts as a stored column, after the dataset's.
     fn recipes(&self) -> Result<Vec<Recipe>> {
         if let Some(name) = self.index.as_ref().filter(|name| self.data.column(name).is_ok()) {
             return Err(Error::setting(
@@ -199,18 +214,7 @@ impl LoaderBuilder {
                 format!("the dataset already has a column {name:?}; choose another name"),
             ));
         }
-        for (name, _) in
-            self.transforms.iter().filter(|(name, _)| Some(name) != self.index.as_ref())
-        {
-            self.data
-                .column(name)
-                .map_err(|cause| Error::setting("transforms", cause.to_string()))?;
-        }
         let index = self.index.as_ref().map(|name| Field::new(name, DType::I64, []));
-        let recipe = |field: &Field| {
-            let chains = self.transforms.iter().filter(|(name, _)| *name == field.name);
-            Recipe::new(field, &chains.flat_map(|(_, chain)| chain).cloned().collect::<Vec<_>>())
-        };
-        self.data.fields().chain(&index).map(recipe).collect()
+        self.wishes.recipes(&self.data.fields().cloned().chain(index).collect::<Vec<_>>())
     }
 }

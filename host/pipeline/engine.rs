@@ -10,6 +10,7 @@ use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use parking_lot::Mutex;
 
 use super::meter::Meter;
+use super::overlap::Mode;
 use super::plan::{Blueprint, Strategy};
 use super::pool::{Lease, PerColumn, Pools};
 use super::reader::Reader;
@@ -70,7 +71,11 @@ pub struct Engine {
 
 impl Engine {
     pub fn start(blueprint: Blueprint, device: &Opened) -> Result<Self> {
-        let backend = device.backend(&blueprint.recipes, blueprint.batch_rows)?;
+        let backend = device.backend(
+            &blueprint.recipes,
+            blueprint.batch_rows,
+            blueprint.mode != Mode::SerialPageable,
+        )?;
         let (prefetch, threads, strategy) =
             (blueprint.plan.prefetch, blueprint.plan.threads, blueprint.strategy);
         let ((tickets, taken), (sent, filled)) = (bounded(prefetch), bounded(prefetch));
@@ -161,7 +166,9 @@ impl Engine {
             self.cancel();
         }
         outcome?;
-        self.issue(step.end);
+        if self.shared.blueprint.mode == Mode::Overlapped {
+            self.issue(step.end);
+        }
         Ok(Batch::new(ticket.leases, step.rows, step.start.epoch))
     }
 

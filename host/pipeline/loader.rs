@@ -16,13 +16,13 @@ use crate::{Dataset, DeviceInfo, Field, Result};
 ///
 /// Dropping it stops and joins its threads.
 pub struct Loader {
-    engine: Engine,
-    device: Opened,
+    pub(super) engine: Engine,
+    pub(super) device: Opened,
     settings: LoaderBuilder,
     /// Where the next batch begins.
     cursor: Cursor,
     pass: Pass,
-    receipts: Receipts,
+    pub(super) receipts: Receipts,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl Loader {
 
     /// Where the time and memory have gone so far.
     pub fn report(&self) -> Report {
-        Report::new(&self.engine, &self.receipts, &self.device.info)
+        Report::new(&self.engine, &self.receipts, &self.device.info, None)
     }
 
     /// One pass. It is the next epoch, also if the last pass was left early; after an error,

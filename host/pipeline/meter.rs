@@ -1,15 +1,37 @@
 //! Counters of where the time goes.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 
+use super::Stage;
 use crate::device::DeviceTimes;
 
 /// What the loader's own threads have done.
 #[derive(Default)]
-pub struct Meter(Mutex<Totals>);
+pub struct Meter(Mutex<Counters>);
+
+#[derive(Default)]
+struct Counters {
+    totals: Totals,
+    /// How many readers are at work, and since when any has been.
+    reading: Option<(usize, Instant)>,
+    /// Filled up to its capacity, which is 0 unless a benchmark asks.
+    spans: Vec<(Stage, Range<Instant>)>,
+}
+
+impl Counters {
+    /// Returns the span's length.
+    fn note(&mut self, stage: Stage, span: Range<Instant>) -> Duration {
+        let length = span.end - span.start;
+        if self.spans.len() < self.spans.capacity() && !length.is_zero() {
+            self.spans.push((stage, span));
+        }
+        length
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
@@ -19,35 +41,59 @@ pub struct Totals {
     /// These are summed over the prefetch threads.
     pub own_read: Duration,
     pub gather: Duration,
-    pub device: DeviceTimes,
-    /// How many readers are at work, and since when any has been.
-    reading: Option<(usize, Instant)>,
+    pub stall: Duration,
+    /// The batches whose times on the GPU are known, and those times.
+    pub timed_batches: u64,
+    pub copy: Duration,
+    pub kernel: Duration,
 }
 
 impl Meter {
     pub fn totals(&self) -> Totals {
-        let mut totals = *self.0.lock();
-        totals.read += totals.reading.map_or(Duration::ZERO, |(_, since)| since.elapsed());
-        totals
+        let counters = self.0.lock();
+        let unfinished = counters.reading.map_or(Duration::ZERO, |(_, since)| since.elapsed());
+        Totals { read: counters.totals.read + unfinished, ..counters.totals }
+    }
+
+    /// Returns the spans that were kept, and keeps up to `most` from now on.
+    pub fn keep_spans(&self, most: usize) -> Vec<(Stage, Range<Instant>)> {
+        let counters = &mut *self.0.lock();
+        if let Some((_, since)) = counters.reading {
+            counters.note(Stage::Read, since..Instant::now());
+        }
+        std::mem::replace(&mut counters.spans, Vec::with_capacity(most))
     }
 
     pub fn add_bytes_read(&self, bytes: u64) {
-        self.0.lock().bytes_read += bytes;
+        self.0.lock().totals.bytes_read += bytes;
     }
 
-    pub fn add_own_read(&self, time: Duration) {
-        self.0.lock().own_read += time;
-    }
-
-    pub fn add_gather(&self, time: Duration) {
-        self.0.lock().gather += time;
+    /// A prefetch thread filled a batch. It spent `waited` of that on data, which it read itself
+    /// unless it came `from_window`.
+    pub fn add_batch(&self, span: Range<Instant>, waited: Duration, from_window: bool) {
+        let (counters, gathering) = (&mut *self.0.lock(), span.start + waited);
+        if !from_window {
+            let read = counters.note(Stage::Read, span.start..gathering);
+            counters.totals.own_read += read;
+        }
+        let gather = counters.note(Stage::Gather, gathering..span.end);
+        counters.totals.gather += gather;
     }
 
     pub fn add_device(&self, times: DeviceTimes) {
-        let device = &mut self.0.lock().device;
-        device.copy += times.copy;
-        device.kernel += times.kernel;
-        device.stall += times.stall;
+        let counters = &mut *self.0.lock();
+        let (copy, kernel) =
+            (counters.note(Stage::Copy, times.copy), counters.note(Stage::Kernel, times.kernel));
+        let totals = &mut counters.totals;
+        totals.timed_batches += 1;
+        totals.copy += copy;
+        totals.kernel += kernel;
+        totals.stall += times.stall;
+    }
+
+    /// A benchmark's stand-in step ran. Returns for how long.
+    pub fn add_step(&self, span: Range<Instant>) -> Duration {
+        self.0.lock().note(Stage::Step, span)
     }
 
     /// Counts a reader as at work until the result is dropped.
@@ -61,10 +107,13 @@ pub struct Reading<'a>(&'a Meter);
 
 impl Drop for Reading<'_> {
     fn drop(&mut self) {
-        let totals = &mut *self.0.0.lock();
-        match totals.reading.take() {
-            Some((1, since)) => totals.read += since.elapsed(),
-            others => totals.reading = others.map(|(readers, since)| (readers - 1, since)),
+        let counters = &mut *self.0.0.lock();
+        match counters.reading.take() {
+            Some((1, since)) => {
+                let read = counters.note(Stage::Read, since..Instant::now());
+                counters.totals.read += read;
+            }
+            others => counters.reading = others.map(|(readers, since)| (readers - 1, since)),
         }
     }
 }

@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use super::access::{self, Circumstances};
+use super::overlap::Mode;
 use super::reader::PieceLayout;
 use super::{Access, Io, LoaderBuilder};
-use crate::device::{ALIGNMENT, SLOTS_PER_THREAD};
+use crate::device::{SLOTS_PER_THREAD, padded_bytes, parts};
 use crate::order::{Cuts, Order, Schedule};
 use crate::system::{FileSystem, available_memory};
 use crate::text::size;
-use crate::transform::{Operation, Recipe};
+use crate::transform::{Operation, Part, Recipe};
 use crate::{Dataset, Error, Field, Result, Shuffle};
 
 const MAX_THREADS: usize = 256;
@@ -67,6 +68,8 @@ pub struct ColumnPlan {
     pub stored: Field,
     /// After its transforms.
     pub delivered: Field,
+    /// Whether it goes through a kernel.
+    pub is_transformed: bool,
     /// How it is read.
     pub access: Access,
 }
@@ -91,6 +94,9 @@ pub struct Blueprint {
     pub strategy: Strategy,
     pub layout: PieceLayout,
     pub batch_rows: usize,
+    /// Whether there is a column of row numbers, after the dataset's.
+    pub has_index: bool,
+    pub mode: Mode,
     /// What the pools of batches may grow to, and the setting that decides it.
     pub pool_limit: u64,
     pub pool_setting: &'static str,
@@ -98,12 +104,7 @@ pub struct Blueprint {
 
 /// The padded bytes of one column of a batch.
 pub fn buffer_bytes(field: &Field, batch_rows: u64) -> u64 {
-    // Far more than any machine has, and still safe to add up.
-    const HUGE: u64 = 1 << 46;
-    (field.row_bytes() as u64)
-        .saturating_mul(batch_rows)
-        .min(HUGE)
-        .next_multiple_of(ALIGNMENT as u64)
+    padded_bytes(field.row_bytes(), batch_rows)
 }
 
 /// The memory of the batches on their way, for a given depth.
@@ -126,17 +127,22 @@ impl Ring {
         threads: usize,
         prefetch: usize,
     ) -> Self {
-        let total = |field: fn(&Recipe) -> Option<&Field>, copies: usize| {
-            let bytes =
-                recipes.iter().filter_map(field).map(|field| buffer_bytes(field, batch_rows));
+        let total = |bytes: &mut dyn Iterator<Item = u64>, copies: usize| {
             bytes.fold(0, u64::saturating_add).saturating_mul(copies as u64).min(u64::MAX / 8)
         };
         let threads = threads.min(prefetch);
         let slots = if on_gpu { threads * SLOTS_PER_THREAD } else { 0 };
-        let batches = total(|recipe| Some(&recipe.output), prefetch + 1);
-        let pinned = total(|recipe| Some(&recipe.input), slots);
+        let (parts, slot_bytes) =
+            (recipes.iter().flat_map(|recipe| &recipe.parts), |part: &Part| {
+                part.slot_bytes(batch_rows)
+            });
+        let batches = total(
+            &mut recipes.iter().map(|recipe| buffer_bytes(&recipe.output, batch_rows)),
+            prefetch + 1,
+        );
+        let pinned = total(&mut parts.clone().map(slot_bytes), slots);
         let staging = total(
-            |recipe| (!matches!(recipe.operation, Operation::Copy)).then_some(&recipe.input),
+            &mut parts.filter(|part| !matches!(part.operation, Operation::Copy)).map(slot_bytes),
             slots,
         );
         let (host, device) = if on_gpu { (pinned, batches + staging) } else { (batches, 0) };
@@ -250,9 +256,10 @@ impl Blueprint {
             ),
         };
 
-        let column = |(recipe, &access): (&Recipe, &Access)| ColumnPlan {
-            stored: recipe.input.clone(),
-            delivered: recipe.output.clone(),
+        let column = |((_, part), &access): ((usize, &Part), &Access)| ColumnPlan {
+            stored: part.input.clone(),
+            delivered: part.output.clone(),
+            is_transformed: !matches!(part.operation, Operation::Copy),
             access,
         };
         let plan = Plan {
@@ -261,7 +268,7 @@ impl Blueprint {
             lanes: order.lanes,
             io,
             cached: given.fits_cache && io != Io::Direct,
-            columns: recipes.iter().zip(&accesses).map(column).collect(),
+            columns: parts(&recipes).into_iter().zip(&accesses).map(column).collect(),
             threads: ring.threads,
             prefetch: ring.prefetch,
             read_factor,
@@ -273,6 +280,8 @@ impl Blueprint {
             memory_limit: limit,
         };
         Ok(Self {
+            has_index: parts(&recipes).len() > accesses.len(),
+            mode: settings.mode,
             plan,
             data: data.clone(),
             order,

@@ -83,6 +83,10 @@ pub struct Report {
     pub busy_seconds: StageTimes,
     /// The stage that limits the run.
     pub bottleneck: Stage,
+    /// That stage's time over the whole time. At 1, the other stages cost nothing.
+    pub overlap_efficiency: f64,
+    /// In plain words: what limits the run, how much there is to gain, and what to change.
+    pub verdict: String,
     /// How long the consumer waited for batches in all.
     pub wait_seconds: f64,
     /// Its median wait for a batch.
@@ -96,41 +100,57 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(engine: &Engine, receipts: &Receipts, device: &DeviceInfo) -> Self {
+    /// A benchmark knows its `steps`' time and the whole time better than the loader does.
+    pub(super) fn new(
+        engine: &Engine,
+        receipts: &Receipts,
+        device: &DeviceInfo,
+        steps: Option<(Duration, Duration)>,
+    ) -> Self {
         let (plan, totals) = (&engine.shared.blueprint.plan, engine.shared.meter.totals());
-        let seconds = (receipts.waited + receipts.away).as_secs_f64();
+        let (step, whole) = steps.unwrap_or((receipts.away, receipts.waited + receipts.away));
+        let (seconds, batches) = (whole.as_secs_f64(), receipts.waits_ns.len());
         let per_thread = |time: Duration| time.as_secs_f64() / plan.threads as f64;
+        // The last few batches' times are not known yet.
+        let for_all = |time: Duration| {
+            time.as_secs_f64() * batches as f64 / totals.timed_batches.max(1) as f64
+        };
         let mut busy = StageTimes {
             read: totals.read.as_secs_f64() + per_thread(totals.own_read),
             gather: per_thread(totals.gather),
-            copy: totals.device.copy.as_secs_f64(),
-            kernel: totals.device.kernel.as_secs_f64(),
-            step: receipts.away.as_secs_f64(),
+            copy: for_all(totals.copy),
+            kernel: for_all(totals.kernel),
+            step: step.as_secs_f64(),
         };
         // A consumer that only queues its step on the GPU is never away. Its kernels show as slots
         // that stay taken although neither our copies nor our kernels fill the time.
-        if per_thread(totals.device.stall) > 0.25 * seconds
+        if steps.is_none()
+            && per_thread(totals.stall) > 0.25 * seconds
             && busy.copy.max(busy.kernel) < 0.8 * seconds
         {
             busy.step = seconds;
         }
+        let (bottleneck, slowest) = busy.slowest();
         let wait_at = |quantile| receipts.waits_ns.value_at_quantile(quantile) as f64 / 1e9;
         let (batch_bytes, leased) = engine.pools.usage();
-        Self {
+        let report = Self {
             device: device.clone(),
             plan: plan.clone(),
             rows: receipts.rows,
-            batches: receipts.waits_ns.len(),
+            batches,
             seconds,
             rows_per_second: if seconds > 0.0 { receipts.rows as f64 / seconds } else { 0.0 },
             bytes_read: totals.bytes_read,
             busy_seconds: busy,
-            bottleneck: busy.slowest().0,
+            bottleneck,
+            overlap_efficiency: if seconds > 0.0 { (slowest / seconds).min(1.0) } else { 0.0 },
+            verdict: String::new(),
             wait_seconds: receipts.waited.as_secs_f64(),
             wait_median_seconds: wait_at(0.5),
             wait_p99_seconds: wait_at(0.99),
             batch_bytes,
             batches_held: leased.saturating_sub(engine.in_flight()),
-        }
+        };
+        Self { verdict: super::verdict::of(&report, engine.shared.blueprint.data.len()), ..report }
     }
 }

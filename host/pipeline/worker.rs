@@ -11,9 +11,10 @@ use super::plan::{Blueprint, Strategy};
 use super::reader::{Piece, Reader};
 use super::window::{Pick, Window};
 use crate::Result;
-use crate::device::{Buffer, Filler};
+use crate::device::{Buffer, Filler, Rows};
 use crate::error::catching;
 use crate::order::Step;
+use crate::order::permutation::derive;
 use crate::system::major_faults;
 
 /// Rows are handed to the device this many at a time, from the stack.
@@ -42,29 +43,42 @@ pub struct Worker {
 struct Assembly {
     filler: Box<dyn Filler>,
     buffers: Vec<Buffer>,
+    epoch_key: u64,
 }
 
 impl Assembly {
-    /// Gathers one column of `items`, which are the batch's rows from `first` on.
-    fn gather<'a, T>(
+    /// Gathers one column of the rows `numbers`, which are the batch's from `first` on.
+    /// `bytes_of` takes an index into `numbers`.
+    fn gather<'a>(
         &mut self,
         column: usize,
         first: usize,
-        items: &'a [T],
-        bytes_of: impl Fn(&'a T) -> &'a [u8],
-    ) {
-        let mut rows: [&[u8]; CHUNK_ROWS] = [&[]; CHUNK_ROWS];
-        for (index, chunk) in items.chunks(CHUNK_ROWS).enumerate() {
-            for (row, item) in rows.iter_mut().zip(chunk) {
-                *row = bytes_of(item);
+        numbers: &[u64],
+        bytes_of: impl Fn(usize) -> &'a [u8],
+    ) -> Result<()> {
+        let mut bytes: [&[u8]; CHUNK_ROWS] = [&[]; CHUNK_ROWS];
+        for (numbers, start) in numbers.chunks(CHUNK_ROWS).zip((0..).step_by(CHUNK_ROWS)) {
+            let bytes = &mut bytes[..numbers.len()];
+            for (row, index) in bytes.iter_mut().zip(start..) {
+                *row = bytes_of(index);
             }
-            self.filler.gather(
-                column,
-                first + index * CHUNK_ROWS,
-                &rows[..chunk.len()],
-                &mut self.buffers[column],
-            );
+            self.take(column, first + start, numbers, bytes)?;
         }
+        Ok(())
+    }
+
+    fn take(
+        &mut self,
+        column: usize,
+        first: usize,
+        numbers: &[u64],
+        bytes: &[&[u8]],
+    ) -> Result<()> {
+        self.filler.gather(
+            column,
+            Rows { first, bytes, numbers, epoch_key: self.epoch_key },
+            &mut self.buffers,
+        )
     }
 }
 
@@ -82,6 +96,7 @@ impl Worker {
             batch: Assembly {
                 filler: shared.backend.filler()?,
                 buffers: Vec::with_capacity(blueprint.recipes.len()),
+                epoch_key: 0,
             },
             picks: Vec::with_capacity(if window.is_some() { blueprint.batch_rows } else { 0 }),
             rows: Vec::with_capacity(blueprint.batch_rows),
@@ -96,8 +111,9 @@ impl Worker {
     pub fn run(mut self, tickets: &Receiver<Ticket>, filled: &Sender<Filled>) {
         let window = self.window.as_ref().map(|(window, _)| Arc::clone(window));
         loop {
-            let room = catching(|| self.batch.filler.begin())
-                .map(|times| self.shared.meter.add_device(times));
+            let room = catching(|| self.batch.filler.begin()).map(|times| {
+                times.into_iter().for_each(|times| self.shared.meter.add_device(times))
+            });
             // Locked before a ticket is taken, so that steps claim their rows in order.
             let claim = window.as_deref().map(Mutex::lock);
             let Ok(mut ticket) = tickets.recv() else { break };
@@ -124,6 +140,9 @@ impl Worker {
             self.batch.buffers.push(lease.take_or_allocate(&*self.shared.backend)?);
         }
         self.rows.clear();
+        // The seed's complement keeps these choices apart from the order's.
+        self.batch.epoch_key = derive(!self.shared.blueprint.order.seed, step.start.epoch);
+        let claimed = claim.is_some();
         let waited = match claim {
             Some(window) => self.gather_from_window(&step, generation, window)?,
             None => {
@@ -131,24 +150,22 @@ impl Worker {
                 self.rows
                     .extend((step.first..).step_by(schedule.world_size as usize).take(step.rows));
                 order.epoch(schedule.rows, step.start.epoch).rows_at(&mut self.rows);
-                let reading = if self.reader.is_some() {
+                if self.reader.is_some() {
                     self.gather_single_rows(generation)?
                 } else {
                     self.gather_in_place()?
-                };
-                self.shared.meter.add_own_read(reading);
-                reading
+                }
             }
         };
         if self.shared.is_stale(generation) {
             return Ok(());
         }
-        let stored = self.shared.blueprint.data.columns.len();
-        if self.batch.buffers.len() > stored {
-            self.batch.gather(stored, 0, &self.rows, bytemuck::bytes_of);
+        if self.shared.blueprint.has_index {
+            let column = self.shared.blueprint.data.columns.len();
+            self.batch.gather(column, 0, &self.rows, |at| bytemuck::bytes_of(&self.rows[at]))?;
         }
         self.batch.filler.submit(step.rows, &mut self.batch.buffers)?;
-        self.shared.meter.add_gather(start.elapsed().saturating_sub(waited));
+        self.shared.meter.add_batch(start..Instant::now(), waited, claimed);
         Ok(())
     }
 
@@ -166,8 +183,9 @@ impl Worker {
         for (index, column) in data.columns.iter().enumerate() {
             let Some(runs) = column.runs() else { continue };
             let row_bytes = column.field.row_bytes();
-            self.batch
-                .gather(index, 0, &self.rows, |&row| runs.row(data.subset.stored(row), row_bytes));
+            self.batch.gather(index, 0, &self.rows, |at| {
+                runs.row(data.subset.stored(self.rows[at]), row_bytes)
+            })?;
         }
         let elapsed = start.elapsed();
         let faulted = elapsed > WORTH_A_CALL
@@ -190,12 +208,7 @@ impl Worker {
             self.shared.meter.add_bytes_read(reader.load(row..row + 1, piece)?);
             reading += start.elapsed();
             for (index, field) in blueprint.data.fields().enumerate() {
-                self.batch.filler.gather(
-                    index,
-                    at,
-                    &[piece.row(index, 0, field.row_bytes())],
-                    &mut self.batch.buffers[index],
-                );
+                self.batch.take(index, at, &[row], &[piece.row(index, 0, field.row_bytes())])?;
             }
         }
         Ok(reading)
@@ -217,22 +230,23 @@ impl Worker {
             if self.rows.len() == step.rows || self.shared.is_stale(generation) {
                 break;
             }
-            self.gather_picks();
+            self.gather_picks()?;
         }
         drop(window);
-        self.gather_picks();
+        self.gather_picks()?;
         Ok(claiming)
     }
 
-    fn gather_picks(&mut self) {
-        let first = self.rows.len() - self.picks.len();
+    fn gather_picks(&mut self) -> Result<()> {
+        let (picks, first) = (&self.picks, self.rows.len() - self.picks.len());
         for (index, field) in self.shared.blueprint.data.fields().enumerate() {
             let row_bytes = field.row_bytes();
-            self.batch.gather(index, first, &self.picks, |pick| {
-                pick.piece.row(index, pick.offset, row_bytes)
-            });
+            self.batch.gather(index, first, &self.rows[first..], |at| {
+                picks[at].piece.row(index, picks[at].offset, row_bytes)
+            })?;
         }
         self.drop_picks();
+        Ok(())
     }
 
     fn drop_picks(&mut self) {

@@ -1,122 +1,162 @@
-//! A column's chain, checked and reduced to what a device does.
+//! How each delivered column is made from stored ones.
 
-use super::{Affine, Link, Transform, Values};
+use std::collections::HashMap;
+
+use gpufeed_kernels::Placement;
+
+use super::{Arithmetic, Custom, Image, Link, OneHot, Transform, chain};
+use crate::device::padded_bytes;
+use crate::schema::no_such_column;
 use crate::{DType, Error, Field, Result};
 
+/// One column of a batch.
 #[derive(Clone, Debug)]
 pub struct Recipe {
+    pub output: Field,
+    pub parts: Vec<Part>,
+}
+
+/// One stored column's share of it: one launch.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// The stored column's number.
+    pub column: usize,
     pub input: Field,
+    /// What it gives for each row.
     pub output: Field,
     pub operation: Operation,
+    /// In a concat: where it begins in a row of the matrix, and the matrix's width, in elements.
+    pub in_matrix: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Operation {
     Copy,
     Widen,
-    Convert(Affine),
+    Convert(Arithmetic),
+    Image(Image, Arithmetic),
+    OneHot(OneHot),
+    Custom(Custom),
 }
 
-impl Recipe {
-    pub fn new(input: &Field, chain: &[Transform]) -> Result<Self> {
-        reduce(input, chain).map_err(|problem| {
-            Error::setting("transforms", format!("column {:?}: {problem}", input.name))
-        })
+impl Part {
+    /// The bytes that cross the bus for a batch: the stored rows, and each image's placement.
+    pub fn slot_bytes(&self, batch_rows: u64) -> u64 {
+        let is_image = matches!(self.operation, Operation::Image(..));
+        padded_bytes(self.input.row_bytes(), batch_rows)
+            + if is_image { padded_bytes(size_of::<Placement>(), batch_rows) } else { 0 }
     }
+}
 
-    /// Whether the arithmetic is done in `f64`. The kernels decide by the same rule.
-    pub fn is_wide(&self) -> bool {
-        [self.input.dtype, self.output.dtype]
+/// The transforms and concats that a builder was given.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub chains: HashMap<String, Vec<Transform>>,
+    pub concats: Vec<(String, Vec<String>)>,
+}
+
+impl Wishes {
+    /// The batch's columns, in the order of `inputs`. A concat stands where its first part would.
+    pub fn recipes(&self, inputs: &[Field]) -> Result<Vec<Recipe>> {
+        let numbers: HashMap<_, _> = inputs
             .iter()
-            .any(|&dtype| dtype.size() > 2 && dtype != DType::F32)
-    }
-}
-
-fn reduce(input: &Field, chain: &[Transform]) -> Result<Recipe, String> {
-    let (stored, row) = (input.dtype, input.shape.as_slice());
-    let mut steps = Vec::new();
-    let mut dtype = stored;
-    let mut cast = false;
-    for Transform(link) in chain {
-        match link {
-            Link::Normalize { mean, std, axis } => {
-                steps.push(normalization(row, mean, std, *axis)?)
-            }
-            Link::Scale(factor) if factor.is_normal() => {
-                steps.push(normalization(row, &0.0.into(), &factor.recip().into(), None)?)
-            }
-            Link::Scale(factor) => {
-                return Err(format!("cannot scale by {factor}; give a finite factor other than 0"));
-            }
-            Link::Cast(target) => {
-                check_cast(dtype, *target)?;
-                (dtype, cast) = (*target, true);
-                continue;
-            }
-        }
-        if stored.is_complex() {
-            return Err(format!(
-                "{stored} is delivered only as it is; save the two parts as floats"
-            ));
-        }
-        if !(cast && dtype.is_float()) {
-            dtype = DType::F32;
-        }
-    }
-
-    let operation = if steps.is_empty() && dtype == stored {
-        Operation::Copy
-    } else if dtype.is_float() {
-        Operation::Convert(Affine::fold(row, &steps))
-    } else {
-        Operation::Widen
-    };
-    let recipe =
-        Recipe { input: input.clone(), output: Field { dtype, ..input.clone() }, operation };
-    if let Operation::Convert(affine) = &recipe.operation {
-        let limit = if recipe.is_wide() { f64::MAX } else { f32::MAX.into() };
-        if !affine.constants.iter().all(|(mean, scale)| mean.abs() <= limit && scale.abs() <= limit)
+            .enumerate()
+            .map(|(number, field)| (field.name.as_str(), number))
+            .collect();
+        let number_of = |setting, name: &str| {
+            numbers.get(name).copied().ok_or_else(|| {
+                Error::setting(setting, no_such_column(name, inputs.iter()).to_string())
+            })
+        };
+        for name in self
+            .chains
+            .keys()
+            .filter(|name| !self.concats.iter().any(|(concat, _)| concat == *name))
         {
-            return Err(
-                "the chain's constants overflow; check for a std that is almost 0".to_owned()
-            );
+            number_of("transforms", name)?;
         }
-    }
-    Ok(recipe)
-}
 
-fn normalization(
-    row: &[usize],
-    mean: &Values,
-    std: &Values,
-    axis: Option<isize>,
-) -> Result<(Values, Values), String> {
-    let fit = |name: &str, values: &Values| match values
-        .data()
-        .iter()
-        .position(|value| !value.is_finite())
-    {
-        Some(index) => Err(format!(
-            "{name} is {} at index {index}; compute it with NaN left out",
-            values.data()[index]
-        )),
-        None => values.fitted(row, axis).map_err(|problem| format!("{name} {problem}")),
-    };
-    if let Some(index) = std.data().iter().position(|&value| value == 0.0) {
-        return Err(format!("std is 0 at index {index}; use 1 for a feature that never varies"));
+        let mut recipes = Vec::new();
+        let mut is_joined = vec![false; inputs.len()];
+        for (index, (name, members)) in self.concats.iter().enumerate() {
+            let refuse =
+                |problem: String| Err(Error::setting("concat", format!("{name:?} {problem}")));
+            if numbers.contains_key(name.as_str())
+                || self.concats[..index].iter().any(|(other, _)| other == name)
+            {
+                return refuse("is already the name of a column; choose another".into());
+            }
+            let columns = members
+                .iter()
+                .map(|member| number_of("concat", member))
+                .collect::<Result<Vec<_>>>()?;
+            if let Some(&twice) =
+                columns.iter().find(|&&column| std::mem::replace(&mut is_joined[column], true))
+            {
+                return refuse(format!(
+                    "takes {:?}, which is already taken; list each column once",
+                    inputs[twice].name
+                ));
+            }
+            let dtype =
+                match self.chain(name) {
+                    _ if columns.is_empty() => {
+                        return refuse("has no columns; list at least one".into());
+                    }
+                    [] => DType::F32,
+                    [Transform(Link::Cast(dtype))] if dtype.is_float() => *dtype,
+                    _ => return refuse(
+                        "can only be cast to a float type; give other transforms to its columns"
+                            .into(),
+                    ),
+                };
+            recipes.push(self.matrix(name, dtype, &columns, inputs)?);
+        }
+        for column in (0..inputs.len()).filter(|&column| !is_joined[column]) {
+            let part = self.part(column, &inputs[column], None)?;
+            recipes.push(Recipe { output: part.output.clone(), parts: vec![part] });
+        }
+        recipes.sort_by_key(|recipe| recipe.parts[0].column);
+        Ok(recipes)
     }
-    Ok((fit("mean", mean)?, fit("std", std)?))
-}
 
-fn check_cast(from: DType, to: DType) -> Result<(), String> {
-    let is_integer =
-        |dtype: DType| !dtype.is_float() && !dtype.is_complex() && dtype != DType::Bool;
-    let widens = from == DType::Bool
-        || is_integer(from) && to.size() > from.size() && (to.is_signed() || !from.is_signed());
-    if from == to || to.is_float() && !from.is_complex() || is_integer(to) && widens {
-        return Ok(());
+    fn chain(&self, name: &str) -> &[Transform] {
+        self.chains.get(name).map_or(&[], Vec::as_slice)
     }
-    Err(format!(
-        "{to} cannot hold every {from}; cast to a float or a wider integer, or save the column as {to}"
-    ))
+
+    fn matrix(
+        &self,
+        name: &str,
+        dtype: DType,
+        columns: &[usize],
+        inputs: &[Field],
+    ) -> Result<Recipe> {
+        let mut parts = columns
+            .iter()
+            .map(|&column| self.part(column, &inputs[column], Some(dtype)))
+            .collect::<Result<Vec<_>>>()?;
+        let (mut start, width) = (0, parts.iter().map(|part| part.output.row_len()).sum());
+        for part in &mut parts {
+            part.in_matrix = Some((start, width));
+            start += part.output.row_len();
+        }
+        let output = Field::new(name, dtype, [width]);
+        output
+            .problem()
+            .map_or(Ok(Recipe { output, parts }), |problem| Err(Error::setting("concat", problem)))
+    }
+
+    fn part(&self, column: usize, input: &Field, matrix_type: Option<DType>) -> Result<Part> {
+        let links: Vec<_> = self
+            .chain(&input.name)
+            .iter()
+            .cloned()
+            .chain(matrix_type.map(Transform::cast))
+            .collect();
+        let (operation, output) =
+            chain::reduce(input, &links, matrix_type.is_some()).map_err(|problem| {
+                Error::setting("transforms", format!("column {:?}: {problem}", input.name))
+            })?;
+        Ok(Part { column, input: input.clone(), output, operation, in_matrix: None })
+    }
 }

@@ -1,6 +1,4 @@
-//! Stored types, and the arithmetic applied to one element.
-
-use core::ops::{Mul, Sub};
+//! The types that columns are stored and delivered in.
 
 use crate::{Bf16, F16};
 
@@ -23,8 +21,8 @@ pub trait Element: sealed::Sealed + Copy + Send + Sync + 'static {
     fn to_f64(self) -> f64;
 }
 
-/// A type that normalised values are delivered in.
-pub trait Float: Element {
+/// A type that computed values are delivered in.
+pub trait Delivered: Element {
     /// Rounds to the nearest value, ties to even.
     fn from_f32(value: f32) -> Self;
     /// Rounds likewise. The 16-bit types round through `f32`.
@@ -34,26 +32,12 @@ pub trait Float: Element {
     }
 }
 
-/// A type that arithmetic is done in.
-pub trait Real: Float + Sub<Output = Self> + Mul<Output = Self> {
-    /// The nearest value to a stored one.
-    fn read(value: impl Element) -> Self;
-    /// The nearest value of the delivered type.
-    fn round<T: Float>(self) -> T;
-}
-
 /// A stored type that can be widened without loss.
 pub trait Integer: Element {
     /// Extends by sign or by zeros, as the type demands.
     fn to_i64(self) -> i64;
     /// Keeps the low bits.
     fn from_i64(value: i64) -> Self;
-}
-
-/// `(value - mean) * scale`, computed in `R`.
-#[inline(always)]
-pub fn normalize<S: Element, R: Real, T: Float>(value: S, mean: R, scale: R) -> T {
-    ((R::read(value) - mean) * scale).round()
 }
 
 macro_rules! elements {
@@ -120,9 +104,10 @@ impl Integer for Bool {
     }
 }
 
-macro_rules! reals {
-    ($($type:ty, $read:ident, $round:ident;)*) => {$(
-        impl Float for $type {
+/// Integers are only given values that they hold exactly: pixels that were moved, not computed.
+macro_rules! rounded_by_cast {
+    ($($type:ty)*) => {$(
+        impl Delivered for $type {
             #[inline(always)]
             fn from_f32(value: f32) -> Self {
                 value as Self
@@ -132,21 +117,7 @@ macro_rules! reals {
                 value as Self
             }
         }
-
-        impl Real for $type {
-            #[inline(always)]
-            fn read(value: impl Element) -> Self {
-                value.$read()
-            }
-            #[inline(always)]
-            fn round<T: Float>(self) -> T {
-                T::$round(self)
-            }
-        }
     )*};
 }
 
-reals! {
-    f32, to_f32, from_f32;
-    f64, to_f64, from_f64;
-}
+rounded_by_cast!(f32 f64 u8 u16 i16 i64);

@@ -1,6 +1,6 @@
 //! The two 16-bit floats. The host's conversions have no branches, so that loops over them vectorise.
 
-use crate::Float;
+use crate::Delivered;
 
 /// The bits of an IEEE half-precision float.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +22,7 @@ impl Bf16 {
     }
 }
 
-impl Float for Bf16 {
+impl Delivered for Bf16 {
     // In integer arithmetic, because the GPU's instruction needs sm_80.
     #[inline(always)]
     fn from_f32(value: f32) -> Self {
@@ -41,7 +41,7 @@ fn drop_low_bits(bits: u32, count: u32) -> u32 {
 
 #[cfg(not(target_os = "cuda"))]
 mod host {
-    use super::{F16, Float, NAN, drop_low_bits};
+    use super::{Delivered, F16, NAN, drop_low_bits};
 
     /// The difference of the two exponent biases, in an `f32`'s exponent field.
     const REBIAS: u32 = (127 - 15) << 23;
@@ -61,7 +61,7 @@ mod host {
         }
     }
 
-    impl Float for F16 {
+    impl Delivered for F16 {
         #[inline(always)]
         fn from_f32(value: f32) -> Self {
             let sign = (value.to_bits() >> 16) & 0x8000;
@@ -80,7 +80,7 @@ mod host {
 mod device {
     use core::arch::asm;
 
-    use super::{F16, Float};
+    use super::{Delivered, F16};
 
     impl F16 {
         #[inline(always)]
@@ -94,7 +94,7 @@ mod device {
         }
     }
 
-    impl Float for F16 {
+    impl Delivered for F16 {
         #[inline(always)]
         fn from_f32(value: f32) -> Self {
             let bits;

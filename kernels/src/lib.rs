@@ -6,7 +6,7 @@
 //! Device code is never linked, so it must have no panic path and no call that is not inlined.
 
 #![no_std]
-#![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch))]
+#![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch, stmt_expr_attributes))]
 
 #[cfg(target_os = "cuda")]
 #[allow(unsafe_code)]
@@ -14,10 +14,16 @@ mod device;
 mod divisor;
 mod element;
 mod float16;
+mod image;
+mod program;
+mod real;
 
 pub use divisor::Divisor;
-pub use element::{Bool, Element, Float, Integer, Real, normalize};
+pub use element::{Bool, Delivered, Element, Integer};
 pub use float16::{Bf16, F16};
+pub use image::{Geometry, Placement, Span, Taps};
+pub use program::{Op, Program};
+pub use real::Real;
 
 /// The widest access that a GPU thread makes. Device buffers are padded to a multiple of it.
 pub const VECTOR_BYTES: usize = 16;
@@ -30,4 +36,19 @@ pub const fn group_len(source_bytes: usize, target_bytes: usize) -> usize {
     } else {
         VECTOR_BYTES / target_bytes
     }
+}
+
+/// How many elements one thread makes where it computes each by itself: a vector, or 8 if that is fewer.
+#[inline(always)]
+pub const fn line_group_len(target_bytes: usize) -> usize {
+    group_len(2, target_bytes)
+}
+
+/// One place in a one-hot vector: it is set when code number `feature` equals `class`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(8))]
+#[allow(missing_docs)]
+pub struct Place {
+    pub feature: u32,
+    pub class: u32,
 }

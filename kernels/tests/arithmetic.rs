@@ -1,6 +1,6 @@
 //! The shared arithmetic, against the `half` crate and the machine's own division.
 
-use gpufeed_kernels::{Bf16, Divisor, Element, F16, Float};
+use gpufeed_kernels::{Bf16, Delivered, Divisor, Element, F16, Real};
 use half::{bf16, f16};
 
 #[test]
@@ -44,4 +44,19 @@ fn a_prepared_divisor_divides_exactly() {
         }
     }
     assert!(Divisor::new(0).is_none() && Divisor::new(1 << 31).is_none());
+}
+
+#[test]
+fn log1p_is_within_two_units_in_the_last_place() {
+    for bits in (0..=u32::MAX).step_by(4099).chain([f32::INFINITY, -1.0, -0.0].map(f32::to_bits)) {
+        let narrow = f32::from_bits(bits);
+        let wide = f64::from(narrow) * 1.000_000_001_f64.powi(i32::from(narrow != -1.0));
+        let (exact_narrow, exact_wide) = (f64::from(narrow).ln_1p() as f32, wide.ln_1p());
+        if exact_narrow.is_nan() {
+            assert!(narrow.log1p().is_nan() && wide.log1p().is_nan(), "{narrow}");
+        } else {
+            assert!(narrow.log1p().to_bits().abs_diff(exact_narrow.to_bits()) <= 2, "{narrow}");
+            assert!(wide.log1p().to_bits().abs_diff(exact_wide.to_bits()) <= 2, "{wide}");
+        }
+    }
 }

@@ -1,24 +1,28 @@
 use gpufeed::cust::sys;
-use gpufeed::{DType, Dataset, Device, Io, Loader, Shuffle, Transform};
+use gpufeed::{DType, Dataset, Device, Io, Loader, LoaderBuilder, OutOfRange, Shuffle, Transform};
 use gpufeed_sim::Machine;
 
 use crate::consumer::*;
 use crate::support::samples::*;
 use crate::support::*;
 
-/// Checks that both devices give the same bits, or both a NaN. False if the chain is refused.
 fn devices_agree(data: &Dataset, chain: &[Transform]) -> bool {
-    let Ok(mut cpu) = on_cpu(data, 4).transform("x", chain.to_vec()).build() else { return false };
-    let mut gpu = on_gpu(data, 4).transform("x", chain.to_vec()).threads(1).build().unwrap();
+    agree_on("x", on_cpu(data, 4).transform("x", chain.to_vec()))
+}
+
+/// Checks that both devices give a column the same bits, or both a NaN. False if the loader is refused.
+fn agree_on(name: &str, builder: LoaderBuilder) -> bool {
+    let Ok(mut cpu) = builder.clone().build() else { return false };
+    let mut gpu = builder.clone().device(Device::Cuda(0)).threads(1).build().unwrap();
     for (cpu, gpu) in cpu.iter().zip(gpu.iter()) {
-        let (cpu, gpu) = (&cpu.unwrap()["x"], &gpu.unwrap()["x"]);
+        let (cpu, gpu) = (&cpu.unwrap()[name], &gpu.unwrap()[name]);
         assert_eq!((cpu.dtype(), cpu.shape()), (gpu.dtype(), gpu.shape()));
         let (dtype, cpu, gpu) = (cpu.dtype(), cpu.to_bytes().unwrap(), gpu.to_bytes().unwrap());
         for (cpu, gpu) in cpu.chunks(dtype.size()).zip(gpu.chunks(dtype.size())) {
             let is_nan = |bytes| decode(dtype, bytes)[0].is_nan();
             assert!(
                 cpu == gpu || is_nan(cpu) && is_nan(gpu),
-                "{cpu:?} and {gpu:?} from {data:?} through {chain:?}"
+                "{cpu:?} and {gpu:?} from {builder:?}"
             );
         }
     }
@@ -40,6 +44,14 @@ fn every_conversion_gives_the_cpus_bits() {
             STORED.into_iter().flat_map(|stored| FLOATS.map(|float| (stored, float)))
         {
             assert!(devices_agree(&column(stored, 11, &[131]).0, &[Transform::cast(delivered)]));
+            let chain = [tabular_chain(), vec![Transform::cast(delivered)]].concat();
+            assert!(devices_agree(&column(stored, 11, &[3, 7]).0, &chain));
+            let in_matrix =
+                on_cpu(&column(stored, 11, &[7]).0, 4).index("row").transform("x", tabular_chain());
+            assert!(agree_on(
+                "m",
+                in_matrix.concat("m", ["row", "x"]).transform("m", [Transform::cast(delivered)])
+            ));
             for case in cases() {
                 assert!(devices_agree(
                     &column(stored, 11, &case.shape).0,
@@ -58,6 +70,62 @@ fn every_widening_gives_the_cpus_bits() {
             devices_agree(&column(stored, 11, &[331]).0, &[Transform::cast(delivered)])
         });
         assert_eq!(widenings.count(), 34);
+    });
+}
+
+#[test]
+fn every_image_kernel_gives_the_cpus_bits() {
+    with_context(|| {
+        let mut kernels = std::collections::HashSet::new();
+        for stored in [DType::U8, DType::U16, DType::I16, DType::F16, DType::F32] {
+            for delivered in [DType::F16, DType::Bf16, DType::F32, DType::I64, stored] {
+                for (shape, mut chain) in image_chains() {
+                    chain.push(Transform::cast(delivered));
+                    let agreed = devices_agree(&column(stored, 7, &shape).0, &chain);
+                    assert!(agreed || !FLOATS.contains(&delivered));
+                    kernels.extend(agreed.then_some((stored, delivered)));
+                }
+            }
+        }
+        assert_eq!(kernels.len(), 19);
+    });
+}
+
+#[test]
+fn every_one_hot_kernel_gives_the_cpus_bits() {
+    with_context(|| {
+        for stored in INTEGERS {
+            // -1 among small codes.
+            let code = |index: i64| (index % 7 - 1).to_le_bytes().into_iter().take(stored.size());
+            let data = Dataset::from_bytes(
+                gpufeed::Field::new("x", stored, [3]),
+                (0..33).flat_map(code).collect::<Vec<_>>(),
+            )
+            .unwrap();
+            for delivered in [DType::Bool, DType::Bf16, DType::F32, DType::I64] {
+                for encode in [
+                    Transform::one_hot(5, OutOfRange::Zeros),
+                    Transform::one_hot_features([1, 300, 4], OutOfRange::Zeros),
+                ] {
+                    assert!(devices_agree(&data, &[encode, Transform::cast(delivered)]));
+                }
+            }
+            let strict =
+                on_gpu(&data, 4).transform("x", [Transform::one_hot(9, OutOfRange::Error)]);
+            assert_refused(
+                strict.build().unwrap().next_batch(),
+                &["column \"x\"", "row 0, feature 0"],
+            );
+        }
+        assert!(agree_on("x", joined(on_cpu(&table(50), 7))));
+    });
+}
+
+#[test]
+fn a_custom_kernel_agrees_with_its_twin() {
+    with_context(|| {
+        let kernel = ptx::add(ptx::ADD, "add").cpu_twin(ptx::add_twin);
+        assert!(devices_agree(&column(DType::F32, 11, &[7]).0, &[Transform::custom(kernel)]));
     });
 }
 

@@ -59,3 +59,13 @@ fn a_gpu_is_chosen_by_its_ordinal() {
         assert_refused(on(2), &["cuda:2", "2 GPU"]);
     });
 }
+
+#[test]
+fn a_custom_kernel_is_checked_against_the_driver() {
+    Machine { driver_version: 11_040, ..Machine::default() }.run(|| {
+        let custom = gpufeed::Transform::custom(ptx::add(ptx::ADD, "add"));
+        let builder =
+            on_gpu(&samples::column(gpufeed::DType::F32, 4, &[7]).0, 4).transform("x", [custom]);
+        assert_refused(builder.build(), &["\"add\"", "PTX 7.8", "PTX 7.4", "520.61.05"]);
+    });
+}

@@ -123,3 +123,27 @@ fn the_plan_is_what_is_allocated() {
         &["out of pinned host memory", "batch_size"],
     );
 }
+
+#[test]
+fn a_trials_modes_are_what_they_are_called() {
+    use gpufeed::overlap::{Mode, Trial};
+    for mode in [Mode::SerialPageable, Mode::SerialPinned, Mode::Overlapped] {
+        Machine::default().run(|| {
+            let mut trial =
+                Trial::new(two_routes().prefetch(1), mode, std::time::Duration::from_micros(50))
+                    .unwrap();
+            while trial.step().unwrap() {}
+            assert!(trial.finish().unwrap().0.busy_seconds.step >= 25.0 * 50e-6);
+            let all = operations();
+            let steps: Vec<_> = all.iter().filter(|operation| operation.name == "step").collect();
+            let overlaps = |step: &&&gpufeed_sim::Operation| {
+                all.iter().any(|other| other.kind == Kind::Upload && other.concurrent_with(step))
+            };
+            assert_eq!(
+                (steps.len(), steps.iter().filter(overlaps).count() > 20),
+                (25, mode == Mode::Overlapped)
+            );
+            assert_eq!(record().pageable_copies, if mode == Mode::SerialPageable { 50 } else { 0 });
+        });
+    }
+}

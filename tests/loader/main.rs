@@ -1,8 +1,11 @@
 //! The library on the CPU device, through its public interface.
 
 mod batches;
+mod custom;
 mod files;
+mod images;
 mod io;
+mod one_hot;
 mod order;
 mod ranks;
 mod resume;
@@ -12,3 +15,4 @@ mod subsets;
 #[path = "../support/mod.rs"]
 mod support;
 mod transforms;
+mod verdict;

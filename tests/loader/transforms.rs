@@ -3,7 +3,7 @@ use gpufeed::{DType, Dataset, Transform, bf16, f16};
 use crate::support::samples::*;
 use crate::support::*;
 
-fn through(
+pub fn through(
     data: &Dataset,
     chain: impl IntoIterator<Item = Transform>,
 ) -> gpufeed::Result<(DType, Vec<f64>)> {
@@ -109,4 +109,22 @@ fn a_chain_that_cannot_work_is_refused_when_the_loader_is_built() {
         &["int64 cannot hold every float32"],
     );
     assert_refused(on_cpu(&data, 2).transform("z", []).build(), &["transforms", "no column \"z\""]);
+}
+
+#[test]
+fn nan_survives_all_but_its_fill() {
+    let data = Dataset::from_vec("x", &[4], vec![f32::NAN, f32::NEG_INFINITY, 0.0, f32::INFINITY])
+        .unwrap();
+    let shown = |chain: Vec<Transform>| format!("{:?}", through(&data, chain).unwrap().1);
+    assert_eq!(
+        shown(vec![Transform::clip(-1.0, 1.0), Transform::cast(DType::Bf16)]),
+        "[NaN, -1.0, 0.0, 1.0]"
+    );
+    assert_eq!(shown(vec![Transform::log1p()]), "[NaN, NaN, 0.0, inf]");
+    assert_eq!(
+        shown(vec![Transform::log1p(), Transform::fill_nan([1.0, 2.0, 3.0, 4.0])]),
+        "[1.0, 2.0, 0.0, inf]"
+    );
+    assert_refused(through(&data, [Transform::clip(1.0, 0.0)]), &["min is above"]);
+    assert_refused(through(&data, vec![Transform::log1p(); 9]), &["9 steps", "limit of 8"]);
 }

@@ -1,6 +1,6 @@
 //! Columns of every stored type, with their awkward values, and chains to put them through.
 
-use gpufeed::{Column, DType, Dataset, Field, Transform, Values, bf16, f16};
+use gpufeed::{Column, DType, Dataset, Field, OutOfRange, Transform, Values, bf16, f16};
 
 pub const STORED: [DType; 13] = {
     use DType::*;
@@ -94,4 +94,63 @@ pub fn cases() -> Vec<Case> {
         case(&[19, 5, 3], &[3], &|e| e % 3),
         case(&[2, 3, 4, 2], &[2, 1, 4, 1], &|e| e / 24 * 4 + e / 2 % 4),
     ]
+}
+
+/// Fill, clip, log1p, scale and normalise, with constants for each of 7 features.
+pub fn tabular_chain() -> Vec<Transform> {
+    let each = |first: f64| (0..7).map(|feature| first + f64::from(feature)).collect::<Vec<_>>();
+    vec![
+        Transform::fill_nan(each(1.0)),
+        Transform::clip(-0.5, each(100.0)),
+        Transform::log1p(),
+        Transform::scale(3.0),
+        Transform::normalize(each(0.25), each(2.0)),
+    ]
+}
+
+/// Shapes with lines that are whole vectors and lines that are not, and chains for them.
+pub fn image_chains() -> Vec<(Vec<usize>, Vec<Transform>)> {
+    use Transform as T;
+    let flips = || [T::random_horizontal_flip(0.5), T::random_vertical_flip(0.5)];
+    let channels = |axis| T::normalize_along(axis, [1.0, 2.0, 3.0], [4.0, 5.0, 6.0]);
+    vec![
+        (vec![3, 9, 11], [&[T::random_crop([8, 16], 4)], &flips()[..]].concat()),
+        (
+            vec![9, 11, 3],
+            [&flips()[..], &[T::random_crop([7, 5], 2), T::center_crop([10, 8])]].concat(),
+        ),
+        (vec![9, 11, 3], vec![channels(2), T::random_crop([6, 8], 0), T::channels_first()]),
+        (vec![9, 11], vec![T::center_crop([4, 7]), T::channels_first(), T::log1p()]),
+        (
+            vec![9, 11, 3],
+            [
+                &[T::random_crop([9, 9], 2), T::resize([13, 20]), T::random_crop([12, 16], 1)],
+                &flips()[..],
+                &[T::channels_first(), channels(0)],
+            ]
+            .concat(),
+        ),
+        (vec![9, 11, 3], vec![T::random_horizontal_flip(0.5), T::resize([4, 5]), channels(-1)]),
+    ]
+}
+
+/// Numbers and codes to be joined in one matrix: `n` of 3 floats, `c` below 4, and `d` below 2 and 5.
+pub fn table(rows: usize) -> Dataset {
+    let n = Dataset::from_vec("n", &[3], (0..3 * rows).map(|index| index as f32).collect());
+    let c = Dataset::from_vec("c", &[], (0..rows).map(|row| row as i64 % 4).collect());
+    let d = Dataset::from_vec(
+        "d",
+        &[2],
+        (0..rows).flat_map(|row| [row as u8 % 2, row as u8 % 5]).collect(),
+    );
+    n.unwrap().join(c.unwrap()).unwrap().join(d.unwrap()).unwrap()
+}
+
+pub fn joined(builder: gpufeed::LoaderBuilder) -> gpufeed::LoaderBuilder {
+    builder
+        .transform("c", [Transform::one_hot(4, OutOfRange::Error)])
+        .transform("n", [Transform::normalize([0.0, 1.0, 2.0], 3.0)])
+        .transform("d", [Transform::one_hot_features([2, 5], OutOfRange::Error)])
+        .index("row")
+        .concat("x", ["c", "n", "d", "row"])
 }

@@ -1,24 +1,36 @@
 //! `gpufeed bench`.
 
-use std::time::{Duration, Instant};
+mod kernels;
+mod pass;
+mod summary;
+mod svg;
+mod sweep;
+mod timeline;
+mod trace;
 
-use anyhow::Result;
-use gpufeed::{Dataset, DeviceInfo, Loader, Report, Stage};
-use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use gpufeed::overlap::{Mode, copy_rates};
+use gpufeed::{Dataset, Device, DeviceInfo, plain};
+use pass::{Length, Pass};
+use summary::Summary;
 
 use crate::data::Data;
-use crate::options::{Options, describe_order, describe_reading};
-use crate::output::{Output, count, labelled, progress, size};
+use crate::options::Options;
+use crate::output::Output;
 use crate::sample;
 
 pub const EXAMPLES: &str = "\
 Examples:
   gpufeed bench
-  gpufeed bench x=images.npy y=labels.npy --batch-size 512
-  gpufeed bench 'x=shards/x-*.npy' --shuffle block --memory-limit 1GiB --json";
+  gpufeed bench x=images.npy y=labels.npy --batch-size 512 --step-ms 5 --svg overlap.svg
+  gpufeed bench 'x=shards/x-*.npy' --memory-limit 1GiB --mode overlapped --json
+  gpufeed bench x=images.npy --sweep";
 
-/// Epochs of data in memory are repeated for this long, so that starting up does not dominate.
-const LEAST_TIME: Duration = Duration::from_secs(1);
+/// The plain copies are as large as a batch, within these bounds.
+const COPY_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,96 +39,106 @@ pub struct Args {
     /// Rows in the sample dataset
     #[arg(long, default_value_t = 50_000, value_name = "ROWS", value_parser = clap::value_parser!(u64).range(1..=1 << 32), conflicts_with = "data")]
     sample_rows: u64,
+    /// The stand-in training step: a kernel on a GPU, a wait on the CPU
+    #[arg(long, default_value = "0", value_name = "MS", value_parser = |text: &str| duration(text, 1e-3))]
+    step_ms: Duration,
+    /// Time this pass alone: overlapped, serial-pinned or serial-pageable
+    #[arg(long)]
+    mode: Option<Mode>,
     /// Epochs to stream [default: one, or a second's worth if the data is in memory]
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
     epochs: Option<u64>,
+    /// End a pass after this long, even in mid-epoch
+    #[arg(long, value_parser = |text: &str| duration(text, 1.0))]
+    seconds: Option<Duration>,
+    /// Try other values of these settings, one at a time [default: all three]
+    #[arg(long, num_args = 0..=1, value_delimiter = ',', default_missing_values = ["batch-size", "prefetch", "threads"], value_name = "SETTINGS", conflicts_with_all = ["svg", "trace"])]
+    sweep: Vec<sweep::Setting>,
+    /// Time each of gpufeed's kinds of kernel against the GPU's own copy
+    #[arg(long, conflicts_with_all = ["data", "sweep", "svg", "trace"])]
+    kernels: bool,
+    /// Draw the passes' timelines in this file
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    /// Write a trace for Perfetto to this file
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     loader: Options,
 }
 
-#[derive(Serialize)]
-struct Outcome {
-    device: String,
-    /// Whether the driver is the tests' simulator, whose times say nothing about a GPU.
-    simulated: bool,
-    /// In an epoch.
-    rows: u64,
-    epochs: u64,
-    rows_per_second: f64,
-    bytes_per_second: f64,
-    first_batch_seconds: f64,
-    bottleneck: Stage,
-    report: Report,
+fn duration(text: &str, unit_seconds: f64) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse::<f64>()? * unit_seconds)?)
 }
 
 pub fn run(args: &Args, output: Output) -> Result<()> {
+    if args.kernels {
+        return kernels::run(args, output);
+    }
     let (data, _folder) = if args.data.is_empty() {
         sample::make(args.sample_rows).map(|(data, folder)| (data, Some(folder)))?
     } else {
         (args.data.open()?, None)
     };
-    let outcome = stream(&data, args.loader.builder(&data).build()?, args.epochs)?;
-    output.result(&outcome, || describe(&outcome, &data, args.data.is_empty()))
+    if !args.sweep.is_empty() {
+        return sweep::run(args, &data, output);
+    }
+
+    // Overlapped goes first, so that a cold page cache never flatters the speed-up.
+    let (builder, length) = (
+        args.loader.builder(&data),
+        Length { epochs: args.epochs, time: args.seconds, batches: None },
+    );
+    let first = Pass::run(builder.clone(), args.mode.unwrap_or_default(), args.step_ms, length)?;
+    let device = first.report.device.device;
+    let serial: &[_] = match (args.mode, device) {
+        (Some(_), _) => &[],
+        (None, Device::Cpu) => &[Mode::SerialPageable],
+        (None, _) => &[Mode::SerialPinned, Mode::SerialPageable],
+    };
+    let length = length.of_serial(first.report.batches);
+    let mut passes = vec![first];
+    for &mode in serial {
+        passes.insert(0, Pass::run(builder.clone().device(device), mode, args.step_ms, length)?);
+    }
+    let batch_bytes = (row_bytes(&data) as usize).saturating_mul(args.loader.batch_size);
+    let plain_copies =
+        copy_rates(device, batch_bytes.clamp(*COPY_BYTES.start(), *COPY_BYTES.end()))?;
+
+    let summary = Summary::new(&data, args.data.is_empty(), &passes, plain_copies);
+    let written = [
+        write(args.svg.as_deref(), || svg::draw(&summary)),
+        write(args.trace.as_deref(), || trace::json(&summary)),
+    ];
+    let written = written.into_iter().collect::<Result<()>>();
+    // The figures are worth having even if a file could not be written.
+    if written.is_ok() || !output.json {
+        output.result(&summary, || summary.text())?;
+    }
+    written
 }
 
-fn stream(data: &Dataset, mut loader: Loader, wanted: Option<u64>) -> Result<Outcome> {
-    let (start, bar) = (Instant::now(), progress("streaming", loader.len()));
-    let (mut epochs, mut first_batch) = (0, None);
-    while wanted
-        .map_or(epochs == 0 || loader.plan().cached && start.elapsed() < LEAST_TIME, |wanted| {
-            epochs < wanted
-        })
-    {
-        bar.reset();
-        for batch in &mut loader {
-            batch?;
-            first_batch.get_or_insert_with(|| start.elapsed());
-            bar.inc(1);
-        }
-        epochs += 1;
-    }
-    let report = loader.report();
-    Ok(Outcome {
-        device: report.device.device.to_string(),
-        simulated: report.device.name.contains("Simulated"),
-        rows: data.len(),
-        epochs,
-        rows_per_second: report.rows_per_second,
-        bytes_per_second: report.rows_per_second
-            * data.fields().map(|field| field.row_bytes() as f64).sum::<f64>(),
-        first_batch_seconds: first_batch.unwrap_or_default().as_secs_f64(),
-        bottleneck: report.bottleneck,
-        report,
+fn write(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
+    path.map_or(Ok(()), |path| {
+        std::fs::write(path, contents())
+            .with_context(|| format!("cannot write {}", plain(path.display())))
     })
 }
 
-fn describe(outcome: &Outcome, data: &Dataset, is_sample: bool) -> String {
-    let Report { device, plan, busy_seconds, seconds, .. } = &outcome.report;
-    let DeviceInfo { name, fallback, .. } = device;
-    let columns: Vec<_> = data.fields().map(ToString::to_string).collect();
-    let busy =
-        busy_seconds.each().map(|(stage, busy)| format!("{stage} {:.0}%", 100.0 * busy / seconds));
-    let simulated =
-        if outcome.simulated { " (simulated: this says nothing about a GPU)" } else { "" };
-    let origin = if is_sample { "a sample of " } else { "" };
-    let mut lines = vec![
-        ("data", format!("{origin}{} rows; {}", count(data.len()), columns.join(", "))),
-        ("device", format!("{} ({name})", outcome.device)),
-    ];
-    lines.extend(fallback.iter().map(|cause| ("", cause.clone())));
-    lines.extend([
-        ("order", describe_order(plan)),
-        ("reading", describe_reading(plan)),
-        (
-            "rate",
-            format!(
-                "{} rows/s, {}/s{simulated}",
-                count(outcome.rows_per_second as u64),
-                size(outcome.bytes_per_second as u64)
-            ),
-        ),
-        ("busy", busy.join(", ")),
-        ("slowest", outcome.bottleneck.to_string()),
-    ]);
-    labelled(lines)
+fn row_bytes(data: &Dataset) -> f64 {
+    data.fields().map(|field| field.row_bytes() as f64).sum()
+}
+
+/// Whether the driver is the tests' simulator, whose times say nothing about a GPU.
+fn is_simulated(device: &DeviceInfo) -> bool {
+    device.name.contains("Simulated")
+}
+
+fn describe_device(device: &DeviceInfo) -> String {
+    let caveat = if is_simulated(device) {
+        "; simulated, so these figures say nothing about a GPU"
+    } else {
+        ""
+    };
+    format!("{} ({}){caveat}", device.device, device.name)
 }

@@ -47,6 +47,9 @@ pub struct Context {
     raw: Handle<sys::CUcontext>,
     device: sys::CUdevice,
     pub name: String,
+    /// The newest CUDA that the driver supports.
+    pub cuda: Version,
+    pub capability: u32,
 }
 
 impl Context {
@@ -78,7 +81,8 @@ impl Context {
                 device
             ))?;
         }
-        accept(driver.cuda, (major * 10 + minor) as u32)?;
+        let (cuda, capability) = (driver.cuda, (major * 10 + minor) as u32);
+        accept(cuda, capability)?;
         if !driver.exports(NEWEST_FUNCTION) {
             return Err(Error::Device(format!(
                 "the driver supports CUDA {}, but gpufeed needs 11.0; install driver 450.51.05 or later",
@@ -88,7 +92,13 @@ impl Context {
         let mut raw = ptr::null_mut();
         // SAFETY: `device` came from the driver. `drop` releases the reference.
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device))? };
-        Ok(Arc::new(Self { raw: Handle(raw), device, name: plain(c_text(&name)) }))
+        Ok(Arc::new(Self {
+            raw: Handle(raw),
+            device,
+            name: plain(c_text(&name)),
+            cuda,
+            capability,
+        }))
     }
 
     /// Makes the context current until the guard is dropped, which restores the thread's own.

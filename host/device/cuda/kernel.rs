@@ -1,147 +1,197 @@
-//! A recipe as a launch of one of the kernels in kernels/.
+//! A part as a launch: of one of the kernels in kernels/, or of the user's.
 
 use std::ffi::c_void;
 use std::ptr;
 
-use cust::sys::{CUdeviceptr, CUfunction};
-use gpufeed_kernels::{Divisor, group_len};
+use cust::sys::CUdeviceptr;
+use gpufeed_kernels::{Divisor, Geometry, Program, group_len, line_group_len};
+use smallvec::SmallVec;
 
-use super::Gpu;
-use super::context::{Current, Handle, call};
-use super::memory::{DeviceMemory, PinnedMemory};
+use super::context::Current;
+use super::memory::DeviceMemory;
+use super::module::Function;
 use super::stream::StreamRef;
-use crate::order::gcd;
-use crate::transform::{Affine, Operation, Recipe};
-use crate::{Error, Result};
+use super::{Gpu, table};
+use crate::Result;
+use crate::transform::{Custom, OneHot, Operation, Parameter, Part};
 
 const BLOCK_THREADS: u32 = 256;
 
 pub struct Kernel {
-    function: Handle<CUfunction>,
-    row_len: usize,
-    /// The elements that one thread takes.
+    function: Function,
+    /// A batch takes `rows * row_items / group_len` threads, rounded up.
+    row_items: usize,
     group_len: usize,
-    table: Option<Table>,
+    /// In a concat: where the part begins in its buffer, and the matrix's width. Otherwise zeros.
+    target_offset: u64,
+    pitch: u32,
+    kind: Kind,
 }
 
-/// The constants of a conversion, laid out as kernels/src/device/convert.rs reads them.
-struct Table {
-    memory: DeviceMemory,
-    repeat: Divisor,
-    period: Divisor,
+/// What a kernel is given besides its source, target and thread count.
+enum Kind {
+    Widen,
+    Convert { table: DeviceMemory, program: Program, row_len: Divisor },
+    Image { table: DeviceMemory, program: Program, geometry: Geometry, whole_groups: u32 },
+    OneHot { places: DeviceMemory, features: u32, width: Divisor, units_per_row: usize, one: u64 },
+    Custom { parameters: Vec<Parameter>, input_len: usize },
+}
+
+/// Where one batch's part is read from and written to.
+pub struct Addresses {
+    pub source: CUdeviceptr,
+    /// Of images.
+    pub placements: CUdeviceptr,
+    pub target: CUdeviceptr,
 }
 
 impl Kernel {
-    /// The kernel for `recipe`, if it needs one. It must not outlive `gpu`.
-    pub fn new(gpu: &Gpu, recipe: &Recipe, batch_rows: usize) -> Result<Option<Self>> {
-        let (stored, delivered) = (recipe.input.dtype, recipe.output.dtype);
-        let affine = match &recipe.operation {
+    /// The kernel for `part`, if it needs one.
+    pub fn new(gpu: &Gpu, part: &Part, batch_rows: usize) -> Result<Option<Self>> {
+        let (stored, delivered) = (part.input.dtype, part.output.dtype);
+        let mut row_items = part.output.row_len();
+        let (start, pitch) = part.in_matrix.unwrap_or((0, 0));
+        let grouped = |len| if pitch == 0 { len } else { 1 };
+        let (function, group_len, kind) = match &part.operation {
             Operation::Copy => return Ok(None),
-            Operation::Widen => None,
-            Operation::Convert(affine) => Some(affine),
+            Operation::Widen => {
+                // The signed kernels serve unsigned targets too.
+                let name = format!("{stored}_to_{}", delivered.name().trim_start_matches('u'));
+                (gpu.kernel(&name)?, group_len(stored.size(), delivered.size()), Kind::Widen)
+            }
+            Operation::Convert(arithmetic) => {
+                let len = grouped(group_len(stored.size(), delivered.size()));
+                let (table, program) = table::program(gpu, arithmetic, len)?;
+                (
+                    gpu.kernel(&format!("{stored}_to_{delivered}"))?,
+                    len,
+                    Kind::Convert { table, program, row_len: table::divisor(row_items)? },
+                )
+            }
+            Operation::Image(image, arithmetic) => {
+                let whole_groups = !image.channels_last
+                    && image.size[1].is_multiple_of(line_group_len(delivered.size()));
+                let len = if whole_groups { line_group_len(delivered.size()) } else { 1 };
+                let (table, program) = table::program(gpu, arithmetic, len)?;
+                let kind = Kind::Image {
+                    table,
+                    program,
+                    geometry: image.geometry(),
+                    whole_groups: whole_groups.into(),
+                };
+                (gpu.kernel(&format!("image_{stored}_to_{delivered}"))?, len, kind)
+            }
+            Operation::OneHot(one_hot) => {
+                // In a matrix, a unit must be a whole row.
+                let features = if pitch == 0 { one_hot.sizes.len() } else { part.input.row_len() };
+                let (places, width) = table::places(gpu, one_hot, features)?;
+                let kind = Kind::OneHot {
+                    places,
+                    features: features as u32,
+                    width,
+                    units_per_row: part.input.row_len() / features,
+                    one: OneHot::one(delivered),
+                };
+                (
+                    gpu.kernel(&format!("one_hot_{}_to_{}", stored.size(), delivered.size()))?,
+                    grouped(line_group_len(delivered.size())),
+                    kind,
+                )
+            }
+            Operation::Custom(Custom { kernel, parameters }) => {
+                row_items = kernel.threads_per_row.unwrap_or(row_items);
+                let kind = Kind::Custom {
+                    parameters: parameters.clone(),
+                    input_len: part.input.row_len(),
+                };
+                (Function::load(&gpu.context, &kernel.ptx, &kernel.entry)?, 1, kind)
+            }
         };
-        let (row_len, group_len) =
-            (recipe.input.row_len(), group_len(stored.size(), delivered.size()));
-        divisor((row_len * batch_rows).div_ceil(group_len))?;
-        // The signed widening kernels serve unsigned targets too.
-        let function = gpu
-            .module
-            .function(&format!("{stored}_to_{}", delivered.name().trim_start_matches('u')))?;
-        let table = affine
-            .map(|affine| Table::new(gpu, affine, group_len, recipe.is_wide()))
-            .transpose()?;
-        Ok(Some(Self { function, row_len, group_len, table }))
+        table::divisor(row_items.saturating_mul(batch_rows).saturating_add(group_len))?;
+        Ok(Some(Self {
+            function,
+            row_items,
+            group_len,
+            target_offset: (start * delivered.size()) as u64,
+            pitch: pitch as u32,
+            kind,
+        }))
     }
 
     /// # Safety
-    /// Both buffers are aligned to a vector, hold `rows` rows rounded up to a whole group, and stay
+    /// The addresses are those of padded buffers for this part and a whole batch. They stay
     /// allocated, as this does, until the kernel is done. `rows` is from 1 to the batch size.
     pub unsafe fn launch(
         &self,
-        _: &Current,
-        source: CUdeviceptr,
-        target: CUdeviceptr,
+        current: &Current,
+        at: &Addresses,
         rows: usize,
         stream: StreamRef,
     ) -> Result<()> {
-        fn argument<T>(value: &T) -> *mut c_void {
-            ptr::from_ref(value).cast_mut().cast()
-        }
-        let groups = (rows * self.row_len).div_ceil(self.group_len) as u32;
-        let mut arguments = [
-            argument(&source),
+        let threads = (rows * self.row_items).div_ceil(self.group_len) as u32;
+        let target = at.target + self.target_offset;
+        let mut arguments = SmallVec::<[_; Custom::MAX_PARAMETERS]>::from_slice(&[
+            argument(&at.source),
             argument(&target),
-            argument(&groups),
-            ptr::null_mut(),
-            ptr::null_mut(),
-            ptr::null_mut(),
-        ];
-        if let Some(table) = &self.table {
-            arguments[3..].copy_from_slice(&[
-                argument(&table.memory.address),
-                argument(&table.repeat),
-                argument(&table.period),
-            ]);
+            argument(&threads),
+        ]);
+        let (last_unit, mut values);
+        match &self.kind {
+            Kind::Widen => {}
+            Kind::Convert { table, program, row_len } => arguments.extend([
+                argument(&table.address),
+                argument(program),
+                argument(row_len),
+                argument(&self.pitch),
+            ]),
+            Kind::Image { table, program, geometry, whole_groups } => {
+                arguments.extend([
+                    argument(&table.address),
+                    argument(program),
+                    argument(&at.placements),
+                    argument(geometry),
+                    argument(whole_groups),
+                ]);
+            }
+            Kind::OneHot { places, features, width, units_per_row, one } => {
+                last_unit = (rows * units_per_row - 1) as u32;
+                arguments.extend([
+                    argument(&places.address),
+                    argument(features),
+                    argument(width),
+                    argument(&last_unit),
+                    argument(one),
+                    argument(&self.pitch),
+                ]);
+            }
+            Kind::Custom { parameters, input_len } => {
+                let input_len = (rows * input_len) as u64;
+                values = [[0_u64; 2]; Custom::MAX_PARAMETERS];
+                for (value, parameter) in values.iter_mut().zip(parameters) {
+                    *value = match *parameter {
+                        Parameter::Input => [at.source, input_len],
+                        Parameter::InputLen => [input_len, 0],
+                        Parameter::Output => [target, 0],
+                        Parameter::Rows => [rows as u64, 0],
+                        Parameter::Bits(bits) => [bits, 0],
+                    };
+                }
+                arguments = values[..parameters.len()].iter().map(argument).collect();
+            }
         }
-        let blocks = groups.div_ceil(BLOCK_THREADS);
-        // SAFETY: these are the kernel's parameters; the driver reads as many as it has, and copies
-        // them before it returns. The caller answers for the buffers.
+        // SAFETY: these are the kernel's parameters, and the caller answers for the buffers.
         unsafe {
-            call!(cuLaunchKernel(
-                self.function.0,
-                blocks,
-                1,
-                1,
+            self.function.launch(
+                current,
+                threads.div_ceil(BLOCK_THREADS),
                 BLOCK_THREADS,
-                1,
-                1,
-                0,
-                stream.raw(),
-                arguments.as_mut_ptr(),
-                ptr::null_mut()
-            ))
+                &mut arguments,
+                stream,
+            )
         }
     }
 }
 
-impl Table {
-    fn new(gpu: &Gpu, affine: &Affine, group_len: usize, wide: bool) -> Result<Self> {
-        let (repeat, entries) = if affine.constants.len() == 1 {
-            (1, 1)
-        } else if affine.repeat.is_multiple_of(group_len) {
-            (affine.repeat / group_len, affine.constants.len())
-        } else {
-            // Groups straddle the constants, so the table runs until both begin together again.
-            (1, affine.period() / gcd(affine.period() as u64, group_len as u64) as usize)
-        };
-        let values = (0..entries).flat_map(|entry| {
-            let group =
-                (0..group_len).map(move |lane| affine.at(entry * repeat * group_len + lane));
-            group.clone().map(|(mean, _)| mean).chain(group.map(|(_, scale)| scale))
-        });
-        let bytes: Vec<u8> = if wide {
-            values.flat_map(f64::to_le_bytes).collect()
-        } else {
-            values.flat_map(|value| (value as f32).to_le_bytes()).collect()
-        };
-
-        let memory = DeviceMemory::new(&gpu.context, bytes.len())?;
-        let mut pinned = PinnedMemory::new(&gpu.context, bytes.len())?;
-        pinned.bytes_mut().copy_from_slice(&bytes);
-        let current = gpu.context.enter()?;
-        // SAFETY: both have this length, and the next line waits for the copy.
-        unsafe { pinned.upload(&current, 0, bytes.len(), memory.address, *gpu.compute)? };
-        gpu.compute.synchronize(&current)?;
-        Ok(Self { memory, repeat: divisor(repeat)?, period: divisor(entries)? })
-    }
-}
-
-/// The kernels count groups in 31 bits.
-fn divisor(groups: usize) -> Result<Divisor> {
-    Divisor::new(groups).ok_or_else(|| {
-        Error::setting(
-            "batch_size",
-            "makes one column of a batch larger than 32 GiB, which is the limit; lower it",
-        )
-    })
+pub fn argument<T>(value: &T) -> *mut c_void {
+    ptr::from_ref(value).cast_mut().cast()
 }

@@ -28,33 +28,40 @@ mod module;
 #[allow(unsafe_code)]
 mod slot;
 #[allow(unsafe_code)]
+pub(crate) mod stand_in;
+#[allow(unsafe_code)]
 mod stream;
+#[allow(unsafe_code)]
+mod table;
 #[allow(unsafe_code)]
 mod view;
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 pub(crate) use buffer::Buffer;
-use context::Context;
+use context::{Context, Current};
 use kernel::Kernel;
-use module::Module;
+use module::Function;
 use parking_lot::Mutex;
-use stream::Stream;
+use stream::{Event, Stream};
 pub use view::CudaView;
 
-use super::{ALIGNMENT, Backend, Filler};
+use super::{Backend, Filler, padded_bytes};
 use crate::Result;
-use crate::transform::Recipe;
+use crate::transform::{Operation, Recipe};
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
-/// A GPU, with our kernels loaded.
+/// A GPU that is known to take our kernels.
 pub(crate) struct Gpu {
     copy: Stream,
     compute: Stream,
     /// For reading batches back, which must not queue behind later batches.
     download: Stream,
-    module: Module,
+    /// One moment on both clocks.
+    origin: (Event, Instant),
     context: Arc<Context>,
 }
 
@@ -63,14 +70,20 @@ impl Gpu {
         let context = Context::open(ordinal, |cuda, capability| {
             module::check("gpufeed's kernels", PTX, cuda, capability)
         })?;
-        let module = Module::load(&context, "gpufeed's kernels", PTX)?;
-        Ok(Self {
-            copy: Stream::new(&context)?,
+        let (copy, origin) = (Stream::new(&context)?, Event::timed(&context)?);
+        context.enter().and_then(|current| {
+            copy.record(&current, &origin).and_then(|()| origin.synchronize(&current))
+        })?;
+        let gpu = Self {
+            origin: (origin, Instant::now()),
+            copy,
             compute: Stream::new(&context)?,
             download: Stream::new(&context)?,
-            module,
             context,
-        })
+        };
+        // A broken JIT shows now, while `auto` can still choose the CPU.
+        gpu.kernel("step")?;
+        Ok(gpu)
     }
 
     pub fn name(&self) -> &str {
@@ -80,12 +93,36 @@ impl Gpu {
     pub fn free_bytes(&self) -> Result<u64> {
         self.context.free_bytes()
     }
+
+    /// Loads one of our kernels by itself, which spares the JIT the hundred others.
+    fn kernel(&self, name: &str) -> Result<Function> {
+        let mut sections = PTX.split(".visible .entry ");
+        let header = sections.next().unwrap_or(PTX);
+        let entry = sections
+            .find(|entry| entry.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')));
+        Function::load(
+            &self.context,
+            &format!("{header}.visible .entry {}", entry.unwrap_or(name)),
+            name,
+        )
+    }
+
+    /// Two timed events that have happened, on the host's clock.
+    fn between(&self, current: &Current, start: &Event, end: &Event) -> Result<Range<Instant>> {
+        let began = self.origin.1 + start.since(current, &self.origin.0)?;
+        Ok(began..began + end.since(current, start)?)
+    }
 }
 
-/// One column's way from a slot to its buffer.
+/// One stored column's way from a slot to its buffer.
 struct Route {
+    buffer: usize,
+    operation: Operation,
     row_bytes: usize,
-    pinned_offset: usize,
+    slot_offset: usize,
+    /// From the column's start to its images' placements, and to its end.
+    placements_offset: usize,
+    slot_bytes: usize,
     /// With the column's offset in the staging memory. Without one, the copy lands in the buffer.
     kernel: Option<(Kernel, usize)>,
 }
@@ -93,8 +130,12 @@ struct Route {
 /// What the prefetch threads of one loader share.
 struct Layout {
     routes: Vec<Route>,
-    pinned_bytes: usize,
+    /// For each buffer, whether kernels fill it.
+    is_computed: Vec<bool>,
+    slot_bytes: usize,
     staging_bytes: usize,
+    /// Only a benchmark's baseline goes without.
+    pinned: bool,
     /// Held while a batch is queued, so that its events time that batch alone.
     queueing: Mutex<()>,
     gpu: Arc<Gpu>,
@@ -103,22 +144,38 @@ struct Layout {
 pub(crate) struct Cuda(Arc<Layout>);
 
 impl Cuda {
-    pub fn new(gpu: &Arc<Gpu>, recipes: &[Recipe], batch_rows: usize) -> Result<Self> {
-        let (mut pinned_bytes, mut staging_bytes) = (0, 0);
-        let mut routes = Vec::new();
-        for recipe in recipes {
-            let row_bytes = recipe.input.row_bytes();
-            let bytes = (row_bytes * batch_rows).next_multiple_of(ALIGNMENT);
-            let kernel =
-                Kernel::new(gpu, recipe, batch_rows)?.map(|kernel| (kernel, staging_bytes));
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        recipes: &[Recipe],
+        batch_rows: usize,
+        pinned: bool,
+    ) -> Result<Self> {
+        let (mut slot_bytes, mut staging_bytes) = (0, 0);
+        let (mut routes, mut is_computed) = (Vec::new(), vec![false; recipes.len()]);
+        for (buffer, part) in super::parts(recipes) {
+            let (row_bytes, bytes) =
+                (part.input.row_bytes(), part.slot_bytes(batch_rows as u64) as usize);
+            let kernel = Kernel::new(gpu, part, batch_rows)?.map(|kernel| (kernel, staging_bytes));
+            is_computed[buffer] = kernel.is_some();
             staging_bytes += if kernel.is_some() { bytes } else { 0 };
-            routes.push(Route { row_bytes, pinned_offset: pinned_bytes, kernel });
-            pinned_bytes += bytes;
+            let placements_offset = padded_bytes(row_bytes, batch_rows as u64) as usize;
+            routes.push(Route {
+                buffer,
+                operation: part.operation.clone(),
+                row_bytes,
+                slot_offset: slot_bytes,
+                placements_offset,
+                slot_bytes: bytes,
+                kernel,
+            });
+            slot_bytes += bytes;
         }
         Ok(Self(Arc::new(Layout {
             routes,
-            pinned_bytes,
+            is_computed,
+            slot_bytes,
             staging_bytes,
+            pinned,
             queueing: Mutex::new(()),
             gpu: Arc::clone(gpu),
         })))

@@ -1,4 +1,4 @@
-//! Loading PTX.
+//! Loading and launching a kernel.
 
 use std::ffi::{CString, c_void};
 use std::ptr;
@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use cust::sys::{CUfunction, CUjit_option, CUmodule};
 
-use super::context::{Context, Handle, c_text, call};
+use super::context::{Context, Current, Handle, c_text, call};
+use super::stream::StreamRef;
 use crate::doctor::ptx::Header;
 use crate::doctor::releases::Version;
 use crate::text::plain;
@@ -23,14 +24,14 @@ pub fn check(name: &str, ptx: &str, cuda: Version, capability: u32) -> Result<()
     problem.map_or(Ok(()), |problem| Err(Error::Device(format!("cannot load {name}: {problem}"))))
 }
 
-pub struct Module {
+struct Module {
     raw: Handle<CUmodule>,
     context: Arc<Context>,
 }
 
 impl Module {
-    /// Compiles PTX that has passed [`check`].
-    pub fn load(context: &Arc<Context>, name: &str, ptx: &str) -> Result<Self> {
+    fn load(context: &Arc<Context>, name: &str, ptx: &str) -> Result<Self> {
+        check(name, ptx, context.cuda, context.capability)?;
         let _current = context.enter()?;
         let ptx = c_string(ptx)?;
         let mut log = vec![0_u8; LOG_BYTES];
@@ -60,14 +61,51 @@ impl Module {
         }
         loaded.map(|()| Self { raw: Handle(raw), context: Arc::clone(context) })
     }
+}
 
-    /// A kernel, which is valid while the module is.
-    pub fn function(&self, name: &str) -> Result<Handle<CUfunction>> {
-        let _current = self.context.enter()?;
-        let (name, mut raw) = (c_string(name)?, ptr::null_mut());
+/// A kernel, with the module that it came in.
+pub struct Function {
+    raw: Handle<CUfunction>,
+    _module: Module,
+}
+
+impl Function {
+    pub fn load(context: &Arc<Context>, ptx: &str, entry: &str) -> Result<Self> {
+        let module = Module::load(context, &format!("the kernel {entry:?}"), ptx)?;
+        let _current = context.enter()?;
+        let (entry, mut raw) = (c_string(entry)?, ptr::null_mut());
         // SAFETY: the module is loaded, the name ends in NUL, and the pointer is to a local.
-        unsafe { call!(cuModuleGetFunction(&mut raw, self.raw.0, name.as_ptr()))? };
-        Ok(Handle(raw))
+        unsafe { call!(cuModuleGetFunction(&mut raw, module.raw.0, entry.as_ptr()))? };
+        Ok(Self { raw: Handle(raw), _module: module })
+    }
+
+    /// # Safety
+    /// `arguments` point to the kernel's parameters, with which it stays within live memory, and
+    /// this is not dropped until it has run.
+    pub unsafe fn launch(
+        &self,
+        _: &Current,
+        blocks: u32,
+        threads: u32,
+        arguments: &mut [*mut c_void],
+        stream: StreamRef,
+    ) -> Result<()> {
+        // SAFETY: the contract. The driver copies the arguments before it returns.
+        unsafe {
+            call!(cuLaunchKernel(
+                self.raw.0,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                0,
+                stream.raw(),
+                arguments.as_mut_ptr(),
+                ptr::null_mut()
+            ))
+        }
     }
 }
 

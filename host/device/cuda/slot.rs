@@ -4,17 +4,58 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::context::Current;
+use gpufeed_kernels::{Placement, VECTOR_BYTES};
+
+use super::context::{Current, call};
+use super::kernel::Addresses;
 use super::memory::{DeviceMemory, PinnedMemory};
-use super::stream::Event;
-use super::{Buffer, Layout, Route};
+use super::stream::{Event, StreamRef};
+use super::{Buffer, Layout};
 use crate::Result;
-use crate::device::gather::{Bytes, gather};
-use crate::device::{self, DeviceTimes, Filler, SLOTS_PER_THREAD};
-use gpufeed_kernels::VECTOR_BYTES;
+use crate::device::gather::{Bytes, Target, gather};
+use crate::device::{self, DeviceTimes, Filler, Rows, SLOTS_PER_THREAD};
+use crate::transform::Operation;
+
+enum HostMemory {
+    Pinned(PinnedMemory),
+    Pageable(Vec<u8>),
+}
+
+impl HostMemory {
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Pinned(memory) => memory.bytes_mut(),
+            Self::Pageable(memory) => memory,
+        }
+    }
+
+    /// # Safety
+    /// As for [`PinnedMemory::upload`].
+    unsafe fn upload(
+        &self,
+        current: &Current,
+        offset: usize,
+        len: usize,
+        target: u64,
+        stream: StreamRef,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match self {
+                Self::Pinned(memory) => memory.upload(current, offset, len, target, stream),
+                Self::Pageable(memory) => call!(cuMemcpyHtoDAsync_v2(
+                    target,
+                    memory[offset..][..len].as_ptr().cast(),
+                    len,
+                    stream.raw()
+                )),
+            }
+        }
+    }
+}
 
 struct Slot {
-    pinned: PinnedMemory,
+    host: HostMemory,
     /// Where the columns that have a kernel land.
     staging: Option<DeviceMemory>,
     copy_start: Event,
@@ -44,7 +85,11 @@ impl Ring {
         let context = &layout.gpu.context;
         let slot = |_| {
             Ok(Slot {
-                pinned: PinnedMemory::new(context, layout.pinned_bytes)?,
+                host: if layout.pinned {
+                    HostMemory::Pinned(PinnedMemory::new(context, layout.slot_bytes)?)
+                } else {
+                    HostMemory::Pageable(vec![0; layout.slot_bytes])
+                },
                 staging: (layout.staging_bytes > 0)
                     .then(|| DeviceMemory::new(context, layout.staging_bytes))
                     .transpose()?,
@@ -68,33 +113,62 @@ impl Ring {
 }
 
 impl Filler for Ring {
-    fn begin(&mut self) -> Result<DeviceTimes> {
-        let current = self.layout.gpu.context.enter()?;
-        let slot = &self.slots[0];
-        let mut times = DeviceTimes::default();
-        match slot.state {
-            State::Free => {}
-            State::Abandoned => self.drain(&current)?,
+    fn begin(&mut self) -> Result<Option<DeviceTimes>> {
+        let (gpu, slot) = (&self.layout.gpu, &self.slots[0]);
+        let current = gpu.context.enter()?;
+        let times = match slot.state {
+            State::Free => None,
+            State::Abandoned => self.drain(&current).map(|()| None)?,
             State::Queued => {
                 let start = Instant::now();
                 slot.done.synchronize(&current)?;
-                times.stall = start.elapsed();
-                times.copy = slot.uploaded.since(&current, &slot.copy_start)?;
-                times.kernel = slot.done.since(&current, &slot.kernel_start)?;
+                Some(DeviceTimes {
+                    stall: start.elapsed(),
+                    copy: gpu.between(&current, &slot.copy_start, &slot.uploaded)?,
+                    kernel: gpu.between(&current, &slot.kernel_start, &slot.done)?,
+                })
             }
-        }
+        };
         self.slots[0].state = State::Free;
         Ok(times)
     }
 
-    fn gather(&mut self, column: usize, first: usize, rows: &[&[u8]], _: &mut device::Buffer) {
+    fn gather(&mut self, column: usize, rows: Rows, _: &mut [device::Buffer]) -> Result<()> {
         let (slot, route) = (&mut self.slots[0], &self.layout.routes[column]);
         assert!(slot.state == State::Free);
+        let own = &mut slot.host.bytes_mut()[route.slot_offset..][..route.slot_bytes];
+        let (stored, placements) = own.split_at_mut(route.placements_offset);
+        let row_bytes = route.row_bytes;
         gather(
             &Bytes,
             rows,
-            &mut slot.pinned.bytes_mut()[route.pinned_offset + first * route.row_bytes..],
+            Target {
+                bytes: &mut stored[rows.first * row_bytes..],
+                row_bytes,
+                pitch_bytes: row_bytes,
+            },
         );
+        match &route.operation {
+            Operation::Image(image, _) => {
+                let places = placements.chunks_exact_mut(size_of::<Placement>()).skip(rows.first);
+                for (index, place) in places.take(rows.bytes.len()).enumerate() {
+                    // SAFETY: `place` has the size of a placement, which has no padding.
+                    unsafe {
+                        place
+                            .as_mut_ptr()
+                            .cast::<Placement>()
+                            .write_unaligned(image.placement(rows.key(index)))
+                    };
+                }
+                Ok(())
+            }
+            Operation::OneHot(one_hot) => rows
+                .bytes
+                .iter()
+                .zip(rows.numbers)
+                .try_for_each(|(row, &number)| one_hot.encode(row, number, drop)),
+            _ => Ok(()),
+        }
     }
 
     fn submit(&mut self, rows: usize, buffers: &mut [device::Buffer]) -> Result<()> {
@@ -114,19 +188,25 @@ impl Slot {
         let _queueing = layout.queueing.lock();
 
         // Waits come before the timed events, so that the consumer's step is not counted as ours.
-        for (route, buffer) in columns(layout, buffers) {
-            buffer.before_fill(current, if route.kernel.is_some() { compute } else { copy })?;
+        for (buffer, &is_computed) in buffers.iter_mut().zip(&layout.is_computed) {
+            on_gpu(buffer).before_fill(current, if is_computed { compute } else { copy })?;
         }
         copy.record(current, &self.copy_start)?;
-        for (route, buffer) in columns(layout, buffers) {
+        for route in &layout.routes {
+            let buffer = on_gpu(&mut buffers[route.buffer]);
             let target = route
                 .kernel
                 .as_ref()
                 .map_or(buffer.address(), |(_, offset)| staging + *offset as u64);
-            let len = (rows * route.row_bytes).next_multiple_of(VECTOR_BYTES);
+            let is_image = route.slot_bytes > route.placements_offset;
+            let len = if is_image {
+                route.slot_bytes
+            } else {
+                (rows * route.row_bytes).next_multiple_of(VECTOR_BYTES)
+            };
             // SAFETY: the target is padded for a whole batch. The slot is not written or dropped
             // until `begin` or `drop` has waited, and a buffer waits for `ready` when dropped.
-            unsafe { self.pinned.upload(current, route.pinned_offset, len, target, copy)? };
+            unsafe { self.host.upload(current, route.slot_offset, len, target, copy)? };
             if route.kernel.is_none() {
                 buffer.after_fill(current, copy)?;
             }
@@ -135,18 +215,17 @@ impl Slot {
 
         compute.wait(current, &self.uploaded)?;
         compute.record(current, &self.kernel_start)?;
-        for (route, buffer) in columns(layout, buffers) {
+        for route in &layout.routes {
             if let Some((kernel, offset)) = &route.kernel {
-                // SAFETY: both are aligned and padded for a whole batch, and live as said above.
-                unsafe {
-                    kernel.launch(
-                        current,
-                        staging + *offset as u64,
-                        buffer.address(),
-                        rows,
-                        compute,
-                    )?
+                let (buffer, source) =
+                    (on_gpu(&mut buffers[route.buffer]), staging + *offset as u64);
+                let addresses = Addresses {
+                    source,
+                    placements: source + route.placements_offset as u64,
+                    target: buffer.address(),
                 };
+                // SAFETY: all are padded for a whole batch, and live as said above.
+                unsafe { kernel.launch(current, &addresses, rows, compute)? };
                 buffer.after_fill(current, compute)?;
             }
         }
@@ -154,14 +233,11 @@ impl Slot {
     }
 }
 
-fn columns<'a>(
-    layout: &'a Layout,
-    buffers: &'a mut [device::Buffer],
-) -> impl Iterator<Item = (&'a Route, &'a mut Buffer)> {
-    layout.routes.iter().zip(buffers).map(|(route, buffer)| match buffer {
-        device::Buffer::Cuda(buffer) => (route, buffer),
+fn on_gpu(buffer: &mut device::Buffer) -> &mut Buffer {
+    match buffer {
+        device::Buffer::Cuda(buffer) => buffer,
         device::Buffer::Host(_) => unreachable!("the CUDA device allocates device buffers"),
-    })
+    }
 }
 
 impl Drop for Ring {

@@ -1,43 +1,33 @@
-//! Cast and normalise, fused. One thread converts one group of elements.
+//! A chain of arithmetic and a cast, fused.
 //!
-//! The host pads both buffers to whole groups, so there is no tail to handle. Group `g` takes its
-//! constants from entry `g / repeat % period` of the table; an entry is a group of means followed
-//! by a group of scales.
+//! One thread converts one group of elements. The host pads both buffers to whole groups, so there
+//! is no tail. A column that is part of a wider matrix has unaligned rows, and groups of one.
 
 use cuda_std::{kernel, thread};
 
-use super::vector::Vector;
-use crate::{Bf16, Bool, Divisor, Element, F16, Float, Real, VECTOR_BYTES, group_len, normalize};
+use super::program::finish;
+use super::vector::{Vector, lanes};
+use crate::{Bf16, Bool, Delivered, Divisor, Element, F16, Program, Real, group_len};
 
 #[inline(always)]
-unsafe fn convert<S: Element, R: Real, T: Float>(
+unsafe fn convert<S: Element, R: Real, T: Delivered>(
     source: *const S,
     target: *mut T,
     group: u32,
-    table: *const R,
-    entry: u32,
+    len: usize,
+    table: *const u8,
+    program: Program,
 ) {
-    let len = const { group_len(size_of::<S>(), size_of::<T>()) };
-    let per_vector = const { VECTOR_BYTES / size_of::<R>() };
-    let vectors =
-        const { group_len(size_of::<S>(), size_of::<T>()) * size_of::<R>() / VECTOR_BYTES };
-    // SAFETY: the host launches with aligned buffers that hold `group`, and a table that holds
-    // `entry`. No index passes `len`, whose elements fit a vector in both types.
+    let mut values = [R::ZERO; 8];
+    // SAFETY: the caller passes a group that the source holds, and its place in the target.
     unsafe {
-        let stored = Vector::load(source, group, len);
-        let constants = table.add(entry as usize * 2 * len);
-        let mut result = Vector::default();
-        for part in 0..vectors {
-            let means = Vector::load(constants, part as u32, per_vector);
-            let scales = Vector::load(constants, (vectors + part) as u32, per_vector);
-            for lane in 0..per_vector {
-                let index = part * per_vector + lane;
-                let value =
-                    normalize::<S, R, T>(stored.get(index), means.get(lane), scales.get(lane));
-                result.set(index, value);
-            }
-        }
-        result.store(target, group, len);
+        let stored = Vector::load(source, group as usize, len);
+        lanes(
+            len,
+            #[inline(always)]
+            |lane| values[lane] = R::read(stored.get::<S>(lane)),
+        );
+        finish(values, len, group, table.cast(), program, target);
     }
 }
 
@@ -49,19 +39,24 @@ macro_rules! entries {
         entries!($f64, $source, f64);
     )*};
     ($name:ident, $source:ty, $target:ty) => {
+        /// `pitch` is the width of the matrix that the column is part of, or else 0.
         #[kernel]
-        pub unsafe fn $name(source: *const $source, target: *mut $target, groups: u32, table: *const u8, repeat: Divisor, period: Divisor) {
+        pub unsafe fn $name(source: *const $source, target: *mut $target, groups: u32, table: *const u8, program: Program, row_len: Divisor, pitch: u32) {
             let group = thread::index_1d();
             if group >= groups {
                 return;
             }
-            let entry = period.div_rem(repeat.div_rem(group).0).1;
+            let convert = const {
+                if <$source>::WIDE || <$target>::WIDE { convert::<$source, f64, $target> } else { convert::<$source, f32, $target> }
+            };
             // SAFETY: `group` is in range, and the host chose the table's type by the same rule.
             unsafe {
-                if <$source>::WIDE || <$target>::WIDE {
-                    convert(source, target, group, table.cast::<f64>(), entry);
+                if pitch == 0 {
+                    let len = const { group_len(size_of::<$source>(), size_of::<$target>()) };
+                    convert(source, target.add(group as usize * len), group, len, table, program);
                 } else {
-                    convert(source, target, group, table.cast::<f32>(), entry);
+                    let (row, column) = row_len.div_rem(group);
+                    convert(source, target.add(row as usize * pitch as usize + column as usize), group, 1, table, program);
                 }
             }
         }

@@ -1,5 +1,9 @@
 //! The kernels' entry points, a file for each kind.
 
 mod convert;
+mod image;
+mod one_hot;
+mod program;
+mod step;
 mod vector;
 mod widen;

@@ -9,7 +9,7 @@ use super::vector::Vector;
 use crate::{Bool, Integer, group_len};
 
 #[inline(always)]
-unsafe fn widen<S: Integer, T: Integer>(source: *const S, target: *mut T, group: u32) {
+unsafe fn widen<S: Integer, T: Integer>(source: *const S, target: *mut T, group: usize) {
     let len = const { group_len(size_of::<S>(), size_of::<T>()) };
     // SAFETY: the host launches with aligned buffers that hold `group`. No index passes `len`,
     // whose elements fit a vector in both types.
@@ -30,7 +30,7 @@ macro_rules! entries {
             let group = thread::index_1d();
             if group < groups {
                 // SAFETY: `group` is in range.
-                unsafe { widen(source, target, group) };
+                unsafe { widen(source, target, group as usize) };
             }
         }
     )*)*};

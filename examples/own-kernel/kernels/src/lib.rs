@@ -17,3 +17,19 @@ pub unsafe fn add_rows(batch: *const f32, rows: u32, width: u32, sums: *mut f32)
         }
     }
 }
+
+/// Each sample's difference from the one before, times `gain`. One thread makes one element.
+///
+/// # Safety
+/// `samples` holds `rows` rows of `width`, and `slopes` has room for `rows` rows of `width - 1`.
+#[kernel]
+pub unsafe fn slopes(samples: *const i16, slopes: *mut f32, rows: u32, width: u32, gain: f32) {
+    let index = thread::index_1d();
+    // A plain `/` could panic, and a kernel has nowhere to panic to.
+    let Some(row) = index.checked_div(width - 1).filter(|&row| row < rows) else { return };
+    // SAFETY: `row` is in range, and each earlier row has one more sample than it has slopes.
+    unsafe {
+        let pair = samples.add((index + row) as usize);
+        *slopes.add(index as usize) = (f32::from(*pair.add(1)) - f32::from(*pair)) * gain;
+    }
+}

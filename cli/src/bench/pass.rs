@@ -1,0 +1,93 @@
+//! One timed run over the data.
+
+use std::time::{Duration, Instant};
+
+use gpufeed::overlap::{Mode, Span, Trial};
+use gpufeed::{LoaderBuilder, Report, Result};
+use serde::Serialize;
+
+use crate::output::progress;
+
+/// Epochs of data in memory are repeated for this long, so that starting up does not dominate.
+const LEAST_TIME: Duration = Duration::from_secs(1);
+const MOST_SERIAL_TIME: Duration = Duration::from_secs(3);
+
+/// A pass ends at whichever of these it reaches first.
+#[derive(Clone, Copy, Default)]
+pub struct Length {
+    pub epochs: Option<u64>,
+    pub time: Option<Duration>,
+    pub batches: Option<u64>,
+}
+
+impl Length {
+    /// The overlapped pass's batches again, unless that would take long.
+    pub fn of_serial(self, batches: u64) -> Self {
+        Self {
+            epochs: Some(u64::MAX),
+            time: self.time.or(Some(MOST_SERIAL_TIME)),
+            batches: Some(batches),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Pass {
+    pub mode: Mode,
+    pub first_batch_seconds: f64,
+    #[serde(flatten)]
+    pub report: Report,
+    #[serde(skip)]
+    pub spans: Vec<Span>,
+}
+
+impl Pass {
+    pub fn run(builder: LoaderBuilder, mode: Mode, step: Duration, length: Length) -> Result<Self> {
+        let mut trial = Trial::new(builder, mode, step)?;
+        let (start, bar) = (Instant::now(), progress(mode.name(), trial.loader().len()));
+        let (mut epochs, mut batches, mut first_batch) = (0, 0, None);
+        loop {
+            let finished = if trial.step()? {
+                first_batch.get_or_insert_with(|| start.elapsed());
+                bar.inc(1);
+                batches += 1;
+                length.batches == Some(batches)
+                    || length.time.is_some_and(|time| start.elapsed() >= time)
+            } else {
+                bar.reset();
+                epochs += 1;
+                let repeats = trial.loader().plan().cached && start.elapsed() < LEAST_TIME;
+                batches == 0 || length.epochs.map_or(!repeats, |wanted| epochs == wanted)
+            };
+            if finished {
+                break;
+            }
+        }
+        let (report, spans) = trial.finish()?;
+        Ok(Self {
+            mode,
+            first_batch_seconds: first_batch.unwrap_or_default().as_secs_f64(),
+            report,
+            spans,
+        })
+    }
+
+    /// The pass's name in a table or a picture.
+    pub fn label(&self) -> &'static str {
+        if self.mode != Mode::Overlapped && self.report.device.device == gpufeed::Device::Cpu {
+            "serial"
+        } else {
+            self.mode.name()
+        }
+    }
+
+    /// The bytes a second that the kernels read and write while they run.
+    pub fn kernel_bytes_per_second(&self) -> Option<f64> {
+        let Report { plan, rows, busy_seconds, .. } = &self.report;
+        let computed = plan.columns.iter().filter(|column| column.is_transformed);
+        let row_bytes: usize =
+            computed.map(|column| column.stored.row_bytes() + column.delivered.row_bytes()).sum();
+        (row_bytes > 0 && busy_seconds.kernel > 0.0)
+            .then(|| row_bytes as f64 * *rows as f64 / busy_seconds.kernel)
+    }
+}

@@ -1,0 +1,185 @@
+//! The passes side by side, as JSON and as text.
+
+use gpufeed::overlap::CopyRates;
+use gpufeed::{Dataset, Device, Report, Stage};
+use serde::Serialize;
+
+use super::pass::Pass;
+use super::{describe_device, is_simulated, row_bytes, timeline};
+use crate::options::{describe_order, describe_reading};
+use crate::output::{count, labelled, milliseconds, size};
+
+/// The figures at the top are those of the overlapped pass, or of the only one.
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    /// The rows and columns, in words.
+    pub data: String,
+    device: Device,
+    simulated: bool,
+    /// In an epoch.
+    rows: u64,
+    rows_per_second: f64,
+    bytes_per_second: f64,
+    first_batch_seconds: f64,
+    bottleneck: Stage,
+    overlap_efficiency: f64,
+    /// Over the fastest serial pass.
+    speed_up: Option<f64>,
+    verdict: &'a str,
+    gpu: Option<GpuShares>,
+    pub report: &'a Report,
+    /// Serial ones first.
+    pub passes: &'a [Pass],
+    #[serde(skip)]
+    row_bytes: f64,
+}
+
+#[derive(Serialize)]
+struct GpuShares {
+    plain_copy_bytes_per_second: CopyRates,
+    /// Our copies' rate while they run, over the plain pinned copy's.
+    transfer_share: f64,
+    /// Our kernels' memory traffic while they run, over the device copy's.
+    kernel_share: Option<f64>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(
+        data: &Dataset,
+        is_sample: bool,
+        passes: &'a [Pass],
+        plain: Option<CopyRates>,
+    ) -> Self {
+        let (main, serial) = passes.split_last().expect("there is a pass");
+        let (report, row_bytes) = (&main.report, row_bytes(data));
+        let fastest_serial = serial.iter().map(|pass| pass.report.rows_per_second).reduce(f64::max);
+        let mut columns: Vec<_> = data.fields().take(6).map(ToString::to_string).collect();
+        columns.extend(
+            (data.fields().len() > 6).then(|| format!("and {} more", data.fields().len() - 6)),
+        );
+        Self {
+            data: format!(
+                "{}{} rows; {}",
+                if is_sample { "a sample of " } else { "" },
+                count(data.len()),
+                columns.join(", ")
+            ),
+            device: report.device.device,
+            simulated: is_simulated(&report.device),
+            rows: data.len(),
+            rows_per_second: report.rows_per_second,
+            bytes_per_second: report.rows_per_second * row_bytes,
+            first_batch_seconds: main.first_batch_seconds,
+            bottleneck: report.bottleneck,
+            overlap_efficiency: report.overlap_efficiency,
+            speed_up: fastest_serial.map(|serial| report.rows_per_second / serial),
+            verdict: &report.verdict,
+            gpu: plain.map(|plain| GpuShares {
+                plain_copy_bytes_per_second: plain,
+                transfer_share: report.rows as f64 * row_bytes
+                    / report.busy_seconds.copy
+                    / plain.pinned,
+                kernel_share: main
+                    .kernel_bytes_per_second()
+                    .map(|rate| rate / (2.0 * plain.device)),
+            }),
+            report,
+            passes,
+            row_bytes,
+        }
+    }
+
+    /// The stages that this device has.
+    pub fn stages(&self) -> Vec<Stage> {
+        let all = self.report.busy_seconds.each().map(|(stage, _)| stage);
+        all.into_iter()
+            .filter(|stage| {
+                self.device != Device::Cpu || !matches!(stage, Stage::Copy | Stage::Kernel)
+            })
+            .collect()
+    }
+
+    pub fn text(&self) -> String {
+        let Report { device, plan, .. } = self.report;
+        let mut head = vec![("data", self.data.clone()), ("device", describe_device(device))];
+        head.extend(device.fallback.iter().map(|cause| ("", cause.clone())));
+        head.extend([("order", describe_order(plan)), ("reading", describe_reading(plan))]);
+
+        let mut tail = vec![(
+            "rate",
+            format!(
+                "{} rows/s, {}/s",
+                count(self.rows_per_second as u64),
+                size(self.bytes_per_second as u64)
+            ),
+        )];
+        tail.extend(self.speed_up.map(|factor| ("speed-up", format!("{factor:.2} times serial"))));
+        tail.push((
+            "overlap",
+            format!("{:.0}% efficient (target: 95%)", 100.0 * self.overlap_efficiency),
+        ));
+        if let Some(GpuShares {
+            plain_copy_bytes_per_second: plain,
+            transfer_share,
+            kernel_share,
+        }) = &self.gpu
+        {
+            let share = |share: f64, of: &str, rate: f64, target| {
+                format!(
+                    "{:.0}% of a plain {of} copy's {}/s (target: {target}%)",
+                    100.0 * share,
+                    size(rate as u64)
+                )
+            };
+            tail.push(("transfer", share(*transfer_share, "pinned", plain.pinned, 90)));
+            tail.extend(
+                kernel_share.map(|kernels| ("kernels", share(kernels, "device", plain.device, 80))),
+            );
+        }
+        tail.push(("slowest", self.bottleneck.to_string()));
+        tail.extend(self.verdict.split_inclusive(". ").enumerate().map(|(index, sentence)| {
+            (if index == 0 { "verdict" } else { "" }, sentence.trim_end().to_owned())
+        }));
+        [labelled(head), self.table(), timeline::text(self), labelled(tail)].join("\n")
+    }
+
+    /// Busy times are for one batch.
+    fn table(&self) -> String {
+        let stages = self.stages();
+        let line = |label: &str, cells: Vec<String>| {
+            format!(
+                "{label:<16}{}\n",
+                cells.iter().map(|cell| format!("{cell:>11}")).collect::<String>()
+            )
+        };
+        let headings = ["rows/s", "bytes/s"]
+            .into_iter()
+            .chain(stages.iter().map(|stage| stage.name()))
+            .chain(["wait p50", "wait p99"]);
+        let row = |pass: &Pass| {
+            let Report {
+                rows_per_second,
+                busy_seconds,
+                batches,
+                wait_median_seconds,
+                wait_p99_seconds,
+                ..
+            } = pass.report;
+            let busy = busy_seconds
+                .each()
+                .into_iter()
+                .filter(|(stage, _)| stages.contains(stage))
+                .map(|(_, busy)| busy / batches.max(1) as f64);
+            let times = busy.chain([wait_median_seconds, wait_p99_seconds]).map(milliseconds);
+            line(
+                pass.label(),
+                [count(rows_per_second as u64), size((rows_per_second * self.row_bytes) as u64)]
+                    .into_iter()
+                    .chain(times)
+                    .collect(),
+            )
+        };
+        line("for each batch", headings.map(str::to_owned).collect())
+            + &self.passes.iter().map(row).collect::<String>()
+    }
+}

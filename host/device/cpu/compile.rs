@@ -1,0 +1,149 @@
+//! From a part's run-time types to a loop that is compiled for them.
+
+use std::marker::PhantomData;
+
+use gpufeed_kernels::{Bf16, Bool, Delivered, Element, F16, Integer, Op, Real};
+
+use super::arithmetic::{Affine, Chain, Constants};
+use super::image::Pixels;
+use crate::device::Rows;
+use crate::device::gather::{Bytes, RowMap, Target, Unaligned, gather};
+use crate::transform::{Arithmetic, Custom, OneHot, Operation, Part};
+use crate::{DType, Error, Result};
+
+/// Maps rows into a buffer, given the bytes from one delivered row to the next.
+pub type Gather = Box<dyn Fn(Rows, &mut [u8], usize) -> Result<()> + Send + Sync>;
+
+/// Evaluates `$body` with `$name` standing for the Rust type of `$dtype`.
+macro_rules! with_type {
+    ($dtype:expr, { $($pattern:pat => $type:ty),* }, $name:ident => $body:expr) => {{
+        match $dtype {
+            $($pattern => {
+                type $name = $type;
+                $body
+            })*
+            other => unreachable!("a recipe has no such step for {other}"),
+        }
+    }};
+}
+
+pub fn compile(part: &Part) -> Result<Gather> {
+    use DType as D;
+    let (stored, delivered, row_bytes) =
+        (part.input.dtype, part.output.dtype, part.output.row_bytes());
+    Ok(match &part.operation {
+        Operation::Copy => boxed(Bytes, row_bytes),
+        Operation::Widen => with_type!(
+            stored,
+            { D::Bool => Bool, D::U8 => u8, D::I8 => i8, D::U16 => u16, D::I16 => i16, D::U32 => u32, D::I32 => i32 },
+            S => with_type!(
+                delivered,
+                { D::U8 | D::I8 => i8, D::U16 | D::I16 => i16, D::U32 | D::I32 => i32, D::U64 | D::I64 => i64 },
+                T => boxed(Widen::<S, T>(PhantomData), row_bytes)
+            )
+        ),
+        Operation::Convert(arithmetic) => with_type!(
+            stored,
+            {
+                D::Bool => Bool, D::U8 => u8, D::I8 => i8, D::U16 => u16, D::I16 => i16, D::U32 => u32, D::I32 => i32,
+                D::U64 => u64, D::I64 => i64, D::F16 => F16, D::Bf16 => Bf16, D::F32 => f32, D::F64 => f64
+            },
+            S => with_type!(
+                delivered,
+                { D::F16 => F16, D::Bf16 => Bf16, D::F32 => f32, D::F64 => f64 },
+                T => if const { S::WIDE || T::WIDE } {
+                    convert::<S, f64, T>(arithmetic, row_bytes)
+                } else {
+                    convert::<S, f32, T>(arithmetic, row_bytes)
+                }
+            )
+        ),
+        Operation::Image(image, arithmetic) => {
+            macro_rules! pixels {
+                ($stored:ty, $delivered:ty) => {
+                    boxed(Pixels::<$stored, $delivered>::new(image, arithmetic), row_bytes)
+                };
+            }
+            match delivered {
+                D::U8 => pixels!(u8, u8),
+                D::I64 => pixels!(u8, i64),
+                D::U16 => pixels!(u16, u16),
+                D::I16 => pixels!(i16, i16),
+                _ => with_type!(
+                    stored,
+                    { D::U8 => u8, D::U16 => u16, D::I16 => i16, D::F16 => F16, D::F32 => f32 },
+                    S => with_type!(delivered, { D::F16 => F16, D::Bf16 => Bf16, D::F32 => f32 }, T => pixels!(S, T))
+                ),
+            }
+        }
+        Operation::OneHot(one_hot) => encoder(one_hot.clone(), delivered, row_bytes),
+        Operation::Custom(custom) => twin(custom, &part.input.name, row_bytes)?,
+    })
+}
+
+fn boxed(map: impl RowMap, row_bytes: usize) -> Gather {
+    Box::new(move |rows, bytes, pitch_bytes| {
+        gather(&map, rows, Target { bytes, row_bytes, pitch_bytes });
+        Ok(())
+    })
+}
+
+fn convert<S: Element, R: Real, T: Delivered>(arithmetic: &Arithmetic, row_bytes: usize) -> Gather {
+    let constants = Constants::<R>::new(arithmetic);
+    match arithmetic.ops[..] {
+        [(Op::Affine, _)] => boxed(Affine::<S, R, T>(constants, PhantomData), row_bytes),
+        _ => boxed(Chain::<S, R, T>(constants, PhantomData), row_bytes),
+    }
+}
+
+struct Widen<S, T>(PhantomData<(S, T)>);
+
+impl<S: Integer, T: Integer> RowMap for Widen<S, T> {
+    type Stored = S;
+    type Delivered = T;
+
+    #[inline(always)]
+    fn map(&self, row: &[Unaligned<S>], out: &mut [T], _: impl FnOnce() -> u64) {
+        for (&Unaligned(value), out) in row.iter().zip(out) {
+            *out = T::from_i64(value.to_i64());
+        }
+    }
+}
+
+/// For work that can fail, a row at a time. `each` is also given the row's number.
+fn row_by_row(
+    row_bytes: usize,
+    each: impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static,
+) -> Gather {
+    Box::new(move |rows, bytes, pitch_bytes| {
+        let mut rows = rows.bytes.iter().zip(rows.numbers).enumerate();
+        rows.try_for_each(|(index, (row, &number))| {
+            each(row, number, &mut bytes[index * pitch_bytes..][..row_bytes])
+        })
+    })
+}
+
+fn encoder(one_hot: OneHot, delivered: DType, row_bytes: usize) -> Gather {
+    let (one, size) = (OneHot::one(delivered).to_le_bytes(), delivered.size());
+    row_by_row(row_bytes, move |row, number, out| {
+        out.fill(0);
+        one_hot
+            .encode(row, number, |place| out[place * size..][..size].copy_from_slice(&one[..size]))
+    })
+}
+
+fn twin(custom: &Custom, column: &str, row_bytes: usize) -> Result<Gather> {
+    let name = format!("column {column:?}: kernel {:?}", custom.kernel.entry);
+    let missing = || {
+        Error::setting(
+            "transforms",
+            format!("{name} has no CPU twin, and the loader is on the CPU; add one, or use a GPU"),
+        )
+    };
+    let twin = custom.kernel.twin.clone().ok_or_else(missing)?;
+    Ok(row_by_row(row_bytes, move |row, number, out| {
+        twin(row, out).map_err(|cause| {
+            Error::Data(format!("{name}: its CPU twin failed at row {number}: {cause}"))
+        })
+    }))
+}

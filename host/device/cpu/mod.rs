@@ -1,0 +1,98 @@
+//! The CPU device: each column's transform is fused into the gather.
+
+mod arithmetic;
+mod compile;
+mod image;
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use compile::{Gather, compile};
+
+use super::{Backend, Buffer, DeviceTimes, Filler, Rows};
+use crate::text::size;
+use crate::transform::Recipe;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+pub struct HostBuffer(Box<[CacheLine]>);
+
+impl HostBuffer {
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+/// One stored column's way into a batch.
+struct Route {
+    gather: Gather,
+    buffer: usize,
+    /// Where the column begins in the buffer's first row, and the bytes from row to row.
+    offset_bytes: usize,
+    pitch_bytes: usize,
+}
+
+#[derive(Clone)]
+pub struct Cpu {
+    routes: Arc<[Route]>,
+}
+
+impl Cpu {
+    pub fn new(recipes: &[Recipe]) -> Result<Self> {
+        let route = |(buffer, part): (usize, &crate::transform::Part)| {
+            let output = &recipes[buffer].output;
+            let offset_bytes = part.in_matrix.map_or(0, |(start, _)| start * output.dtype.size());
+            Ok(Route {
+                gather: compile(part)?,
+                buffer,
+                offset_bytes,
+                pitch_bytes: output.row_bytes(),
+            })
+        };
+        Ok(Self { routes: super::parts(recipes).into_iter().map(route).collect::<Result<_>>()? })
+    }
+}
+
+impl Backend for Cpu {
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        let lines = bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()));
+        let refused = |()| {
+            Error::Memory(format!(
+                "cannot allocate {} for a batch; lower batch_size or prefetch",
+                size(bytes as u64)
+            ))
+        };
+        Ok(Buffer::Host(HostBuffer(lines.map_err(refused)?)))
+    }
+
+    fn filler(&self) -> Result<Box<dyn Filler>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Filler for Cpu {
+    fn begin(&mut self) -> Result<Option<DeviceTimes>> {
+        Ok(None)
+    }
+
+    fn gather(&mut self, column: usize, rows: Rows, buffers: &mut [Buffer]) -> Result<()> {
+        let Route { gather, buffer, offset_bytes, pitch_bytes } = &self.routes[column];
+        match &mut buffers[*buffer] {
+            Buffer::Host(buffer) => gather(
+                rows,
+                &mut bytemuck::cast_slice_mut(&mut buffer.0)
+                    [offset_bytes + rows.first * pitch_bytes..],
+                *pitch_bytes,
+            ),
+            #[cfg(feature = "cuda")]
+            Buffer::Cuda(_) => unreachable!("the CPU device allocates host buffers"),
+        }
+    }
+
+    fn submit(&mut self, _: usize, _: &mut [Buffer]) -> Result<()> {
+        Ok(())
+    }
+}

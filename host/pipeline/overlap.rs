@@ -1,0 +1,153 @@
+//! Measures how well loading overlaps a training step.
+//!
+//! A [`Trial`] runs a loader against a stand-in step, serially or overlapped, and says when each
+//! stage was busy.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::{Batch, Loader, LoaderBuilder, Report, Stage};
+use crate::text::words;
+use crate::{Device, Result};
+
+/// About 2 MB of them.
+const MOST_SPANS: usize = 50_000;
+
+/// How a batch gets from the host to the step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Gather, copy, kernel and step take turns, and the copy is from ordinary memory.
+    SerialPageable,
+    /// The same from pinned memory. On the CPU device, which copies nothing, the two are alike.
+    SerialPinned,
+    /// As the loader always works.
+    #[default]
+    Overlapped,
+}
+
+words!(Mode, "mode": SerialPageable = "serial-pageable", SerialPinned = "serial-pinned", Overlapped = "overlapped");
+
+/// A stretch of time for which a stage was busy.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Span {
+    /// The stage.
+    pub stage: Stage,
+    /// Since the trial began.
+    pub start: Duration,
+    /// Since the trial began.
+    pub end: Duration,
+}
+
+/// A loader with a stand-in for the training step: a kernel on a GPU, and a sleep on the CPU device.
+pub struct Trial {
+    #[cfg(feature = "cuda")]
+    stand_in: Option<crate::device::cuda::stand_in::StandIn>,
+    loader: Loader,
+    step: Duration,
+    start: Instant,
+    stepped: Duration,
+}
+
+impl Trial {
+    /// Builds the loader and starts the clock. The serial modes still read ahead.
+    pub fn new(mut builder: LoaderBuilder, mode: Mode, step: Duration) -> Result<Self> {
+        builder.mode = mode;
+        let loader =
+            if mode == Mode::Overlapped { builder } else { builder.prefetch(1) }.build()?;
+        loader.engine.shared.meter.keep_spans(MOST_SPANS);
+        Ok(Self {
+            #[cfg(feature = "cuda")]
+            stand_in: loader
+                .device
+                .gpu
+                .as_ref()
+                .map(crate::device::cuda::stand_in::StandIn::new)
+                .transpose()?,
+            loader,
+            step,
+            start: Instant::now(),
+            stepped: Duration::ZERO,
+        })
+    }
+
+    /// The loader.
+    pub fn loader(&self) -> &Loader {
+        &self.loader
+    }
+
+    /// Takes a batch and steps on it. False once at the end of each epoch.
+    pub fn step(&mut self) -> Result<bool> {
+        self.loader.next_batch()?.map_or(Ok(false), |batch| self.train(batch).map(|()| true))
+    }
+
+    fn train(&mut self, batch: Batch) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(stand_in) = &mut self.stand_in {
+            if let Some(earlier) = stand_in.step(batch, self.step)? {
+                self.count(earlier);
+            }
+            let is_serial = self.loader.engine.shared.blueprint.mode != Mode::Overlapped;
+            return if is_serial { self.wait_for_steps() } else { Ok(()) };
+        }
+        let start = Instant::now();
+        std::thread::sleep(self.step);
+        self.count(start..Instant::now());
+        drop(batch);
+        Ok(())
+    }
+
+    fn count(&mut self, step: Range<Instant>) {
+        self.stepped += self.loader.engine.shared.meter.add_step(step);
+    }
+
+    fn wait_for_steps(&mut self) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(stand_in) = &mut self.stand_in {
+            stand_in
+                .finish(|step| self.stepped += self.loader.engine.shared.meter.add_step(step))?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the queued steps and stops the clock. The spans are the first 50,000, by their start.
+    pub fn finish(mut self) -> Result<(Report, Vec<Span>)> {
+        self.wait_for_steps()?;
+        let Loader { engine, receipts, device, .. } = &self.loader;
+        let report =
+            Report::new(engine, receipts, &device.info, Some((self.stepped, self.start.elapsed())));
+        let span = |(stage, span): (Stage, Range<Instant>)| Span {
+            stage,
+            start: span.start - self.start,
+            end: span.end - self.start,
+        };
+        let mut spans: Vec<_> = engine.shared.meter.keep_spans(0).into_iter().map(span).collect();
+        spans.sort_by_key(|span| span.start);
+        Ok((report, spans))
+    }
+}
+
+/// What a GPU does with nothing in the way, in bytes copied a second.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CopyRates {
+    /// From pinned host memory.
+    pub pinned: f64,
+    /// Within the device. Each byte is both read and written.
+    pub device: f64,
+}
+
+/// Times plain copies of `bytes` bytes. The CPU device has none.
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+pub fn copy_rates(device: Device, bytes: usize) -> Result<Option<CopyRates>> {
+    let opened = crate::device::open(device)?;
+    #[cfg(feature = "cuda")]
+    if let Some(gpu) = &opened.gpu {
+        let [pinned, device] = crate::device::cuda::stand_in::copy_rates(gpu, bytes)?;
+        return Ok(Some(CopyRates { pinned, device }));
+    }
+    Ok(None)
+}

@@ -1,0 +1,179 @@
+//! One column's chain, checked and reduced to a single operation.
+
+use gpufeed_kernels::Op;
+
+use super::arithmetic::Stage;
+use super::{Arithmetic, Custom, Image, Link, Move, OneHot, Operation, Transform, Values};
+use crate::{DType, Field};
+
+/// The operation and what it delivers. `in_matrix` says that rows are written into a wider matrix.
+pub fn reduce(
+    input: &Field,
+    chain: &[Transform],
+    in_matrix: bool,
+) -> Result<(Operation, Field), String> {
+    let links: Vec<_> = chain.iter().map(|Transform(link)| link).collect();
+    let (operation, (dtype, shape)) = match links[..] {
+        [Link::Custom(kernel)] => Custom::new(input, kernel)
+            .map(|(custom, output)| (Operation::Custom(custom), output))?,
+        [Link::OneHot { classes, sizes, out_of_range }, ref rest @ ..] => {
+            let (one_hot, shape) = OneHot::new(input, *classes, sizes.as_deref(), *out_of_range)?;
+            let dtype = rest.iter().try_fold(DType::F32, |_, link| match link {
+                Link::Cast(dtype) if !dtype.is_complex() => Ok(*dtype),
+                _ => Err("only a cast to a real type can follow one-hot"),
+            })?;
+            (Operation::OneHot(one_hot), (dtype, shape))
+        }
+        _ => {
+            let channels_last = links.iter().any(|link| matches!(link, Link::ChannelsFirst));
+            let mut draft = Draft {
+                input,
+                dtype: input.dtype,
+                is_cast: false,
+                shape: input.shape.clone(),
+                stages: Vec::new(),
+                image: None,
+                channels_last,
+            };
+            links.into_iter().try_for_each(|link| draft.add(link))?;
+            draft.finish(in_matrix)?
+        }
+    };
+    if in_matrix && matches!(operation, Operation::Image(..)) {
+        return Err("an image's crops, flips and resizing cannot be part of a concat; deliver it as a column of its own".to_owned());
+    }
+    let output = Field::new(&input.name, dtype, shape);
+    output.problem().map_or(Ok((operation, output)), Err)
+}
+
+/// A chain of arithmetic, casts and image moves, as far as it has been read.
+struct Draft<'a> {
+    input: &'a Field,
+    dtype: DType,
+    is_cast: bool,
+    shape: Vec<usize>,
+    stages: Vec<Stage>,
+    image: Option<Image>,
+    channels_last: bool,
+}
+
+impl Draft<'_> {
+    fn add(&mut self, link: &Link) -> Result<(), String> {
+        let unused = ("", &Values::from(0.0));
+        match link {
+            Link::Normalize { mean, std, axis } => self.compute(Op::Affine, *axis, [("mean", mean), ("std", std)]),
+            Link::Scale(factor) if factor.is_normal() => self.compute(Op::Affine, None, [unused, ("", &factor.recip().into())]),
+            Link::Scale(factor) => Err(format!("cannot scale by {factor}; give a finite factor other than 0")),
+            Link::FillNan(value) => self.compute(Op::FillNan, None, [("the fill", value), unused]),
+            Link::Clip(min, max) => self.compute(Op::Clip, None, [("min", min), ("max", max)]),
+            Link::Log1p => self.compute(Op::Log1p, None, [unused, unused]),
+            Link::Cast(target) => check_cast(self.dtype, *target).map(|()| (self.dtype, self.is_cast) = (*target, true)),
+            Link::Move(next) => self.reshape(Some(*next)),
+            Link::ChannelsFirst => self.reshape(None),
+            Link::OneHot { .. } => Err("one-hot must come first, and only a cast can follow it".to_owned()),
+            Link::Custom(_) => Err("a custom kernel must be the whole chain, and not part of a concat; do the rest in the kernel".to_owned()),
+        }
+    }
+
+    fn compute(
+        &mut self,
+        op: Op,
+        axis: Option<isize>,
+        constants: [(&str, &Values); 2],
+    ) -> Result<(), String> {
+        if self.input.dtype.is_complex() {
+            return Err(format!(
+                "{} is delivered only as it is; save the two parts as floats",
+                self.input.dtype
+            ));
+        }
+        self.stages.push(Stage::new(op, &self.shape, axis, constants)?);
+        self.become_float();
+        Ok(())
+    }
+
+    fn become_float(&mut self) {
+        if !(self.is_cast && self.dtype.is_float()) {
+            self.dtype = DType::F32;
+        }
+    }
+
+    /// The kernel moves pixels first, so earlier arithmetic must not mind being done afterwards.
+    fn reshape(&mut self, next: Option<Move>) -> Result<(), String> {
+        let mut image =
+            self.image.take().map_or_else(|| Image::new(&self.shape, self.channels_last), Ok)?;
+        let channel_axis = image.shape().1;
+        let pads = match next {
+            Some(next) => image.push(next)?,
+            None => {
+                image.put_channels_first();
+                false
+            }
+        };
+        let resizes = matches!(next, Some(Move::Resize(_)));
+        let minds = |stage: &Stage| {
+            pads || resizes && stage.op != Op::Affine
+                || stage.varying_axes().any(|axis| Some(axis) != channel_axis)
+        };
+        if self.stages.iter().any(minds) {
+            return Err("this arithmetic cannot come before a crop, flip, resize or change of layout; put it after them".to_owned());
+        }
+        let (shape, channel_axis) = image.shape();
+        for values in self.stages.iter_mut().flat_map(|stage| &mut stage.constants) {
+            *values = Values::from(values.data())
+                .fitted(&shape, channel_axis.map(|axis| axis as isize))?;
+        }
+        if resizes {
+            self.become_float();
+        }
+        (self.shape, self.image) = (shape, Some(image));
+        Ok(())
+    }
+
+    fn finish(self, in_matrix: bool) -> Result<(Operation, (DType, Vec<usize>)), String> {
+        let (stored, dtype) = (self.input.dtype, self.dtype);
+        let is_wide = |dtype: DType| dtype.size() > 2 && dtype != DType::F32;
+        let arithmetic = |wide| Arithmetic::new(&self.shape, &self.stages, wide);
+        let operation = match self.image {
+            Some(image) => check_image(stored, dtype)
+                .and(arithmetic(false))
+                .map(|arithmetic| Operation::Image(image, arithmetic))?,
+            None if self.stages.is_empty() && dtype == stored && !in_matrix => Operation::Copy,
+            None if dtype.is_float() => {
+                Operation::Convert(arithmetic(is_wide(stored) || is_wide(dtype))?)
+            }
+            None => Operation::Widen,
+        };
+        Ok((operation, (dtype, self.shape)))
+    }
+}
+
+fn check_cast(from: DType, to: DType) -> Result<(), String> {
+    let is_integer =
+        |dtype: DType| !dtype.is_float() && !dtype.is_complex() && dtype != DType::Bool;
+    let widens = from == DType::Bool
+        || is_integer(from) && to.size() > from.size() && (to.is_signed() || !from.is_signed());
+    if from == to || to.is_float() && !from.is_complex() || is_integer(to) && widens {
+        return Ok(());
+    }
+    Err(format!(
+        "{to} cannot hold every {from}; cast to a float or a wider integer, or save the column as {to}"
+    ))
+}
+
+/// The pairs that have a kernel.
+fn check_image(stored: DType, delivered: DType) -> Result<(), String> {
+    use DType::{Bf16, F16, F32, I16, I64, U8, U16};
+    match (stored, delivered) {
+        (U8 | U16 | I16 | F16 | F32, F16 | Bf16 | F32)
+        | (U8, U8 | I64)
+        | (U16, U16)
+        | (I16, I16) => Ok(()),
+        (U8 | U16 | I16 | F16 | F32, _) => Err(format!(
+            "{stored} images cannot be delivered as {delivered}; use float32, float16, bfloat16 or their own type"
+        )),
+        _ => Err(format!(
+            "images must be stored as uint8, uint16, int16, float16 or float32, not {stored}; save them as one of those"
+        )),
+    }
+}

@@ -1,0 +1,218 @@
+//! A chain's crops, flips and resize, composed so that each pixel is fetched once.
+
+use gpufeed_kernels::{Divisor, Geometry, Placement, Span};
+
+use crate::order::permutation::{below, derive};
+
+/// Keeps positions exact in `f32`, and their sums within `i32`.
+const MAX_SIDE: usize = 1 << 20;
+const MAX_MOVES: usize = 64;
+const MAX_CHANNELS: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Move {
+    /// A random crop has a padding. A centre crop pads as much as it must.
+    Crop {
+        size: [usize; 2],
+        padding: Option<usize>,
+    },
+    Flip {
+        axis: usize,
+        probability: f64,
+    },
+    Resize([usize; 2]),
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub channels: usize,
+    /// Height and width, as delivered.
+    pub size: [usize; 2],
+    pub channels_last: bool,
+    has_channel_axis: bool,
+    stored_size: [usize; 2],
+    stored_channels_last: bool,
+    moves: Vec<Move>,
+    /// The sizes before and after the resize.
+    resize: Option<[[usize; 2]; 2]>,
+}
+
+impl Image {
+    pub(super) fn new(row: &[usize], known_channels_last: bool) -> Result<Self, String> {
+        let (channels, size, channels_last) = match *row {
+            [height, width] => (1, [height, width], false),
+            [height, width, channels] if known_channels_last || channels <= 4 && height > 4 => {
+                (channels, [height, width], true)
+            }
+            [channels, height, width] => (channels, [height, width], false),
+            _ => {
+                return Err(format!(
+                    "an image has two or three axes, but a row has the shape {row:?}; save the array reshaped"
+                ));
+            }
+        };
+        if channels > MAX_CHANNELS {
+            return Err(format!(
+                "an image may have {MAX_CHANNELS} channels, and these have {channels}"
+            ));
+        }
+        check_size(size)?;
+        Ok(Self {
+            channels,
+            size,
+            channels_last,
+            has_channel_axis: row.len() == 3,
+            stored_size: size,
+            stored_channels_last: channels_last,
+            moves: Vec::new(),
+            resize: None,
+        })
+    }
+
+    /// The shape of a delivered row, and which of its axes is the channel.
+    pub(super) fn shape(&self) -> (Vec<usize>, Option<usize>) {
+        let [height, width] = self.size;
+        match (self.has_channel_axis, self.channels_last) {
+            (false, _) => (vec![height, width], None),
+            (true, false) => (vec![self.channels, height, width], Some(0)),
+            (true, true) => (vec![height, width, self.channels], Some(2)),
+        }
+    }
+
+    pub(super) fn put_channels_first(&mut self) {
+        (self.has_channel_axis, self.channels_last) = (true, false);
+    }
+
+    /// Adds a move, and says whether it can show padding.
+    pub(super) fn push(&mut self, next: Move) -> Result<bool, String> {
+        let old = self.size;
+        let exceeds = |size: [usize; 2], padding: usize| {
+            size[0] > old[0] + 2 * padding || size[1] > old[1] + 2 * padding
+        };
+        let pads = match next {
+            _ if self.moves.len() == MAX_MOVES => {
+                return Err(format!("the chain has more than {MAX_MOVES} crops and flips"));
+            }
+            Move::Crop { padding: Some(padding), .. } if padding > MAX_SIDE => {
+                return Err(format!("a padding of {padding} is over the limit of {MAX_SIDE}"));
+            }
+            Move::Crop { size, padding: Some(padding) } if exceeds(size, padding) => {
+                return Err(format!(
+                    "a random crop of {size:?} does not fit an image of {old:?} with a padding of {padding}; crop less, or pad more"
+                ));
+            }
+            Move::Crop { size, padding } => {
+                self.size = size;
+                exceeds(size, 0) || padding.is_some_and(|padding| padding > 0)
+            }
+            Move::Flip { probability, .. } if (0.0..=1.0).contains(&probability) => false,
+            Move::Flip { probability, .. } => {
+                return Err(format!(
+                    "a flip's probability is {probability}; it must be from 0 to 1"
+                ));
+            }
+            Move::Resize(_) if self.resize.is_some() => {
+                return Err("the chain resizes twice; resize once, to the final scale".to_owned());
+            }
+            Move::Resize(size) => {
+                (self.size, self.resize) = (size, Some([old, size]));
+                false
+            }
+        };
+        self.moves.push(next);
+        check_size(self.size).map(|()| pads)
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        let ([stored_height, stored_width], [height, width], channels) =
+            (self.stored_size, self.size, self.channels);
+        let strides = if self.stored_channels_last {
+            [1, stored_width * channels, channels]
+        } else {
+            [stored_height * stored_width, stored_width, 1]
+        };
+        let axes =
+            if self.channels_last { [height, width, channels] } else { [channels, height, width] };
+        let [from, to] = self.resize.unwrap_or([[0; 2], [1; 2]]);
+        Geometry {
+            stored_len: (stored_height * stored_width * channels) as u32,
+            strides: strides.map(|stride| stride as u32),
+            axes: axes.map(|axis| Divisor::new(axis).expect("the sides were checked")),
+            channels_last: self.channels_last.into(),
+            resized_from: from.map(|side| side as i32),
+            ratios: [0, 1].map(|axis| from[axis] as f32 / to[axis] as f32),
+        }
+    }
+
+    /// The crops and flips of the image whose random choices come from `key`.
+    pub fn placement(&self, key: u64) -> Placement {
+        let mut draws = (0..).map(|index| derive(key, index));
+        let mut draw = |bound: u64| below(draws.next().unwrap_or(0), bound);
+        let mut axes = self.stored_size.map(Axis::whole);
+        let mut before = None;
+        for &next in &self.moves {
+            match next {
+                Move::Crop { size, padding } => {
+                    for (axis, len) in axes.iter_mut().zip(size) {
+                        let spare = axis.len - len as i32;
+                        let start = match padding {
+                            Some(padding) => {
+                                draw((spare + 2 * padding as i32) as u64 + 1) as i32
+                                    - padding as i32
+                            }
+                            // As torchvision rounds.
+                            None if spare >= 0 => (f64::from(spare) / 2.0).round_ties_even() as i32,
+                            None => spare / 2,
+                        };
+                        axis.crop(start, len as i32);
+                    }
+                }
+                Move::Flip { axis, probability } => {
+                    const STEPS: u64 = 1 << 53;
+                    if (draw(STEPS) as f64) < probability * STEPS as f64 {
+                        axes[axis].flip();
+                    }
+                }
+                Move::Resize(size) => {
+                    before = Some(std::mem::replace(&mut axes, size.map(Axis::whole)))
+                }
+            }
+        }
+        let spans = |axes: [Axis; 2]| axes.map(|axis| axis.span);
+        Placement { before: spans(before.unwrap_or(axes)), after: spans(axes) }
+    }
+}
+
+fn check_size(size: [usize; 2]) -> Result<(), String> {
+    if size.iter().all(|side| (1..=MAX_SIDE).contains(side)) {
+        Ok(())
+    } else {
+        Err(format!("an image of {size:?} is impossible; each side must be from 1 to {MAX_SIDE}"))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Axis {
+    span: Span,
+    len: i32,
+}
+
+impl Axis {
+    fn whole(len: usize) -> Self {
+        Self { span: Span { offset: 0, step: 1, low: 0, high: len as i32 }, len: len as i32 }
+    }
+
+    fn crop(&mut self, start: i32, len: i32) {
+        let span = &mut self.span;
+        (span.offset, self.len) = (span.offset + span.step * start, len);
+        // What is cut off stays out of sight if a later crop pads.
+        let last = span.offset + span.step * (len - 1);
+        (span.low, span.high) =
+            (span.low.max(span.offset.min(last)), span.high.min(span.offset.max(last) + 1));
+    }
+
+    fn flip(&mut self) {
+        self.span.offset += self.span.step * (self.len - 1);
+        self.span.step = -self.span.step;
+    }
+}

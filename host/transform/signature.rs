@@ -1,0 +1,53 @@
+//! The parameters of a kernel, read from its PTX.
+
+/// One `.param`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub bytes: usize,
+    /// Declared as a float. Newer compilers declare floats as plain bits, so `false` proves nothing.
+    pub float: bool,
+}
+
+/// The parameters of the kernel `entry`.
+pub fn parameters(ptx: &str, entry: &str) -> Result<Vec<Slot>, String> {
+    let code: Vec<_> = ptx.lines().map(|line| line.split("//").next().unwrap_or(line)).collect();
+    let code = code.join("\n");
+    let mut names = Vec::new();
+    for declaration in code.split(".entry").skip(1).map(str::trim_start) {
+        let (name, rest) = declaration.split_at(
+            declaration
+                .find(|c: char| c.is_whitespace() || "({".contains(c))
+                .unwrap_or(declaration.len()),
+        );
+        if name == entry {
+            let list = rest
+                .trim_start()
+                .strip_prefix('(')
+                .map_or(Some(""), |list| Some(list.split_once(')')?.0));
+            let slots = list.and_then(|list| {
+                list.split(',').filter(|text| !text.trim().is_empty()).map(slot).collect()
+            });
+            return slots.ok_or_else(|| {
+                format!("the parameters of {entry:?} cannot be read; check that the PTX is whole")
+            });
+        }
+        names.push(name);
+    }
+    names.truncate(20);
+    Err(format!(
+        "the PTX has no kernel {entry:?}; it has {names:?} (in CUDA C++, declare the kernel extern \"C\")"
+    ))
+}
+
+/// Reads `.param .u64 .ptr .align 1 name` or `.param .align 8 .b8 name[16]`.
+fn slot(text: &str) -> Option<Slot> {
+    let (kind, bits) = text.split_whitespace().find_map(|word| {
+        let (kind, bits) = word.strip_prefix('.')?.split_at_checked(1)?;
+        Some((kind, bits.split('.').next()?.parse::<usize>().ok()?))
+    })?;
+    let count = match text.split_once('[') {
+        Some((_, count)) => count.split_once(']')?.0.trim().parse().ok()?,
+        None => 1,
+    };
+    Some(Slot { bytes: (bits / 8).checked_mul(count)?, float: kind == "f" })
+}

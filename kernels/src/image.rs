@@ -1,0 +1,106 @@
+//! Which stored pixels make a delivered one.
+
+use crate::Divisor;
+
+/// Any crops and flips along one axis: position `p` shows position `offset + step * p`, or padding
+/// if that is not in `low..high`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(16))]
+#[allow(missing_docs)]
+pub struct Span {
+    pub offset: i32,
+    /// 1 or -1.
+    pub step: i32,
+    pub low: i32,
+    pub high: i32,
+}
+
+impl Span {
+    /// The position that `position` shows, unless it is padding.
+    #[inline(always)]
+    pub fn source(&self, position: i32) -> Option<i32> {
+        let source = self.offset + self.step * position;
+        (source >= self.low && source < self.high).then_some(source)
+    }
+}
+
+/// One image's crops and flips, each as rows and then columns.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Placement {
+    /// Those before the resize, or all if there is none.
+    pub before: [Span; 2],
+    /// Those after it.
+    pub after: [Span; 2],
+}
+
+/// What all of a column's images share.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Geometry {
+    /// The elements of a stored image.
+    pub stored_len: u32,
+    /// From one channel, row and column of a stored image to the next.
+    pub strides: [u32; 3],
+    /// The three axes of a delivered image, outermost first.
+    pub axes: [Divisor; 3],
+    /// Whether the innermost of those is the channel.
+    pub channels_last: u32,
+    /// The rows and columns that are resized; 0 if there is no resize.
+    pub resized_from: [i32; 2],
+    /// Those, divided by the rows and columns that they become.
+    pub ratios: [f32; 2],
+}
+
+/// Along one axis, the two stored positions that are blended, and the second one's weight.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taps {
+    /// `None` is padding.
+    pub sources: [Option<i32>; 2],
+    /// From 0 to 1.
+    pub weight: f32,
+}
+
+impl Geometry {
+    /// The taps of a resized image's delivered `position` on `axis`, unless it is padding.
+    /// Pixels have their centres at halves, as in PyTorch's `align_corners=False`.
+    #[inline(always)]
+    pub fn taps<const AXIS: usize>(&self, placement: &Placement, position: i32) -> Option<Taps> {
+        let resized = placement.after[AXIS].source(position)?;
+        let centre = (resized as f32 + 0.5) * self.ratios[AXIS] - 0.5;
+        let centre = if centre < 0.0 { 0.0 } else { centre };
+        let last = self.resized_from[AXIS] - 1;
+        let first = (centre as i32).min(last);
+        let span = &placement.before[AXIS];
+        Some(Taps {
+            sources: [span.source(first), span.source((first + 1).min(last))],
+            weight: centre - first as f32,
+        })
+    }
+}
+
+impl Taps {
+    /// Blends four pixels. `pixel` takes a stored row and column.
+    #[inline(always)]
+    pub fn blend(
+        rows: Option<Self>,
+        columns: Option<Self>,
+        pixel: impl Fn(i32, i32) -> f32,
+    ) -> f32 {
+        let (Some(rows), Some(columns)) = (rows, columns) else { return 0.0 };
+        macro_rules! at {
+            ($row:literal, $column:literal) => {
+                match (rows.sources[$row], columns.sources[$column]) {
+                    (Some(y), Some(x)) => pixel(y, x),
+                    _ => 0.0,
+                }
+            };
+        }
+        rows.mix(columns.mix(at!(0, 0), at!(0, 1)), columns.mix(at!(1, 0), at!(1, 1)))
+    }
+
+    #[inline(always)]
+    fn mix(&self, first: f32, second: f32) -> f32 {
+        first * (1.0 - self.weight) + second * self.weight
+    }
+}

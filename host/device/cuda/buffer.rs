@@ -1,12 +1,14 @@
 //! One column of a batch in device memory, with the events that guard it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use cust::sys::CUdeviceptr;
 use parking_lot::Mutex;
 
 use super::Gpu;
-use super::context::{Current, call};
+use super::context::{Context, Current, call};
 use super::memory::DeviceMemory;
 use super::stream::{Event, StreamRef};
 use crate::Result;
@@ -18,6 +20,10 @@ pub struct Buffer {
     ready: Event,
     /// Reused from batch to batch, so that there is one for each stream that reads at once.
     readers: Mutex<Vec<Reader>>,
+    /// Whether streams that we do not know may use this batch.
+    shared: AtomicBool,
+    /// When a shared batch was released, until the context has been fenced.
+    unfenced: Option<Instant>,
     gpu: Arc<Gpu>,
 }
 
@@ -36,6 +42,8 @@ impl Buffer {
             len,
             ready: Event::untimed(&gpu.context)?,
             readers: Mutex::new(vec![reader]),
+            shared: AtomicBool::new(false),
+            unfenced: None,
             gpu: Arc::clone(gpu),
         })
     }
@@ -46,6 +54,10 @@ impl Buffer {
 
     /// Makes `writer` wait for the kernels that still read the last batch.
     pub(super) fn before_fill(&mut self, current: &Current, writer: StreamRef) -> Result<()> {
+        if let Some(released) = self.unfenced {
+            fence(&self.gpu.context, current, released)?;
+            self.unfenced = None;
+        }
         self.readers.get_mut().iter().try_for_each(|reader| writer.wait(current, &reader.released))
     }
 
@@ -76,7 +88,16 @@ impl Buffer {
         Ok(())
     }
 
+    /// Orders `stream` after the fill, and the next fill after what any stream queues until `release`.
+    pub(super) fn share(&self, stream: Option<StreamRef>) -> Result<()> {
+        self.shared.store(true, Relaxed);
+        stream.map_or(Ok(()), |stream| stream.wait(&self.gpu.context.enter()?, &self.ready))
+    }
+
     pub fn release(&mut self) {
+        if std::mem::take(self.shared.get_mut()) {
+            self.unfenced = Some(Instant::now());
+        }
         let context = &self.gpu.context;
         for reader in self.readers.get_mut() {
             let Some((stream, _owner)) = reader.stream.take() else { continue };
@@ -110,9 +131,27 @@ impl Buffer {
     }
 }
 
+/// Waits for all that any stream of the context had queued at `released`.
+fn fence(context: &Arc<Context>, _: &Current, released: Instant) -> Result<()> {
+    /// The context of the latest finished fence, and when it began. It covers every earlier release.
+    static LATEST: Mutex<Option<(usize, Instant)>> = Mutex::new(None);
+
+    let (identity, begun) = (Arc::as_ptr(context).addr(), Instant::now());
+    if LATEST.lock().is_some_and(|(fenced, at)| fenced == identity && at > released) {
+        return Ok(());
+    }
+    // SAFETY: the context is current.
+    unsafe { call!(cuCtxSynchronize())? };
+    *LATEST.lock() = Some((identity, begun));
+    Ok(())
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
         if let Ok(current) = self.gpu.context.enter() {
+            if let Some(released) = self.unfenced {
+                let _ = fence(&self.gpu.context, &current, released);
+            }
             for event in
                 self.readers.get_mut().iter().map(|reader| &reader.released).chain([&self.ready])
             {

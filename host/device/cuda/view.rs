@@ -43,15 +43,35 @@ impl Column {
         self.view(unsafe { StreamRef::new(stream.cast()) }, None)
     }
 
+    /// For a consumer whose streams are not known, such as a framework that is given the address.
+    /// `first` waits for this column, and the consumer orders its other streams after that one.
+    ///
+    /// Before the memory is filled again, a prefetch thread waits for all work in the GPU's
+    /// context. That costs some overlap, and breaks a CUDA graph capture that is under way.
+    ///
+    /// # Safety
+    /// `first` is a stream of the GPU's primary context, and lives until this call returns.
+    pub unsafe fn on_any_stream(&self, first: Option<*mut c_void>) -> Result<CudaView<'_>> {
+        let buffer = self.cuda_buffer()?;
+        // SAFETY: `share` does not keep the handle.
+        buffer.share(first.map(|stream| unsafe { StreamRef::new(stream.cast()) }))?;
+        Ok(CudaView { column: self, address: buffer.address(), thread: PhantomData })
+    }
+
     fn view(&self, stream: StreamRef, owner: Option<&Arc<Stream>>) -> Result<CudaView<'_>> {
-        let Buffer::Cuda(buffer) = self.buffer() else {
-            return Err(Error::Data(format!(
-                "column {:?} is in host memory; use as_slice, or build the loader with Device::Cuda",
-                self.name()
-            )));
-        };
+        let buffer = self.cuda_buffer()?;
         buffer.lend(stream, owner)?;
         Ok(CudaView { column: self, address: buffer.address(), thread: PhantomData })
+    }
+
+    fn cuda_buffer(&self) -> Result<&super::Buffer> {
+        match self.buffer() {
+            Buffer::Cuda(buffer) => Ok(buffer),
+            Buffer::Host(_) => Err(Error::Data(format!(
+                "column {:?} is in host memory; use as_slice, or build the loader with Device::Cuda",
+                self.name()
+            ))),
+        }
     }
 }
 

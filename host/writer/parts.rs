@@ -1,0 +1,183 @@
+//! Where rows go until the result is whole, and how ranks' parts are put together.
+//!
+//! Ranks never write to one file, because network file systems lose writes that share a page.
+//! Each appends to two files in a folder of its own under `NAME.parts`, and renames that folder
+//! when it is done. The rank that then finds all parts done merges them.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::WriterBuilder;
+use super::table::{Table, Whole};
+use crate::{DType, Dataset, Device, Error, Field, Loader, Result};
+
+const ROWS: &str = "rows.npy";
+const VALUES: &str = "values.npy";
+const MERGE_BATCH_BYTES: usize = 4 << 20;
+
+/// One rank's rows.
+pub struct Part {
+    settings: WriterBuilder,
+    /// Made with the first batch, which sets the type and shape.
+    files: Option<Files>,
+}
+
+enum Files {
+    /// There is only one rank, so rows go straight to their places.
+    Placed(Whole),
+    Appended {
+        numbers: Table,
+        values: Table,
+        rows: u64,
+    },
+}
+
+impl WriterBuilder {
+    fn beside(&self, ending: &str) -> PathBuf {
+        self.path.with_added_extension(ending)
+    }
+
+    fn folder(&self, rank: u32, state: &str) -> PathBuf {
+        let run: String = self.run.bytes().map(|byte| format!("{byte:02x}")).collect();
+        self.beside("parts").join(format!("{rank}-of-{}.{state}{run}", self.world_size))
+    }
+
+    fn writing(&self) -> PathBuf {
+        self.folder(self.rank, "writing")
+    }
+
+    fn done(&self, rank: u32) -> PathBuf {
+        self.folder(rank, "done")
+    }
+
+    fn incomplete(&self) -> Error {
+        Error::file(&self.path, "was not written: no row arrived; write each batch, then finish")
+    }
+}
+
+/// Whether the call did its work, which another process may have done first.
+fn unless(kind: ErrorKind, path: &Path, outcome: std::io::Result<()>) -> Result<bool> {
+    match outcome {
+        Err(cause) if cause.kind() == kind => Ok(false),
+        outcome => outcome.map(|()| true).map_err(Error::io(path)),
+    }
+}
+
+impl Part {
+    /// Also removes what this rank left behind in an earlier attempt.
+    pub fn create(settings: WriterBuilder) -> Result<Self> {
+        let (parts, writing) = (settings.beside("parts"), settings.writing());
+        unless(ErrorKind::AlreadyExists, &settings.path, fs::create_dir(parts))?;
+        for stale in [&writing, &settings.done(settings.rank)] {
+            unless(ErrorKind::NotFound, stale, fs::remove_dir_all(stale))?;
+        }
+        fs::create_dir_all(&writing).map_err(Error::io(&writing))?;
+        Ok(Self { settings, files: None })
+    }
+
+    pub fn put(&mut self, field: &Field, row_numbers: &[u64], bytes: &[u8]) -> Result<()> {
+        let files = match self.files.take() {
+            Some(files) => files,
+            None => self.open(field)?,
+        };
+        match self.files.insert(files) {
+            Files::Placed(whole) => whole.put(row_numbers, bytes),
+            Files::Appended { numbers, values, rows } => {
+                numbers.put(*rows, bytemuck::cast_slice(row_numbers))?;
+                values.put(*rows, bytes)?;
+                *rows += row_numbers.len() as u64;
+                Ok(())
+            }
+        }
+    }
+
+    fn open(&self, field: &Field) -> Result<Files> {
+        let folder = self.settings.writing();
+        if self.settings.world_size == 1 {
+            return Whole::create(folder.join(VALUES), field, self.settings.rows)
+                .map(Files::Placed);
+        }
+        Ok(Files::Appended {
+            numbers: Table::create(folder.join(ROWS), &Field::new("rows", DType::U64, []))?,
+            values: Table::create(folder.join(VALUES), field)?,
+            rows: 0,
+        })
+    }
+
+    /// Says whether this rank gave the result its name. A merge ends early once `stopped`.
+    pub fn finish(mut self, stopped: impl Fn() -> bool) -> Result<bool> {
+        let settings = &self.settings;
+        match self.files.take() {
+            Some(Files::Placed(whole)) => {
+                return whole.publish(&settings.path, &settings.beside("partial")).map(|()| true);
+            }
+            Some(Files::Appended { numbers, values, rows }) => {
+                numbers.seal(rows)?;
+                values.seal(rows)?;
+            }
+            None if settings.world_size == 1 => return Err(settings.incomplete()),
+            None => {}
+        }
+        let own = settings.done(settings.rank);
+        fs::rename(settings.writing(), &own).map_err(Error::io(&own))?;
+
+        let parts: Vec<_> = (0..settings.world_size).map(|rank| settings.done(rank)).collect();
+        if !parts.iter().all(|part| part.exists()) {
+            return Ok(false);
+        }
+        // Ranks that finish together all get here, but only one can make this folder.
+        let claim = parts[0].join("merging");
+        match fs::create_dir(&claim) {
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) =>
+            {
+                return Ok(false);
+            }
+            outcome => outcome.map_err(Error::io(&claim))?,
+        }
+        if !merge(settings, &parts, &claim, stopped)? {
+            return Ok(false);
+        }
+        // Renamed first, so that a rank that is late cannot take the claim while it is removed.
+        fs::rename(&parts[0], settings.writing()).map_err(Error::io(&parts[0]))?;
+        for part in &parts[1..] {
+            fs::remove_dir_all(part).map_err(Error::io(part))?;
+        }
+        Ok(true)
+    }
+}
+
+fn merge(
+    settings: &WriterBuilder,
+    parts: &[PathBuf],
+    scratch: &Path,
+    stopped: impl Fn() -> bool,
+) -> Result<bool> {
+    let filled: Vec<_> = parts.iter().filter(|part| part.join(VALUES).exists()).collect();
+    if filled.is_empty() {
+        return Err(settings.incomplete());
+    }
+    let column = |file| Dataset::open_shards(file, filled.iter().map(|part| part.join(file)));
+    let data = column(ROWS)?.join(column(VALUES)?)?;
+    let field = &data.column(VALUES)?.field;
+    let mut whole = Whole::create(scratch.join(VALUES), field, settings.rows)?;
+    let batch_size = MERGE_BATCH_BYTES.div_ceil(field.row_bytes() + size_of::<u64>());
+    for batch in &mut Loader::builder(&data, batch_size).device(Device::Cpu).threads(1).build()? {
+        if stopped() {
+            return Ok(false);
+        }
+        let batch = batch?;
+        whole.put(batch[ROWS].as_slice()?, batch[VALUES].as_bytes()?)?;
+    }
+    whole.publish(&settings.path, &settings.beside("partial")).map(|()| true)
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        self.files = None;
+        let _ = fs::remove_dir_all(self.settings.writing());
+        // This fails while any part is left, as it should.
+        let _ = fs::remove_dir(self.settings.beside("parts"));
+    }
+}

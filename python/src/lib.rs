@@ -1,1 +1,38 @@
-//! Empty.
+//! `gpufeed._native`, on which the Python package is built. `_native.pyi` describes it.
+//!
+//! Two rules keep it from hanging. Whatever may wait, including dropping a thread's owner, lets go
+//! of the GIL first. And a forked child never touches what it inherited, since the threads that
+//! held its locks are gone.
+
+mod array;
+mod dataset;
+#[allow(unsafe_code)]
+mod dlpack;
+mod error;
+#[allow(unsafe_code)]
+mod fork;
+mod loader;
+#[allow(unsafe_code)]
+mod memory;
+mod settings;
+mod threads;
+mod tools;
+mod transform;
+mod writer;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+#[pyo3(name = "_native")]
+fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    fork::watch();
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<array::Array>()?;
+    module.add_class::<dataset::Dataset>()?;
+    module.add_class::<loader::Loader>()?;
+    module.add_class::<writer::Output>()?;
+    module.add_class::<writer::Writer>()?;
+    module.add_function(wrap_pyfunction!(loader::plan, module)?)?;
+    module.add_function(wrap_pyfunction!(tools::command, module)?)?;
+    module.add_function(wrap_pyfunction!(tools::doctor, module)?)
+}

@@ -1,0 +1,149 @@
+"""Datasets, and views of them."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _native
+from ._errors import ArgumentError, DataError, SettingError
+from ._values import Progress, check_columns, listed
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Field(NamedTuple):
+    """A column's type, by NumPy's name for it, and the shape of one of its rows."""
+
+    dtype: str
+    shape: tuple[int, ...] = ()
+
+
+class Stats(NamedTuple):
+    """A column's figures. NaN is counted, and left out of the rest. `std` is the population's."""
+
+    mean: "NDArray[Any]"
+    std: "NDArray[Any]"
+    min: "NDArray[Any]"
+    max: "NDArray[Any]"
+    nan_count: "NDArray[Any]"
+
+
+def schema_of(fields: Iterable[tuple[str, str, list[int]]]) -> dict[str, Field]:
+    return {name: Field(dtype, tuple(shape)) for name, dtype, shape in fields}
+
+
+class Dataset:
+    """Named columns with the same number of rows, made by `gpufeed.open`.
+
+    Views share the data. A pickle holds the paths of files, and the values of arrays.
+    """
+
+    def __init__(self, native: _native.Dataset, make: Callable[..., "Dataset"], *arguments: Any):
+        self._native = native
+        self._recipe = make, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (*self._recipe, len(self), self.schema)
+
+    def __len__(self) -> int:
+        return self._native.rows()
+
+    def __repr__(self) -> str:
+        columns = [f"{name!r}: {f.dtype}{list(f.shape) or ''}" for name, f in self.schema.items()]
+        more = [f"and {len(columns) - 20} more"] if len(columns) > 20 else []
+        return f"gpufeed.Dataset({len(self)} rows, {', '.join(columns[:20] + more)})"
+
+    @property
+    def schema(self) -> dict[str, Field]:
+        """The columns, as they are stored."""
+        return schema_of(self._native.fields())
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The files' columns that could not be used, each with the reason."""
+        return dict(self._native.skipped())
+
+    def vocabulary(self, column: str) -> list[str] | None:
+        """The words behind a column of codes, if it has any."""
+        check_columns([column], self.schema)
+        return self._native.vocabulary(column)
+
+    def join(self, other: "Dataset") -> "Dataset":
+        """Puts the columns of `other` beside these."""
+        if not isinstance(other, Dataset):
+            raise ArgumentError(f"join: takes a Dataset, not a {type(other).__name__}")
+        return _view(self, "join", other)
+
+    def select(self, *columns: str | Iterable[str]) -> "Dataset":
+        """Only these columns. The others are not read."""
+        names = [name for group in columns for name in listed(group)]
+        check_columns(names, self.schema)
+        return _view(self, "select", names)
+
+    def stack(self, name: str, columns: Iterable[str]) -> "Dataset":
+        """Replaces these columns by one, `name`, whose rows hold their values end to end."""
+        columns = listed(columns)
+        check_columns(columns, self.schema)
+        return _view(self, "stack", {"name": name, "columns": columns})
+
+    def slice(self, start: int = 0, stop: int | None = None) -> "Dataset":
+        """Only the rows from `start` up to `stop`."""
+        return _view(self, "slice", {"start": start, "stop": len(self) if stop is None else stop})
+
+    def split(
+        self, fraction: float, seed: int = 0, *, block_rows: int = 1
+    ) -> tuple["Dataset", "Dataset"]:
+        """A training set, and a validation set with `fraction` of the rows, spread evenly.
+
+        Blocks of `block_rows` stay on one side. That makes the validation set cheaper to read,
+        but may leave classes of sorted data out of it.
+        """
+        settings = {"fraction": fraction, "seed": seed, "block_rows": block_rows}
+        return _view(self, "split", settings, False), _view(self, "split", settings, True)
+
+    def stats(
+        self,
+        column: str,
+        *,
+        axis: int | None = None,
+        pooled: bool = False,
+        progress: Progress | None = None,
+    ) -> Stats:
+        """Reads a column once, in bounded memory, and gives figures for each element of a row.
+
+        With `axis` there is a figure for each index of that axis of a row, such as a channel, and
+        with `pooled` one in all. `progress` is called with the rows done and the rows in all.
+        """
+        import numpy as np
+
+        check_columns([column], self.schema)
+        if pooled and axis is not None:
+            raise SettingError("axis: cannot be given with pooled=True; choose one")
+        settings = {"axis": axis, "pooled": pooled, "progress": progress}
+        shape, figures, nans = self._native.stats(column, settings)
+        return Stats(*(np.reshape(values, shape) for values in (*figures, nans)))
+
+
+def _view(data: Dataset, method: str, *arguments: Any) -> Dataset:
+    natives = (given._native if isinstance(given, Dataset) else given for given in arguments)
+    return Dataset(getattr(data._native, method)(*natives), _view, data, method, *arguments)
+
+
+def joined(*parts: Dataset) -> Dataset:
+    """Many datasets side by side, with a pickle that does not nest."""
+    native = parts[0]._native
+    for part in parts[1:]:
+        native = native.join(part._native)
+    return Dataset(native, joined, *parts)
+
+
+def _reopen(
+    make: Callable[..., Dataset], arguments: tuple[Any, ...], rows: int, schema: dict[str, Field]
+) -> Dataset:
+    data = make(*arguments)
+    if (len(data), data.schema) != (rows, schema):
+        raise DataError(
+            f"the files have changed since the dataset was pickled: it had {rows} rows of "
+            f"{schema}, and is now {data!r}; open it again"
+        )
+    return data

@@ -1,0 +1,317 @@
+"""The loader."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+
+from . import _cluster, _frameworks, _lifetime, _native
+from ._dataset import Dataset, Field, schema_of
+from ._errors import (
+    ArgumentError,
+    CheckpointError,
+    DeviceError,
+    MemoryLimitError,
+    SettingError,
+    StateError,
+)
+from ._transforms import Transform, chains
+from ._values import Report, check_columns, listed
+
+_Assemble = Callable[[list[_native.Array]], Any]
+
+
+class Loader:
+    """Yields a dataset's rows in batches. Each pass over it is a new epoch, counted from 0.
+
+    A batch stays valid for as long as it is held. Rank and device are settled at first use, so a
+    loader can be built before the process group.
+
+    Args:
+        data: From `gpufeed.open`.
+        batch_size: The rows in each of this rank's batches.
+        shuffle: "full", "block", or True to choose between them by the size of the data.
+        block_rows: The rows in a block of a block shuffle.
+        lanes: How many blocks it draws from at once, over all ranks.
+        seed: Of the order and of random transforms. It must be the same on all ranks.
+        drop_last: Leaves out an epoch's last step if it is short.
+        transforms: For each column, a transform or a list of them.
+        index: The name of an added int64 column, which holds each row's number within `data`.
+        output: Column names, to yield tuples instead of dicts. One name yields that column alone.
+        device: "auto", "cpu", "cuda" or "cuda:N". Without a number, the GPU is this rank's own.
+        framework: "torch", "jax" or "numpy". None yields `Array`s, which speak DLPack.
+        rank: From torch.distributed, JAX, torchrun or srun if None, as is `world_size`.
+        even_steps: Gives all ranks the same number of steps. Turn it off for evaluation.
+        io: "auto", "map", "read" or "direct". It never changes the order.
+        threads: The threads that gather rows.
+        prefetch: How many batches are prepared ahead.
+        memory_limit: Host memory, including the batches you hold, as bytes or as "2GiB".
+        device_memory_limit: GPU memory for batches, likewise.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        batch_size: int = 1,
+        *,
+        shuffle: bool | Literal["full", "block"] = False,
+        block_rows: int | None = None,
+        lanes: int | None = None,
+        seed: int = 0,
+        drop_last: bool = False,
+        transforms: Mapping[str, Transform | Sequence[Transform]] | None = None,
+        index: str | None = None,
+        output: str | Sequence[str] | None = None,
+        device: Any = "auto",
+        framework: Literal["torch", "jax", "numpy"] | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        even_steps: bool = True,
+        io: Literal["auto", "map", "read", "direct"] = "auto",
+        threads: int | None = None,
+        prefetch: int | None = None,
+        memory_limit: int | str | None = None,
+        device_memory_limit: int | str | None = None,
+    ) -> None:
+        if not isinstance(data, Dataset):
+            raise ArgumentError(f"data: is a {type(data).__name__}; give what gpufeed.open returns")
+        if framework not in _frameworks.NAMES:
+            raise SettingError(f"framework: {framework!r} is not one of torch, jax, numpy, None")
+        self.dataset, self.batch_size = data, batch_size
+        self._framework = framework
+        self._output = output if output is None or isinstance(output, str) else listed(output)
+        self._settings: dict[str, Any] = {
+            "batch_size": batch_size,
+            "shuffle": ("auto" if shuffle else "none") if shuffle in (True, False) else shuffle,
+            "block_rows": block_rows,
+            "lanes": lanes,
+            "seed": seed,
+            "drop_last": drop_last,
+            "transforms": chains({} if transforms is None else transforms),
+            "index": index,
+            "device": str(device),
+            "rank": rank,
+            "world_size": world_size,
+            "even_steps": even_steps,
+            "io": io,
+            "threads": threads,
+            "prefetch": prefetch,
+            "memory_limit": memory_limit,
+            "device_memory_limit": device_memory_limit,
+        }
+        self.__setstate__({})
+        self._check()
+
+    def _check(self) -> None:
+        """Finds what can be found wrong before rank and device are known."""
+        settings = self._settings
+        if self._output is not None:
+            index = [] if settings["index"] is None else [settings["index"]]
+            check_columns(listed(self._output), [*self.dataset.schema, *index])
+        placed = None not in (settings["rank"], settings["world_size"])
+        assumed: dict[str, Any] = {} if placed else {"rank": 0, "world_size": 1}
+        if settings["device"] == "auto":
+            assumed["device"] = "cuda"
+        try:
+            _native.plan(self.dataset._native, settings | assumed)
+        except MemoryLimitError:
+            if not assumed:
+                raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("dataset", "batch_size", "_framework", "_output", "_settings")
+        state = self._native.checkpoint() if self._native else self._resume
+        return {name: getattr(self, name) for name in kept} | {"_resume": state}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._native: _native.Loader | None = None
+        self._resume: str | None = None
+        self._pid, self._starting, self._closed, self._passes = (
+            os.getpid(),
+            threading.Lock(),
+            False,
+            0,
+        )
+        vars(self).update(state)
+
+    def _started(self) -> _native.Loader:
+        if self._native is None:
+            if self._pid != os.getpid() and not _cluster.is_forked_rank():
+                raise StateError(
+                    "the loader was made before the process forked, so each child would yield the "
+                    "same rows; make it in the child, and do not wrap it in a DataLoader"
+                )
+            with self._starting:
+                if self._closed:
+                    raise StateError("the loader is closed; make a new one")
+                self._native = self._native or self._start()
+        return self._native
+
+    def _start(self) -> _native.Loader:
+        place = _cluster.locate(self._settings["rank"], self._settings["world_size"])
+        native = self._open(self._settings | {"rank": place.rank, "world_size": place.world_size})
+        if self._resume is not None:
+            native.restore(self._resume)
+        self._place, self._assemble = place, self._assembler(native)
+        _lifetime.running.add(self)
+        return native
+
+    def _open(self, settings: dict[str, Any]) -> _native.Loader:
+        def on(device: str) -> _native.Loader:
+            return _native.Loader(self.dataset._native, settings | {"device": device})
+
+        device = _frameworks.usable_device(self._framework, settings["device"])
+        if device not in ("auto", "cuda") or not (gpu := _cluster.local_gpu(self._framework)):
+            return on(device)
+        try:
+            return on(f"cuda:{gpu}")
+        except DeviceError:
+            # "auto" may settle for the CPU, but not for another rank's GPU.
+            if device == "auto" and (native := on("auto")).device() == "cpu":
+                return native
+            raise
+
+    def _assembler(self, native: _native.Loader) -> _Assemble:
+        output, schema, device = self._output, schema_of(native.fields()), native.device()
+        wanted = schema if output is None else listed(output)
+        steps = [
+            (name, at, _frameworks.converter(self._framework, device, name, field))
+            for at, (name, field) in enumerate(schema.items())
+            if name in wanted
+        ]
+
+        def as_dict(columns: list[_native.Array]) -> dict[str, Any]:
+            return {name: convert(columns[at]) for name, at, convert in steps}
+
+        if output is None:
+            return as_dict
+        if isinstance(output, str):
+            return lambda columns: as_dict(columns)[output]
+        return lambda columns: tuple(map(as_dict(columns).__getitem__, output))
+
+    def _begin_pass(self) -> tuple[_native.Loader, int]:
+        native = self._started()
+        _cluster.confirm(
+            self._place, self._settings["rank"], self._settings["world_size"], "loader"
+        )
+        native.end_pass()
+        self._passes += 1
+        return native, self._passes
+
+    def __iter__(self) -> Iterator[Any]:
+        """The next epoch, or the rest of one that was resumed. It begins at its first `next`."""
+        return _Pass(self, repeat=False)
+
+    def repeat(self) -> Iterator[Any]:
+        """Epoch after epoch with no end, for training that counts steps."""
+        # A generator, since Keras accepts no other iterator.
+        yield from _Pass(self, repeat=True)
+
+    def __len__(self) -> int:
+        """This rank's batches in a whole epoch."""
+        return self._started().batches()
+
+    def __bool__(self) -> bool:
+        # Without this, `if loader:` would call `__len__` and settle the rank.
+        return True
+
+    @property
+    def rank(self) -> int:
+        """Which of the job's processes this is."""
+        self._started()
+        return self._place.rank
+
+    @property
+    def world_size(self) -> int:
+        """How many processes share each epoch."""
+        self._started()
+        return self._place.world_size
+
+    @property
+    def device(self) -> str:
+        """Where batches are delivered: "cpu" or "cuda:N"."""
+        return self._started().device()
+
+    @property
+    def schema(self) -> dict[str, Field]:
+        """The columns of a batch, after their transforms."""
+        return schema_of(self._started().fields())
+
+    @property
+    def sampler(self) -> "_Sampler":
+        """Has `set_epoch`, which is where Lightning and DistributedSampler's users look for it."""
+        return _Sampler(self)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass this epoch. A place in it that was loaded or skipped to is kept."""
+        self._started().set_epoch({"epoch": epoch})
+
+    def skip(self, batches: int) -> None:
+        """Passes over this many batches without reading them, into later epochs if need be."""
+        self._started().skip({"batches": batches})
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was yielded, as plain data. All ranks agree on it."""
+        state: dict[str, Any] = json.loads(self._started().checkpoint())
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from there. World size, batch size and device may differ."""
+        try:
+            # Some checkpoint libraries give numbers back as arrays.
+            text = json.dumps(dict(state), default=lambda array: array.tolist())
+        except (AttributeError, TypeError, ValueError) as cause:
+            raise CheckpointError(f"cannot resume: this is not a state_dict ({cause})") from cause
+        self._started().restore(text)
+
+    def report(self) -> Report:
+        """Where the time and memory have gone so far, and which stage limits the run."""
+        return Report.parse(self._started().report())
+
+    def close(self) -> None:
+        """Stops the threads and frees the memory. Batches that are held stay valid."""
+        self._stop()
+
+    def _stop(self) -> None:
+        self._closed = True
+        if self._native:
+            self._native.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Sampler:
+    def __init__(self, loader: Loader) -> None:
+        self.set_epoch = loader.set_epoch
+
+
+class _Pass:
+    def __init__(self, loader: Loader, repeat: bool) -> None:
+        self._loader, self._repeat = loader, repeat
+        self._native: _native.Loader | None = None
+        self._number, self._ended = 0, False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        loader = self._loader
+        if self._ended:
+            raise StopIteration
+        if self._native is None:
+            self._native, self._number = loader._begin_pass()
+        elif self._number != loader._passes:
+            raise StateError(
+                "another pass over this loader has begun, and a loader has one place in its data; "
+                "make a second loader to look at a batch in the middle of an epoch"
+            )
+        columns = self._native.next() or (self._native.next() if self._repeat else None)
+        if columns is None:
+            self._ended = True
+            raise StopIteration
+        return loader._assemble(columns)

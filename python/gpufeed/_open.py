@@ -1,0 +1,145 @@
+"""From paths and arrays to a dataset."""
+
+import glob
+import mmap
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _native
+from ._dataset import Dataset, joined
+from ._errors import ArgumentError, DataError
+from ._values import Path, Progress, dtype_name, is_path, listed, numeric, per_column, raw
+
+
+def open(
+    source: Path | Sequence[Path] | Mapping[str, Any],
+    *,
+    dtype: Any = None,
+    shape: int | Sequence[int] | None = None,
+    seq_len: int | None = None,
+    columns: Sequence[str] | None = None,
+    schema: Mapping[str, Any] | None = None,
+    vocabularies: Mapping[str, Sequence[str]] | None = None,
+    learn_vocabularies: int | None = None,
+    fill: float | Mapping[str, float] | None = None,
+    pad: int | Mapping[str, int] | None = None,
+    index_folder: Path | None = None,
+    progress: Progress | None = None,
+) -> Dataset:
+    """Opens data where it lies. Do not change a file or an array while it is open.
+
+    Args:
+        source: A file, a glob, a folder or a list of shards that name their own columns. Or a dict
+            with one of those for each column, or an array, or anything else that has `shape` and
+            `dtype` and can be sliced, such as an h5py or Zarr array.
+        dtype: The type of the elements, for files with no header.
+        shape: The shape of one row of raw binary.
+        seq_len: Cuts tokens into the columns "inputs" and "targets", each of this length.
+        columns: Opens only these.
+        schema: Opens only these columns, each as a type or as `(type, shape)`.
+        vocabularies: For TFRecord features of strings, the words that become codes.
+        learn_vocabularies: Finds the words of each such feature that has at most this many.
+        fill: What stands for a missing value: one number, or a dict by column.
+        pad: The length to pad or cut rows of varying length to: one, or a dict by column.
+        index_folder: Where the indexes of TFRecord files are kept.
+        progress: Called with the bytes done and the bytes in all, while files are indexed.
+    """
+    options = {
+        "dtype": None if dtype is None else dtype_name(dtype),
+        "shape": None if shape is None else listed(shape),
+        "seq_len": seq_len,
+        "columns": None if columns is None else listed(columns),
+        "schema": None if schema is None else [_declared(*item) for item in schema.items()],
+        "vocabularies": vocabularies and dict(vocabularies),
+        "learn_vocabularies": learn_vocabularies,
+        "index_folder": index_folder,
+        **per_column("fill", fill, "default_fill"),
+        **per_column("pad", pad, "default_pad"),
+    }
+    if not isinstance(source, Mapping):
+        if not _names_files(source):
+            raise ArgumentError(
+                f"open: takes paths or a dict of columns, not a {type(source).__name__}; "
+                'name an array, as in open({"x": array})'
+            )
+        return _files(None, source, options, progress)
+    if not source:
+        raise DataError("a dataset needs at least one column")
+    return joined(*(_column(name, given, options, progress) for name, given in source.items()))
+
+
+def _declared(name: str, kind: Any) -> tuple[str, str, list[int]]:
+    dtype, shape = kind if isinstance(kind, tuple | list) and len(kind) == 2 else (kind, ())
+    return name, dtype_name(dtype), listed(shape)
+
+
+def _names_files(value: Any) -> bool:
+    return is_path(value) or (isinstance(value, list | tuple) and all(map(is_path, value)))
+
+
+def _column(name: str, given: Any, options: dict[str, Any], progress: Progress | None) -> Dataset:
+    if not isinstance(name, str):
+        raise ArgumentError(f"open: a column's name is {name!r}; give a string")
+    if _names_files(given):
+        return _files(name, given, options, progress)
+    import numpy as np
+
+    # The file behind np.load(mmap_mode="r") is better read directly, and then pickles by path.
+    if isinstance(given, np.memmap) and isinstance(given.base, mmap.mmap) and given.mode == "r":
+        path = str(given.filename)
+        if path.endswith(".npy") and os.path.isfile(path) and _is_all_of(given, path):
+            return _files(name, path, {}, None)
+    lazy = all(hasattr(given, attribute) for attribute in ("shape", "dtype", "__getitem__"))
+    in_memory = hasattr(given, "__dlpack__") or hasattr(given, "to_numpy")
+    return _sliced(name, given) if lazy and not in_memory else _array(name, given)
+
+
+def _is_all_of(array: Any, path: str) -> bool:
+    import numpy as np
+
+    try:
+        whole = np.load(path, mmap_mode="r")
+    except ValueError:
+        return False
+    layout = ("shape", "dtype", "strides", "offset")
+    return all(getattr(array, name) == getattr(whole, name) for name in layout)
+
+
+def _absolute(path: Path) -> str:
+    folder = os.getcwd()
+    return os.path.join(folder if os.path.exists(path) else glob.escape(folder), path)
+
+
+def _files(
+    name: str | None, paths: Any, options: dict[str, Any], progress: Progress | None
+) -> Dataset:
+    native = _native.Dataset.open(name, paths, options, progress)
+    kept = _absolute(paths) if is_path(paths) else [_absolute(path) for path in paths]
+    return Dataset(native, _files, name, kept, options, None)
+
+
+def _described(name: str, array: Any) -> tuple[str, str, list[int]]:
+    if not array.shape:
+        raise DataError(f"column {name!r} is a single number; give an array with an axis of rows")
+    return name, dtype_name(array.dtype), list(array.shape[1:])
+
+
+def _array(name: str, given: Any) -> Dataset:
+    array = numeric(given, f"column {name!r}")
+    native = _native.Dataset.from_bytes(_described(name, array), raw(array))
+    return Dataset(native, _array, name, array)
+
+
+def _sliced(name: str, store: Any) -> Dataset:
+    column = _described(name, store)
+
+    def read(start: int, stop: int) -> Any:
+        rows = numeric(store[start:stop], f"column {name!r}")
+        if _described(name, rows) != column:
+            raise DataError(
+                f"column {name!r} gave {rows.dtype}{list(rows.shape)}, not {column[1:]}"
+            )
+        return raw(rows)
+
+    return Dataset(_native.Dataset.from_reader(column, store.shape[0], read), _sliced, name, store)

@@ -1,0 +1,89 @@
+"""Users' arguments on their way to the native module, and plain data on its way back."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ._errors import ArgumentError, ColumnError
+
+Path = str | os.PathLike[str]
+Progress = Callable[[int, int], object]
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def listed(value: Any) -> list[Any]:
+    """The items of a collection, or else the one value."""
+    return list(value) if isinstance(value, Iterable) and not is_path(value) else [value]
+
+
+def dtype_name(dtype: Any) -> str:
+    """NumPy's name for a type of NumPy, PyTorch or JAX."""
+    if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    import numpy as np
+
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError as cause:
+        raise ArgumentError(f'dtype: is {dtype!r}; give a name such as "float32"') from cause
+
+
+def raw(array: Any) -> Any:
+    """An array's little-endian bytes in C order, with no copy if they are stored so."""
+    import numpy as np
+
+    dtype = array.dtype.newbyteorder("<") if array.dtype.byteorder == ">" else array.dtype
+    return np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
+
+
+def numeric(array: Any, what: str) -> Any:
+    """An array of numbers in host memory."""
+    import numpy as np
+
+    if np.ma.is_masked(array):
+        raise ArgumentError(f"{what} has masked values; give array.filled(value)")
+    try:
+        array = np.asarray(array)
+    except (TypeError, ValueError, RuntimeError) as cause:
+        raise ArgumentError(f"{what} cannot be made a NumPy array: {cause}") from cause
+    if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
+        raise ArgumentError(f"{what} holds {array.dtype}, not numbers; convert it with astype")
+    return array
+
+
+def per_column(name: str, value: object, default: str) -> dict[str, object]:
+    """A setting that is a dict by column, or else one value for all, which goes by `default`."""
+    return {name: dict(value)} if isinstance(value, Mapping) else {default: value}
+
+
+def check_columns(names: Iterable[object], known: Iterable[str]) -> None:
+    columns = dict.fromkeys(known)
+    for name in names:
+        if not isinstance(name, str) or name not in columns:
+            shown = ", ".join([*map(repr, list(columns)[:20]), *["and more"][: len(columns) > 20]])
+            raise ColumnError(f"there is no column {name!r}; the columns are {shown}")
+
+
+class Report(dict[str, Any]):
+    """Plain data whose keys can also be read as attributes. Printing it gives a summary."""
+
+    _text = ""
+
+    @classmethod
+    def parse(cls, data: str, text: str = "") -> "Report":
+        """Reads JSON from the native module."""
+        report: Report = json.loads(data, object_hook=cls)
+        report._text = text
+        return report
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"a report has no {name!r}; it has {', '.join(self)}")
+        return self[name]
+
+    def __str__(self) -> str:
+        return self._text or repr(self)

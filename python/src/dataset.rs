@@ -1,0 +1,148 @@
+//! Opening data, and views of it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gpufeed::{OpenOptions, Per};
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+
+use crate::error::Result;
+use crate::memory::{Bytes, Reader};
+use crate::settings::{Described, Settings, apply, described, field};
+use crate::threads::check_signals;
+
+#[pyclass(frozen, module = "gpufeed._native")]
+pub struct Dataset(pub gpufeed::Dataset);
+
+/// A path or a glob, or else a list of shards.
+#[derive(FromPyObject)]
+enum Paths {
+    One(PathBuf),
+    Shards(Vec<PathBuf>),
+}
+
+/// The shape, then mean, standard deviation, minimum and maximum, then the NaN counts.
+type Figures = (Vec<usize>, [Vec<f64>; 4], Vec<u64>);
+
+fn options(settings: &Settings<'_>) -> Result<OpenOptions> {
+    let mut options = gpufeed::Dataset::options();
+    apply!(options, settings.word: dtype);
+    apply!(options, settings.get: shape as Vec<usize>, columns as Vec<String>, index_folder as PathBuf);
+    apply!(options, settings.get: seq_len, learn_vocabularies, default_fill, default_pad);
+    if let Some(schema) = settings.get::<Vec<Described>>("schema")? {
+        options = options.schema(schema.into_iter().map(field).collect::<Result<Vec<_>>>()?);
+    }
+    let vocabularies = settings.get::<BTreeMap<String, Vec<String>>>("vocabularies")?;
+    for (column, words) in vocabularies.unwrap_or_default() {
+        options = options.vocabulary(column, words);
+    }
+    for (column, value) in settings.get::<BTreeMap<String, f64>>("fill")?.unwrap_or_default() {
+        options = options.fill(column, value);
+    }
+    for (column, length) in settings.get::<BTreeMap<String, usize>>("pad")?.unwrap_or_default() {
+        options = options.pad(column, length);
+    }
+    Ok(options)
+}
+
+/// Tells a user's callback of progress, and looks for Ctrl-C.
+pub fn tell(callback: Option<&Py<PyAny>>, done: u64, total: u64) -> Result<()> {
+    if let Some(callback) = callback {
+        Python::attach(|py| callback.call1(py, (done, total)))?;
+    }
+    check_signals()
+}
+
+#[pymethods]
+impl Dataset {
+    #[staticmethod]
+    fn open(
+        py: Python<'_>,
+        name: Option<&str>,
+        paths: Paths,
+        settings: Settings<'_>,
+        progress: Option<Py<PyAny>>,
+    ) -> Result<Self> {
+        let interruption = Arc::new(Mutex::new(None));
+        let noted = Arc::clone(&interruption);
+        let options = options(&settings)?.progress(move |done, total| {
+            tell(progress.as_ref(), done, total)
+                .map_err(|error| *noted.lock() = Some(error))
+                .is_ok()
+        });
+        let opened = py.detach(|| match (name, paths) {
+            (None, Paths::One(path)) => options.open(path),
+            (None, Paths::Shards(paths)) => options.open_files(paths),
+            (Some(name), Paths::One(path)) => options.open_columns([(name, path)]),
+            (Some(name), Paths::Shards(paths)) => options.open_shards(name, paths),
+        });
+        let interruption = interruption.lock().take();
+        interruption.map_or(Ok(()), Err)?;
+        Ok(Self(opened?))
+    }
+
+    #[staticmethod]
+    fn from_bytes(column: Described, array: &Bound<'_, PyAny>) -> Result<Self> {
+        Ok(Self(gpufeed::Dataset::from_bytes(field(column)?, Bytes::of(array)?)?))
+    }
+
+    #[staticmethod]
+    fn from_reader(column: Described, rows: u64, read: Py<PyAny>) -> Result<Self> {
+        Ok(Self(gpufeed::Dataset::from_source(Reader { field: field(column)?, rows, read })?))
+    }
+
+    fn rows(&self) -> u64 {
+        self.0.len()
+    }
+
+    fn fields(&self) -> Vec<Described> {
+        self.0.fields().map(described).collect()
+    }
+
+    fn skipped(&self) -> Vec<(&str, &str)> {
+        self.0.skipped().collect()
+    }
+
+    fn vocabulary(&self, column: &str) -> Option<Vec<String>> {
+        self.0.vocabulary(column).map(<[_]>::to_vec)
+    }
+
+    fn join(&self, other: &Self) -> Result<Self> {
+        Ok(Self(self.0.clone().join(other.0.clone())?))
+    }
+
+    fn select(&self, names: Vec<String>) -> Result<Self> {
+        Ok(Self(self.0.select(names)?))
+    }
+
+    fn stack(&self, settings: Settings<'_>) -> Result<Self> {
+        let (name, columns): (String, Vec<String>) =
+            (settings.need("name")?, settings.need("columns")?);
+        Ok(Self(self.0.stack(&name, columns)?))
+    }
+
+    fn slice(&self, settings: Settings<'_>) -> Result<Self> {
+        Ok(Self(self.0.slice(settings.need::<u64>("start")?..settings.need("stop")?)?))
+    }
+
+    fn split(&self, settings: Settings<'_>, validation: bool) -> Result<Self> {
+        let (fraction, seed) = (settings.need("fraction")?, settings.need("seed")?);
+        let (training, held_out) =
+            self.0.split_blocks(fraction, seed, settings.need("block_rows")?)?;
+        Ok(Self(if validation { held_out } else { training }))
+    }
+
+    fn stats(&self, py: Python<'_>, column: &str, settings: Settings<'_>) -> Result<Figures> {
+        let per = match settings.get("axis")? {
+            Some(axis) => Per::Axis(axis),
+            None if settings.need("pooled")? => Per::Column,
+            None => Per::Feature,
+        };
+        let progress = settings.get::<Py<PyAny>>("progress")?;
+        let report = |done| tell(progress.as_ref(), done, self.0.len());
+        let stats = py.detach(|| self.0.stats_with(column, per, report))?;
+        Ok((stats.shape, [stats.mean, stats.std, stats.min, stats.max], stats.nan_count))
+    }
+}

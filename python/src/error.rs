@@ -1,0 +1,87 @@
+//! The library's errors, as the exceptions of `gpufeed._errors`.
+
+use std::io;
+use std::path::Path;
+
+use gpufeed::Error;
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+
+pub type Result<T> = std::result::Result<T, Raised>;
+
+/// An error on its way to Python. It can be made without the GIL.
+pub enum Raised {
+    Library(Error),
+    Python(PyErr),
+    /// The name of a class, and its message.
+    Named(&'static str, String),
+}
+
+impl From<Error> for Raised {
+    fn from(error: Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<PyErr> for Raised {
+    fn from(error: PyErr) -> Self {
+        Self::Python(error)
+    }
+}
+
+impl From<Raised> for PyErr {
+    fn from(raised: Raised) -> Self {
+        Python::attach(|py| match raised {
+            Raised::Python(error) => error,
+            Raised::Named(class, message) => named(py, class, message),
+            Raised::Library(error) => from_library(py, error),
+        })
+    }
+}
+
+fn made<'py>(py: Python<'py>, maker: &str, arguments: impl pyo3::call::PyCallArgs<'py>) -> PyErr {
+    let exception =
+        py.import("gpufeed._errors").and_then(|errors| errors.call_method1(maker, arguments));
+    exception.map_or_else(|failure| failure, PyErr::from_value)
+}
+
+fn named(py: Python<'_>, class: &str, message: String) -> PyErr {
+    made(py, class, (message,))
+}
+
+/// The `OSError` that Python would raise for `cause`, with our message.
+pub fn refused(message: String, path: &Path, cause: &io::Error) -> PyErr {
+    let code = cause.raw_os_error().or(match cause.kind() {
+        io::ErrorKind::NotFound => Some(libc::ENOENT),
+        io::ErrorKind::AlreadyExists => Some(libc::EEXIST),
+        _ => None,
+    });
+    Python::attach(|py| made(py, "os_error", (message, code, path.as_os_str())))
+}
+
+fn from_library(py: Python<'_>, error: Error) -> PyErr {
+    let message = error.to_string();
+    let class = match error {
+        Error::Io { path, cause, .. } => return refused(message, &path, &cause),
+        Error::Source { cause, .. } => {
+            let error = named(py, "SourceError", message);
+            match cause.downcast::<PyErr>() {
+                Ok(cause) if !cause.is_instance_of::<PyException>(py) => return *cause,
+                cause => error.set_cause(py, cause.ok().map(|cause| *cause)),
+            }
+            return error;
+        }
+        Error::File { .. } | Error::Data(_) => "DataError",
+        Error::Setting { .. } => "SettingError",
+        Error::Checkpoint(_) => "CheckpointError",
+        Error::Memory(_) => "MemoryLimitError",
+        Error::Device(_) | Error::Cuda { .. } => "DeviceError",
+        _ => "StateError",
+    };
+    named(py, class, message)
+}
+
+/// JSON text, which the package turns into plain data.
+pub fn json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|cause| Raised::Named("DataError", cause.to_string()))
+}

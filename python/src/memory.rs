@@ -1,0 +1,75 @@
+//! Python's memory, as the library's rows.
+
+use std::ops::Range;
+
+use gpufeed::{BoxError, Field, Source};
+use pyo3::buffer::PyUntypedBuffer;
+use pyo3::prelude::*;
+
+use crate::error::{Raised, Result};
+
+/// The bytes of an array. While this lives, the array can be neither freed nor resized.
+pub struct Bytes(PyUntypedBuffer);
+
+impl Bytes {
+    pub fn of(array: &Bound<'_, PyAny>) -> Result<Self> {
+        let buffer = PyUntypedBuffer::get(array)?;
+        if !buffer.is_c_contiguous() {
+            return Err(Raised::Named("DataError", "the array is not in C order".into()));
+        }
+        Ok(Self(buffer))
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        if self.0.len_bytes() == 0 {
+            return &[];
+        }
+        // SAFETY: the exporter keeps these contiguous bytes until the buffer is released. As with
+        // a mapped file, the user is told not to change them meanwhile.
+        unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), self.0.len_bytes()) }
+    }
+}
+
+/// A column behind a Python function from `(start, stop)` to the bytes of those rows.
+pub struct Reader {
+    pub field: Field,
+    pub rows: u64,
+    pub read: Py<PyAny>,
+}
+
+impl Source for Reader {
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn fields(&self) -> Vec<Field> {
+        vec![self.field.clone()]
+    }
+
+    fn read(
+        &self,
+        _: usize,
+        rows: Range<u64>,
+        out: &mut [u8],
+    ) -> std::result::Result<(), BoxError> {
+        let read = |py: Python<'_>| {
+            let array = self.read.bind(py).call1((rows.start, rows.end))?;
+            copy_from(&array, out)
+        };
+        Ok(Python::try_attach(read).ok_or("Python is shutting down")??)
+    }
+}
+
+/// Copies an array that a user's function returned, which must fill `out` exactly.
+pub fn copy_from(array: &Bound<'_, PyAny>, out: &mut [u8]) -> PyResult<()> {
+    let bytes = Bytes::of(array)?;
+    let (given, wanted) = (bytes.as_ref().len(), out.len());
+    if given != wanted {
+        let message = format!("{given} bytes were returned where {wanted} were asked for");
+        return Err(Raised::Named("DataError", message).into());
+    }
+    out.copy_from_slice(bytes.as_ref());
+    Ok(())
+}

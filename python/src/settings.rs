@@ -1,0 +1,74 @@
+//! Keyword arguments, with errors that name the one at fault.
+
+use std::str::FromStr;
+
+use pyo3::conversion::FromPyObjectOwned;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::{Raised, Result};
+
+/// A dict in which `None` stands for the default.
+#[derive(FromPyObject)]
+pub struct Settings<'py>(Bound<'py, PyDict>);
+
+impl<'py> Settings<'py> {
+    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Result<Option<T>> {
+        let Some(value) = self.0.get_item(name)?.filter(|value| !value.is_none()) else {
+            return Ok(None);
+        };
+        value.extract().map(Some).map_err(|cause: T::Error| {
+            let (py, cause): (_, PyErr) = (value.py(), cause.into());
+            let shown: String = gpufeed::plain(format!("{value:?}")).chars().take(80).collect();
+            if cause.is_instance_of::<pyo3::exceptions::PyTypeError>(py) {
+                Raised::Named(
+                    "ArgumentError",
+                    format!("{name}: is {shown}, but {}", cause.value(py)),
+                )
+            } else {
+                let message = format!("{name}: {shown} is out of range: {}", cause.value(py));
+                Raised::Named("SettingError", message)
+            }
+        })
+    }
+
+    pub fn need<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Result<T> {
+        self.get(name)?
+            .ok_or_else(|| Raised::Named("ArgumentError", format!("{name}: is None; give a value")))
+    }
+
+    /// One of the words that name an enum's values.
+    pub fn word<T: FromStr<Err = gpufeed::Error>>(&self, name: &str) -> Result<Option<T>> {
+        Ok(self.get::<String>(name)?.map(|word| word.parse()).transpose()?)
+    }
+
+    /// A number of bytes, or text such as `2GiB`.
+    pub fn bytes(&self, name: &str) -> Result<Option<u64>> {
+        let Ok(Some(text)) = self.get::<String>(name) else { return self.get(name) };
+        text.parse().map(|size: bytesize::ByteSize| Some(size.0)).map_err(|_| {
+            let message = format!("{name}: {text:?} is not a size; write one such as \"2GiB\"");
+            Raised::Named("SettingError", message)
+        })
+    }
+}
+
+/// Calls the builder's method of each name for which there is a setting.
+macro_rules! apply {
+    ($builder:ident, $settings:ident.$read:ident: $($name:ident $(as $type:ty)?),+) => {$(
+        if let Some(value) = $settings.$read$(::<$type>)?(stringify!($name))? {
+            $builder = $builder.$name(value);
+        }
+    )+};
+}
+pub(crate) use apply;
+
+/// A name, a type and the shape of a row.
+pub type Described = (String, String, Vec<usize>);
+
+pub fn field((name, dtype, shape): Described) -> Result<gpufeed::Field> {
+    Ok(gpufeed::Field::new(name, dtype.parse()?, shape))
+}
+
+pub fn described(field: &gpufeed::Field) -> Described {
+    (field.name.clone(), field.dtype.to_string(), field.shape.clone())
+}

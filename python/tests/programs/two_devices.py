@@ -1,0 +1,12 @@
+"""Builds the loader before Lightning has started a second process."""
+
+import sys
+
+from recorder import Recorder, trainer
+from support import numbered
+
+import gpufeed as gf
+
+if __name__ == "__main__":
+    loader = gf.Loader(gf.open(numbered(101)), 10, shuffle=True, framework="torch")
+    trainer(devices=2, strategy=sys.argv[1], max_epochs=1).fit(Recorder(), loader)

@@ -1,0 +1,108 @@
+import pickle
+
+import numpy as np
+import pytest
+from support import numbered, rows_of
+
+import gpufeed as gf
+
+
+def whole(data, **settings):
+    return next(iter(gf.Loader(data, len(data), framework="numpy", **settings)))
+
+
+def test_a_column_is_a_path_a_glob_a_list_or_an_array(tmp_path):
+    x = numbered(30)["x"]
+    shards = [tmp_path / f"x-{number}.npy" for number in (2, 10, 11)]
+    for path, part in zip(shards, np.split(x, 3), strict=True):
+        np.save(path, part)
+    np.save(tmp_path / "all.npy", x)
+    given = [tmp_path / "all.npy", str(tmp_path / "x-*.npy"), shards, x, x.tolist()]
+    data = gf.open(dict(zip("abcde", given, strict=True)))
+    assert data.schema["b"] == gf.Field("float32", (3,))
+    assert all((column == x).all() for column in whole(data).values())
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", ">i4", "u8", "f2", ">f8", "c8", "c16"])
+def test_arrays_of_any_type_and_layout_keep_their_values(dtype):
+    array = np.arange(48).reshape(4, 3, 4).astype(dtype).T[::2]
+    batch = whole(gf.open({"x": array}))["x"]
+    assert batch.dtype.name == array.dtype.name and (batch == array).all()
+
+
+def test_an_array_is_not_copied_and_outlives_its_name():
+    array = np.zeros(4)
+    data = gf.open({"x": array})
+    array[2] = 7
+    del array
+    assert whole(data)["x"].tolist() == [0, 0, 7, 0]
+
+
+class Store:
+    shape, dtype = (100, 3), np.dtype("float32")
+
+    def __init__(self, read=lambda rows: numbered(100)["x"][rows]):
+        self.read = read
+
+    def __getitem__(self, rows):
+        return self.read(rows)
+
+
+@pytest.mark.parametrize("shuffle", [False, "full", "block"])
+def test_anything_that_slices_is_a_column(shuffle):
+    data = gf.open({"x": Store(), "y": np.arange(100)})
+    assert sorted(rows_of(gf.Loader(data, 7, shuffle=shuffle, lanes=4))) == list(range(100))
+
+
+def test_a_stores_failure_reaches_the_caller():
+    with pytest.raises(gf.SourceError) as caught:
+        whole(gf.open({"x": Store(lambda rows: 1 / 0)}))
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+    with pytest.raises(gf.SourceError, match="int32"):
+        whole(gf.open({"x": Store(lambda rows: np.zeros((100, 3), "int32")[rows])}))
+
+
+def test_views(data):
+    assert list(data.select("y").schema) == list(data.select(["y"]).schema) == ["y"]
+    assert rows_of([whole(data.slice(10, 13))]) == [10, 11, 12]
+    training, validation = (rows_of([whole(part)]) for part in data.split(0.2, seed=3))
+    assert len(validation) == 20 and sorted(training + validation) == list(range(100))
+    assert list(data.select("y").join(data.select("x")).schema) == ["y", "x"]
+
+
+def test_statistics_agree_with_numpy():
+    x = np.random.default_rng(0).normal(size=(50, 2, 3))
+    x[3, 1, 2] = np.nan
+    data, seen = gf.open({"x": x}), []
+    for settings, axes in [({}, 0), ({"axis": 0}, (0, 2)), ({"pooled": True}, None)]:
+        stats = data.stats("x", **settings, progress=lambda *rows: seen.append(rows))
+        for ours, theirs in zip(stats, [np.nanmean, np.nanstd, np.nanmin, np.nanmax], strict=False):
+            np.testing.assert_allclose(ours, theirs(x, axes))
+        assert (stats.nan_count == np.isnan(x).sum(axes)).all()
+    assert seen[-1] == (50, 50)
+
+
+def test_files_pickle_by_path_from_any_folder(tmp_path, monkeypatch):
+    folder = tmp_path / "odd [name]"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    for name, array in numbered(10_000).items():
+        np.save(name, array)
+    columns = {"x": "x*.npy", "y": np.load("y.npy", mmap_mode="r")}
+    data = gf.open(columns).split(0.5)[1].slice(5, 50)
+    monkeypatch.chdir(tmp_path)
+    pickled = pickle.dumps(data)
+    assert len(pickled) < 2000
+    assert rows_of([whole(pickle.loads(pickled))]) == rows_of([whole(data)])
+
+
+def test_a_pickle_notices_changed_files(folder):
+    pickled = pickle.dumps(gf.open(folder / "y.npy"))
+    np.save(folder / "y.npy", np.arange(5))
+    with pytest.raises(gf.DataError, match="it had 100 rows"):
+        pickle.loads(pickled)
+
+
+def test_a_part_of_a_mapped_file_is_only_that_part(folder):
+    mapped = np.load(folder / "y.npy", mmap_mode="r")
+    assert whole(gf.open({"y": mapped[::-1]}))["y"][0] == 99

@@ -1,0 +1,52 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import gpufeed as gf
+
+REFUSALS = [
+    (lambda d: gf.open("absent.npy"), FileNotFoundError, "absent.npy.*check the path"),
+    (lambda d: gf.open("absent-*.npy"), FileNotFoundError, "no file matches"),
+    (lambda d: gf.open({"x": __file__}), ValueError, "test_errors.py"),
+    (lambda d: gf.open(np.zeros(3)), TypeError, "name an array"),
+    (lambda d: gf.open({}), ValueError, "at least one column"),
+    (lambda d: gf.open({"x": 3}), ValueError, "single number"),
+    (lambda d: gf.open({"x": np.zeros(0)}), ValueError, "0 rows"),
+    (lambda d: gf.open({"x": np.array(["a"])}), TypeError, "not numbers"),
+    (lambda d: gf.open({"x": [[1], [1, 2]]}), TypeError, "column 'x'"),
+    (lambda d: gf.open({"x": np.ma.masked_equal([1, 2], 2)}), TypeError, "masked"),
+    (lambda d: gf.open({"x": [1, 2], "y": [1]}), ValueError, "1 rows.*has 2"),
+    (lambda d: d.select("z"), KeyError, "^there is no column 'z'; the columns are 'x', 'y'$"),
+    (lambda d: d.slice(-1), ValueError, "start: -1"),
+    (lambda d: d.split(2), ValueError, "between 0 and 1"),
+    (lambda d: d.stats("x", axis=4), ValueError, "axis: is 4"),
+    (lambda d: gf.Loader([1, 2]), TypeError, "gpufeed.open"),
+    (lambda d: gf.Loader(d, 0), ValueError, "batch_size: is 0"),
+    (lambda d: gf.Loader(d, -1), ValueError, "batch_size: -1"),
+    (lambda d: gf.Loader(d, 2.5), TypeError, "batch_size: is 2.5"),
+    (lambda d: gf.Loader(d, 8, shuffle="yes"), ValueError, "shuffle.*full, block"),
+    (lambda d: gf.Loader(d, 8, device="tpu"), ValueError, "device.*cuda:N"),
+    (lambda d: gf.Loader(d, 8, framework="mxnet"), ValueError, "torch, jax"),
+    (lambda d: gf.Loader(d, 8, output=("x", "z")), KeyError, "no column 'z'"),
+    (lambda d: gf.Loader(d, 8, memory_limit="lots"), ValueError, "memory_limit.*2GiB"),
+    (lambda d: gf.Loader(d, 8, rank=2, world_size=2), ValueError, "ranks count from 0"),
+    (lambda d: gf.Loader(d, 8, transforms=[gf.Scale(2)]), TypeError, "dict by column"),
+    (lambda d: gf.Loader(d, 8, transforms={"x": abs}), TypeError, "training loop"),
+    (lambda d: gf.Loader(d, 8, transforms={"x": gf.Normalize([1, 2], 1)}), ValueError, "shape"),
+    (lambda d: len(gf.Loader(d, 8, memory_limit=10)), MemoryError, "memory_limit is 10 B"),
+    (lambda d: len(gf.Loader(d, 8, device="cuda")), RuntimeError, "driver"),
+    (lambda d: len(gf.Loader(d, 8, device="cuda", framework="numpy")), RuntimeError, "numpy"),
+    (lambda d: gf.Loader(d, 8).load_state_dict({}), ValueError, "cannot resume"),
+    (lambda d: gf.Loader(d, 8).load_state_dict(None), ValueError, "not a state_dict"),
+    (lambda d: gf.Loader(d, 8).set_epoch(-1), ValueError, "epoch: -1"),
+    (lambda d: gf.Writer("absent/out.npy", d), FileNotFoundError, "absent/out.npy"),
+]
+
+
+@pytest.mark.parametrize(("call", "builtin", "words"), REFUSALS, ids=[r[2] for r in REFUSALS])
+def test_a_refusal_is_ours_and_pythons_and_says_why(data, call, builtin, words):
+    with pytest.raises(builtin, match=words) as caught:
+        call(data)
+    assert isinstance(caught.value, gf.Error)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)

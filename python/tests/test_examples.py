@@ -1,0 +1,88 @@
+"""The examples, and the code in the docs, as a user would run them."""
+
+import re
+
+import numpy as np
+import pytest
+from support import ROOT, python, torchrun
+
+import gpufeed as gf
+
+EXAMPLES = ROOT / "examples/python"
+pytestmark = pytest.mark.frameworks
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Shared, so that Fashion-MNIST is decoded once."""
+    return tmp_path_factory.mktemp("examples")
+
+
+@pytest.fixture
+def fashion(home, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.chdir(home)
+    import fashion
+
+    return fashion
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(("example", "least"), [("classifier.py", 0.85), ("jax_loop.py", 0.8)])
+def test_a_classifier_learns(home, example, least):
+    assert float(python(EXAMPLES / example, cwd=home).stdout.split()[-1]) > least
+
+
+@pytest.mark.corpus
+def test_two_ranks_write_the_embeddings_that_the_encoder_gives(home, fashion):
+    import torch
+
+    fashion.dataset("t10k")
+    assert torchrun(2, EXAMPLES / "embeddings.py", cwd=home).stdout.count("wrote") == 1
+    torch.manual_seed(0)
+    images = torch.tensor(np.load("fashion-t10k/x.npy")).flatten(1)
+    expected = torch.nn.Linear(784, 32)((images / 255 - 0.286) / 0.353).detach()
+    np.testing.assert_allclose(np.load("embeddings.npy"), expected, atol=1e-4)
+
+
+def test_the_autoencoder_learns_on_two_ranks():
+    losses = re.findall(r"loss (\S+)", torchrun(2, EXAMPLES / "autoencoder.py").stdout)
+    assert len(losses) == 3 and float(losses[2]) < float(losses[0]) / 2
+
+
+@pytest.mark.corpus
+def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
+    import classifier
+    import torch
+    from torch.utils.data import DataLoader
+
+    torch.set_num_threads(1)
+    fashion.dataset("train")
+    x, y = np.load("fashion-train/x.npy"), np.load("fashion-train/y.npy")
+    order = np.argsort(y, kind="stable")
+    data, test = gf.open({"x": x[order], "y": y[order]}), classifier.loader(fashion.dataset("t10k"))
+    settings = {"transforms": fashion.TRANSFORMS, "output": ("x", "y"), "framework": "torch"}
+    x, y = next(iter(gf.Loader(data, len(data), **settings)))
+
+    def ours(seed):
+        # A tenth of the rows are in the window at a time.
+        return gf.Loader(data, 256, shuffle="block", lanes=384, block_rows=16, seed=seed, **settings)
+
+    def theirs(_):
+        return DataLoader(range(len(y)), 256, True, collate_fn=lambda rows: (x[rows], y[rows]))
+
+    def score(make):
+        models = (classifier.train(make(seed), 235, "cpu", seed) for seed in range(3))
+        return np.mean([classifier.accuracy(model, test) for model in models])
+
+    block, full = score(ours), score(theirs)
+    print(f"block {block:.2%}, DataLoader {full:.2%}")
+    assert block > 0.85 and abs(block - full) < 0.005
+
+
+@pytest.mark.parametrize("page", ["python.md", "migrating.md"])
+def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path):
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+    assert blocks
+    (tmp_path / "page.py").write_text("\n".join(blocks))
+    python("page.py", cwd=tmp_path)

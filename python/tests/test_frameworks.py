@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from support import numbered, rows_of
+
+import gpufeed as gf
+
+pytestmark = pytest.mark.frameworks
+
+
+def only(array, framework, *chain):
+    data = gf.open({"x": array})
+    return next(iter(gf.Loader(data, len(data), transforms={"x": chain}, framework=framework)))["x"]
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax", "numpy"])
+def test_a_frameworks_array_is_the_loaders_own_memory(data, framework):
+    loader = gf.Loader(data, 8, framework=framework, output="x")
+    kept = list(loader)
+    assert type(kept[0]).__module__.startswith(framework)
+    assert loader.report().batches_held == len(kept)
+    loader.close()
+    assert (np.concatenate(kept) == numbered(100)["x"]).all()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "uint16", "int64", "float16", "complex64"])
+def test_torch_gets_every_type(dtype):
+    array = np.arange(6).astype(dtype)
+    tensor = only(array, "torch")
+    assert str(tensor.dtype) == f"torch.{dtype}" and (tensor.numpy() == array).all()
+
+
+def test_bfloat16_goes_to_the_frameworks_that_have_it():
+    import torch
+
+    cast = gf.Cast(torch.bfloat16)
+    assert only([1.5], "torch", cast).dtype == torch.bfloat16
+    assert only([1.5], "jax", cast).tolist() == [1.5]
+    with pytest.raises(gf.SettingError, match="no bfloat16"):
+        only([1.5], "numpy", cast)
+
+
+def test_jax_narrows_nothing_silently():
+    import jax
+
+    assert only([-(2**31), 2**31 - 1], "jax").tolist() == [-(2**31), 2**31 - 1]
+    assert only([np.inf, 0.5], "jax").tolist() == [np.inf, 0.5]
+    for wide in (np.array([0, 2**31]), np.array([2**32], "uint64"), np.array([1e300])):
+        with pytest.raises(gf.DataError, match="column 'x' holds .*jax_enable_x64"):
+            only(wide, "jax")
+        with jax.enable_x64():
+            assert only(wide, "jax").tolist() == wide.tolist()
+
+
+def test_jit_takes_a_batch_whole(data):
+    import jax
+
+    assert rows_of(map(jax.jit(lambda batch: batch), gf.Loader(data, 50, framework="jax"))) == [
+        *range(100)
+    ]
+
+
+def test_the_writer_detaches_and_widens(tmp_path):
+    import jax.numpy as jnp
+    import torch
+
+    weight = torch.tensor([[1.5, 2], [3, 4]], dtype=torch.bfloat16, requires_grad=True)
+    with gf.Writer(tmp_path / "out.npy", 3) as writer:
+        writer.write((2 * weight).T, torch.tensor([2, 0]))
+        writer.write(jnp.ones((1, 2), jnp.bfloat16), jnp.array([1]))
+    assert np.load(tmp_path / "out.npy").tolist() == [[4, 8], [1, 1], [3, 6]]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("validates", [False, True])
+def test_lightning_resumes_from_any_checkpoint(data, tmp_path, monkeypatch, validates):
+    from lightning.pytorch.callbacks import ModelCheckpoint
+    from recorder import Recorder, trainer
+
+    def fit(start=None, **settings):
+        model, loader = Recorder(), gf.Loader(data, 30, shuffle=True, framework="torch")
+        validation = gf.Loader(data, 60, framework="torch") if validates else None
+        trainer(max_epochs=3, **settings).fit(model, loader, validation, ckpt_path=start)
+        return model.batches
+
+    monkeypatch.chdir(tmp_path)
+    keep = {"save_top_k": -1, "filename": "{step}", "auto_insert_metric_name": False}
+    savers = [ModelCheckpoint("steps", every_n_train_steps=1, **keep), ModelCheckpoint("ends", **keep)]
+    expected, plain = fit(callbacks=savers), gf.Loader(data, 30, shuffle=True)
+    assert sum(expected, []) == rows_of(plain) + rows_of(plain) + rows_of(plain)
+    for kind, steps in [("steps", range(1, 10)), ("ends", (4, 8))]:
+        for step in steps:
+            resumed = fit(f"{kind}/{step}.ckpt", enable_checkpointing=False)
+            assert resumed == expected[step:], (kind, step)

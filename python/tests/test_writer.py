@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from support import numbered, threads
+
+import gpufeed as gf
+
+
+def test_ranks_fill_one_file_that_numpy_reads(data, tmp_path):
+    path, named = tmp_path / "out.npy", []
+    for rank in range(3):
+        place = {"rank": rank, "world_size": 3}
+        assert not path.exists()
+        with gf.Writer(path, data, **place) as writer:
+            for batch in gf.Loader(data, 8, shuffle=True, index="row", **place):
+                writer.write(np.asarray(batch["x"])[:, ::-1], batch["row"])
+        named.append(writer.close())
+    assert named == [False, False, True] and list(tmp_path.iterdir()) == [path]
+    assert (np.load(path) == numbered(100)["x"][:, ::-1]).all()
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", ">i4", "u8", "f2", "f8", "c8"])
+def test_values_are_taken_as_they_are_at_the_call(tmp_path, dtype):
+    reused = np.zeros((1, 2, 2), dtype)
+    with gf.Writer(tmp_path / "out.npy", 20) as writer:
+        for row in range(20):
+            reused[:] = row
+            writer.write(reused, [row])
+    result = np.load(tmp_path / "out.npy")
+    assert result.dtype.name == reused.dtype.name and result.shape == (20, 2, 2)
+    assert (result[:, 1, 1] == np.arange(20).astype(dtype)).all()
+
+
+def test_an_unfinished_result_gets_no_name(tmp_path):
+    path = tmp_path / "out.npy"
+    with pytest.raises(ZeroDivisionError), gf.Writer(path, 1) as writer:
+        writer.write([1.0], [0])
+        raise ZeroDivisionError
+    assert list(tmp_path.iterdir()) == [] and "gpufeed-write" not in threads()
+    with pytest.raises(gf.StateError, match="closed"):
+        writer.write([1.0], [0])
+    with pytest.raises(gf.DataError, match="1 of its 2 rows"), gf.Writer(path, 2) as writer:
+        writer.write([1.0], [0])
+    assert not path.exists() and np.load(tmp_path / "out.npy.partial").tolist() == [1, 0]
+
+
+def test_swapped_arguments_and_negative_rows_are_refused(tmp_path):
+    with pytest.raises(gf.DataError, match="number -1"), gf.Writer(tmp_path / "o.npy", 2) as writer:
+        with pytest.raises(gf.DataError, match="results, then the batch's index"):
+            writer.write([0, 1], np.ones((2, 3)))
+        writer.write([1.0], [-1])

@@ -20,6 +20,12 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not is_path(value) else [value]
 
 
+def image_size(size: Any) -> list[Any]:
+    """A height and a width, from both or from the side of a square."""
+    sides = listed(size)
+    return sides * 2 if len(sides) == 1 else sides
+
+
 def dtype_name(dtype: Any) -> str:
     """NumPy's name for a type of NumPy, PyTorch or JAX."""
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":

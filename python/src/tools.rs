@@ -1,12 +1,17 @@
 //! The command, the converter and the doctor.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use gpufeed_convert::{Converter, Error};
 use pyo3::prelude::*;
 
-use crate::error::{Raised, Result, json};
-use crate::settings::Settings;
+use crate::dataset::tell;
+use crate::error::{Raised, Result, json, refused};
+use crate::settings::{Settings, apply};
 
 #[pyfunction]
 pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
@@ -29,4 +34,49 @@ pub fn doctor(py: Python<'_>, settings: Settings<'_>) -> Result<(String, String)
     }
     let report = py.detach(|| gpufeed::doctor::examine(&options))?;
     Ok((json(&report)?, report.to_string()))
+}
+
+fn converter(settings: &Settings<'_>) -> Result<Converter> {
+    let mut converter = Converter::new(settings.need::<PathBuf>("output")?);
+    for (name, path) in settings.need::<Vec<(Option<String>, PathBuf)>>("source")? {
+        converter = match name {
+            Some(name) => converter.named_source(name, path),
+            None => converter.source(path),
+        };
+    }
+    apply!(converter, settings.get: overwrite, max_categories, vocabularies as PathBuf, threads);
+    apply!(converter, settings.get: columns as Vec<String>, fill_all as String);
+    apply!(converter, settings.get: delimiter, decimal, header, skip_lines, encoding as String);
+    apply!(converter, settings.get: missing as Vec<String>, categories as Vec<String>);
+    apply!(converter, settings.get: stretch, gray, skip_damaged);
+    for (column, value) in settings.get::<BTreeMap<String, String>>("fill")?.unwrap_or_default() {
+        converter = converter.fill(column, value);
+    }
+    for (column, length) in settings.get::<BTreeMap<String, usize>>("pad")?.unwrap_or_default() {
+        converter = converter.pad(column, length);
+    }
+    if let Some([height, width]) = settings.get("size")? {
+        converter = converter.size(height, width);
+    }
+    Ok(converter)
+}
+
+/// The summary, as JSON.
+#[pyfunction]
+pub fn convert(py: Python<'_>, settings: Settings<'_>) -> Result<String> {
+    let (converter, progress) = (converter(&settings)?, settings.get::<Py<PyAny>>("progress")?);
+    let mut told = Ok(());
+    let outcome = py.detach(|| {
+        converter.run_with(|now| {
+            told = tell(progress.as_ref(), now.done_bytes, now.total_bytes);
+            if told.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+    });
+    told?;
+    json(&outcome.map_err(|error| match error {
+        Error::Library(cause) => cause.into(),
+        Error::Io { ref path, ref cause, .. } => refused(error.to_string(), path, cause).into(),
+        Error::Setting { .. } => Raised::Named("SettingError", error.to_string()),
+        _ => Raised::Named("DataError", error.to_string()),
+    })?)
 }

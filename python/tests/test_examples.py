@@ -1,5 +1,6 @@
 """The examples, and the code in the docs, as a user would run them."""
 
+import os
 import re
 
 import numpy as np
@@ -81,7 +82,8 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
 
 
 @pytest.mark.parametrize("page", ["python.md", "migrating.md"])
-def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path):
+def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
     assert blocks
     (tmp_path / "page.py").write_text("\n".join(blocks))

@@ -13,8 +13,8 @@ def test_a_slow_consumer_that_lets_go_early_sees_its_batches(scene, seed, monkey
     python(PROGRAMS / "consumer.py", scene, cwd=tmp_path)
 
 
-def test_the_simulator_notices_a_consumer_that_is_not_ordered():
-    assert "gpufeed-sim:" in python(PROGRAMS / "consumer.py", "unordered").stderr
+def test_that_consumer_would_race_without_the_fence():
+    assert "gpufeed-sim:" in python(PROGRAMS / "consumer.py", "unfenced", status=1).stderr
 
 
 @pytest.mark.parametrize("variable", ["LOCAL_RANK", "SLURM_LOCALID"])

@@ -71,12 +71,12 @@ def loader(**settings):
     return gf.Loader(gf.open(numbered(ROWS)), BATCH, threads=2, prefetch=2, **settings)
 
 
-def another_stream():
+def another_stream(export=gf.Array.__dlpack__, versions=2):
     """As JAX does: hands over one stream, computes on another, and lets go at once."""
     consumer = Consumer()
     for step, y in enumerate(loader(output="y")):
-        versioned = step % 2 == 1
-        capsule = y.__dlpack__(stream=consumer.handed, max_version=(1, 0) if versioned else None)
+        versioned = step % versions == 1
+        capsule = export(y, stream=consumer.handed, max_version=(1, 0) if versioned else None)
         address, give_back = take(capsule, versioned)
         call("cuEventRecord", consumer.event, consumer.handed)
         call("cuStreamWaitEvent", consumer.compute, consumer.event, 0)
@@ -101,14 +101,9 @@ def after_the_loader():
     consumer.check()
 
 
-def unordered():
-    """Asks for no ordering, and so races with the upload."""
-    consumer = Consumer()
-    held = iter(loader(output="y"))
-    y = next(held)
-    consumer.read(take(y.__dlpack__(stream=-1))[0], consumer.compute)
-    assert record("Finish")["violations"]
-    sys.exit(0)
+def unfenced():
+    """The same consumer, with only the stream that it handed over guarding the batch."""
+    another_stream(lambda y, stream, max_version: y._lend(stream), versions=1)
 
 
 def as_torch():

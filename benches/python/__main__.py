@@ -13,11 +13,14 @@ HERE = Path(__file__).resolve().parent
 COMPARE = HERE.parent / "compare"
 sys.path.append(str(COMPARE))
 
-import numpy as np  # noqa: E402
-import process  # noqa: E402
+import numpy as np
+import process
 
 ROWS = {"tabular": ("float32", (500,)), "images": ("uint8", (3, 32, 32))}
-TARGETS = {"expert NumPy": {"tabular": 1.5, "images": 2}, "PyTorch DataLoader": dict.fromkeys(ROWS, 20)}
+TARGETS = {
+    "expert NumPy": {"tabular": 1.5, "images": 2},
+    "PyTorch DataLoader": dict.fromkeys(ROWS, 20),
+}
 
 
 def write(workload: str, folder: Path, size: float) -> None:

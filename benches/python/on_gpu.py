@@ -10,9 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import gpufeed as gf
+import numpy as np
 
 ROWS, WIDTH = 4096, 256
 EXPECTED = np.arange(ROWS * WIDTH, dtype=np.float32).reshape(ROWS, WIDTH)

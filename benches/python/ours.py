@@ -12,9 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import gpufeed as gf
+import numpy as np
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "compare"))
 

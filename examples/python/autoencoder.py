@@ -5,12 +5,11 @@ torchrun --standalone --nproc-per-node 2 autoencoder.py
 
 from contextlib import nullcontext
 
+import gpufeed as gf
 import numpy as np
 import torch
 import torch.distributed as dist
 from torch import nn
-
-import gpufeed as gf
 
 ROWS, NUMBERS, CATEGORIES = 20_003, 20, [3, 12, 40]
 ACCUMULATE = 4

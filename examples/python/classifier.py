@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 import fashion
+import gpufeed as gf
 import torch
 from torch import nn
-
-import gpufeed as gf
 
 Batches = Iterable[tuple[torch.Tensor, torch.Tensor]]
 EPOCHS, BATCH_SIZE = 3, 256

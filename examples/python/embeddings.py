@@ -4,10 +4,9 @@ Once the data has been decoded, it also runs under torchrun or srun. Each rank t
 """
 
 import fashion
+import gpufeed as gf
 import torch
 from torch import nn
-
-import gpufeed as gf
 
 data = fashion.dataset("t10k").select("x")
 loader = gf.Loader(

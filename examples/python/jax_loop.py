@@ -3,10 +3,9 @@
 from itertools import islice
 
 import fashion
+import gpufeed as gf
 import jax
 import jax.numpy as jnp
-
-import gpufeed as gf
 
 Arrays = dict[str, jax.Array]
 

@@ -9,15 +9,90 @@ takes results back to a file:
 """
 
 from ._dataset import Dataset, Field, Stats
-from ._errors import ArgumentError, CheckpointError, ColumnError, DataError, DeviceError, Error, ExchangeError, ExistingFileError, FileError, FilePermissionError, FrameworkError, MemoryLimitError, MissingFileError, SettingError, SourceError, StateError
+from ._errors import (
+    ArgumentError,
+    CheckpointError,
+    ColumnError,
+    DataError,
+    DeviceError,
+    Error,
+    ExchangeError,
+    ExistingFileError,
+    FileError,
+    FilePermissionError,
+    FrameworkError,
+    MemoryLimitError,
+    MissingFileError,
+    SettingError,
+    SourceError,
+    StateError,
+)
 from ._loader import Loader
+from ._native import VERSION as _VERSION
 from ._native import Array
 from ._open import open
 from ._tools import convert, doctor
-from ._transforms import Cast, Normalize, Scale, Transform
+from ._transforms import (
+    Cast,
+    CenterCrop,
+    ChannelsFirst,
+    Clip,
+    CustomKernel,
+    FillNaN,
+    Log1p,
+    Normalize,
+    OneHot,
+    RandomCrop,
+    RandomHorizontalFlip,
+    RandomVerticalFlip,
+    Resize,
+    Scale,
+    Transform,
+)
 from ._values import Report
 from ._writer import Writer
-from ._native import VERSION as _VERSION
 
 __version__ = _VERSION
-__all__ = ['ArgumentError', 'Array', 'Cast', 'CheckpointError', 'ColumnError', 'DataError', 'Dataset', 'DeviceError', 'Error', 'ExchangeError', 'ExistingFileError', 'Field', 'FileError', 'FilePermissionError', 'FrameworkError', 'Loader', 'MemoryLimitError', 'MissingFileError', 'Normalize', 'Report', 'Scale', 'SettingError', 'SourceError', 'StateError', 'Stats', 'Transform', 'Writer', 'convert', 'doctor', 'open']
+__all__ = [
+    "ArgumentError",
+    "Array",
+    "Cast",
+    "CenterCrop",
+    "ChannelsFirst",
+    "CheckpointError",
+    "Clip",
+    "ColumnError",
+    "CustomKernel",
+    "DataError",
+    "Dataset",
+    "DeviceError",
+    "Error",
+    "ExchangeError",
+    "ExistingFileError",
+    "Field",
+    "FileError",
+    "FilePermissionError",
+    "FillNaN",
+    "FrameworkError",
+    "Loader",
+    "Log1p",
+    "MemoryLimitError",
+    "MissingFileError",
+    "Normalize",
+    "OneHot",
+    "RandomCrop",
+    "RandomHorizontalFlip",
+    "RandomVerticalFlip",
+    "Report",
+    "Resize",
+    "Scale",
+    "SettingError",
+    "SourceError",
+    "StateError",
+    "Stats",
+    "Transform",
+    "Writer",
+    "convert",
+    "doctor",
+    "open",
+]

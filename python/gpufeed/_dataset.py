@@ -121,7 +121,8 @@ class Dataset:
             raise SettingError("axis: cannot be given with pooled=True; choose one")
         settings = {"axis": axis, "pooled": pooled, "progress": progress}
         shape, figures, nans = self._native.stats(column, settings)
-        return Stats(*(np.reshape(values, shape) for values in (*figures, nans)))
+        mean, std, least, most = np.reshape(figures, [4, *shape])
+        return Stats(mean, std, least, most, np.reshape(nans, shape))
 
 
 def _view(data: Dataset, method: str, *arguments: Any) -> Dataset:

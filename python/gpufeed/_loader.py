@@ -17,7 +17,7 @@ from ._errors import (
     StateError,
 )
 from ._transforms import Transform, chains
-from ._values import Report, check_columns, listed
+from ._values import Report, by_column, check_columns, listed
 
 _Assemble = Callable[[list[_native.Array]], Any]
 
@@ -37,6 +37,8 @@ class Loader:
         seed: Of the order and of random transforms. It must be the same on all ranks.
         drop_last: Leaves out an epoch's last step if it is short.
         transforms: For each column, a transform or a list of them.
+        concat: Names a matrix of several columns side by side, each after its own transforms. It
+            takes their place, and is float32 unless `transforms` gives its name a `Cast`.
         index: The name of an added int64 column, which holds each row's number within `data`.
         output: Column names, to yield tuples instead of dicts. One name yields that column alone.
         device: "auto", "cpu", "cuda" or "cuda:N". Without a number, the GPU is this rank's own.
@@ -50,6 +52,9 @@ class Loader:
         device_memory_limit: GPU memory for batches, likewise.
     """
 
+    #: Lightning reads this of any loader that has a `sampler`.
+    batch_sampler = None
+
     def __init__(
         self,
         data: Dataset,
@@ -61,6 +66,7 @@ class Loader:
         seed: int = 0,
         drop_last: bool = False,
         transforms: Mapping[str, Transform | Sequence[Transform]] | None = None,
+        concat: Mapping[str, Sequence[str]] | None = None,
         index: str | None = None,
         output: str | Sequence[str] | None = None,
         device: Any = "auto",
@@ -88,7 +94,10 @@ class Loader:
             "lanes": lanes,
             "seed": seed,
             "drop_last": drop_last,
-            "transforms": chains({} if transforms is None else transforms),
+            "transforms": chains(transforms, data.schema),
+            "concat": [
+                (name, listed(parts)) for name, parts in by_column("concat", concat).items()
+            ],
             "index": index,
             "device": str(device),
             "rank": rank,
@@ -108,7 +117,10 @@ class Loader:
         settings = self._settings
         if self._output is not None:
             index = [] if settings["index"] is None else [settings["index"]]
-            check_columns(listed(self._output), [*self.dataset.schema, *index])
+            matrices = dict(settings["concat"])
+            taken = {column for columns in matrices.values() for column in columns}
+            alone = [name for name in [*self.dataset.schema, *index] if name not in taken]
+            check_columns(listed(self._output), [*alone, *matrices])
         placed = None not in (settings["rank"], settings["world_size"])
         assumed: dict[str, Any] = {} if placed else {"rank": 0, "world_size": 1}
         if settings["device"] == "auto":
@@ -267,16 +279,17 @@ class Loader:
 
     def report(self) -> Report:
         """Where the time and memory have gone so far, and which stage limits the run."""
-        return Report.parse(self._started().report())
+        report = Report.parse(self._started().report())
+        report._text = f"{report.rows_per_second:,.0f} rows/s on {self.device}. {report.verdict}"
+        return report
 
     def close(self) -> None:
         """Stops the threads and frees the memory. Batches that are held stay valid."""
-        self._stop()
-
-    def _stop(self) -> None:
         self._closed = True
         if self._native:
             self._native.close()
+
+    _stop = close
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,17 @@ from typing import Any
 from . import _native
 from ._dataset import Dataset, joined
 from ._errors import ArgumentError, DataError
-from ._values import Path, Progress, dtype_name, is_path, listed, numeric, per_column, raw
+from ._values import (
+    Path,
+    Progress,
+    by_column,
+    dtype_name,
+    is_path,
+    listed,
+    numeric,
+    per_column,
+    raw,
+)
 
 
 def open(
@@ -50,8 +60,10 @@ def open(
         "shape": None if shape is None else listed(shape),
         "seq_len": seq_len,
         "columns": None if columns is None else listed(columns),
-        "schema": None if schema is None else [_declared(*item) for item in schema.items()],
-        "vocabularies": vocabularies and dict(vocabularies),
+        "schema": None
+        if schema is None
+        else [_declared(*item) for item in by_column("schema", schema).items()],
+        "vocabularies": dict(by_column("vocabularies", vocabularies)),
         "learn_vocabularies": learn_vocabularies,
         "index_folder": index_folder,
         **per_column("fill", fill, "default_fill"),

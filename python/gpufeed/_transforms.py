@@ -1,23 +1,46 @@
 """What a column can go through. A column's whole chain runs as one kernel."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+import os
+import pathlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from typing import Any, Literal
 
-from ._errors import ArgumentError
-from ._values import dtype_name, listed, numeric
+from ._dataset import Field
+from ._errors import ArgumentError, DataError, os_error
+from ._values import Path, by_column, dtype_name, image_size, listed, numeric, raw
+
+_Size = int | Sequence[int]
 
 
 class Transform:
-    """One link in a column's chain. Arithmetic gives float32 unless the chain has a `Cast`."""
+    """One link in a column's chain. Arithmetic gives float32 unless the chain has a `Cast`.
 
-    def _settings(self) -> dict[str, Any]:
-        return dict(vars(self))
+    An image is a row of two or three axes. It is taken as height, width, channels if the chain has
+    `ChannelsFirst` or only its last axis is 4 or less, and otherwise as channels, height, width.
+    Random choices depend on the seed, the epoch and the row's number alone.
+    """
+
+    def _settings(self, stored: Field) -> dict[str, Any]:
+        return {
+            name: _PREPARE[name](value) if name in _PREPARE else value
+            for name, value in vars(self).items()
+        }
 
 
-def _array(values: Any, name: str) -> tuple[list[int], list[float]]:
-    array = numeric(values, name)
+def _array(values: Any) -> tuple[list[int], list[float]]:
+    array = numeric(values, "a transform's constant")
     return list(array.shape), array.reshape(-1).tolist()
+
+
+# How each field of these names is handed to the native module.
+_PREPARE: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(["mean", "std", "value", "min", "max"], _array),
+    **dict.fromkeys(["dtype", "input_dtype"], dtype_name),
+    **dict.fromkeys(["shape", "arguments"], listed),
+    "size": image_size,
+}
 
 
 @dataclass(frozen=True)
@@ -27,13 +50,6 @@ class Normalize(Transform):
     mean: Any
     std: Any
     axis: int | None = None
-
-    def _settings(self) -> dict[str, Any]:
-        return {
-            "mean": _array(self.mean, "mean"),
-            "std": _array(self.std, "std"),
-            "axis": self.axis,
-        }
 
 
 @dataclass(frozen=True)
@@ -49,19 +65,140 @@ class Cast(Transform):
 
     dtype: Any
 
-    def _settings(self) -> dict[str, Any]:
-        return {"dtype": dtype_name(self.dtype)}
+
+@dataclass(frozen=True)
+class FillNaN(Transform):
+    """Puts `value`, which broadcasts against a row, in place of NaN. Other transforms keep NaN."""
+
+    value: Any = 0.0
 
 
-def chains(transforms: object) -> list[tuple[str, str, dict[str, Any]]]:
+@dataclass(frozen=True)
+class Clip(Transform):
+    """Keeps values from `min` to `max`, which broadcast against a row."""
+
+    min: Any = -float("inf")
+    max: Any = float("inf")
+
+
+@dataclass(frozen=True)
+class Log1p(Transform):
+    """`log(1 + x)`."""
+
+
+@dataclass(frozen=True)
+class OneHot(Transform):
+    """Turns each integer code into a last axis of zeros and ones. Only a `Cast` may follow.
+
+    With a list of sizes, a row's codes become their one-hot vectors end to end.
+    """
+
+    num_classes: int | Sequence[int]
+    out_of_range: Literal["error", "zeros"] = "error"
+
+
+@dataclass(frozen=True)
+class RandomCrop(Transform):
+    """Pads an image with zeros on every side, and takes `size` from a random place."""
+
+    size: _Size
+    padding: int = 0
+
+
+@dataclass(frozen=True)
+class CenterCrop(Transform):
+    """Takes `size` from an image's middle, padding a smaller image with zeros."""
+
+    size: _Size
+
+
+@dataclass(frozen=True)
+class RandomHorizontalFlip(Transform):
+    """Mirrors an image left to right, with probability `p`."""
+
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomVerticalFlip(Transform):
+    """Mirrors an image top to bottom, with probability `p`."""
+
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class Resize(Transform):
+    """Resizes bilinearly, without antialiasing, to `(height, width)`. One number means a square."""
+
+    size: _Size
+
+
+@dataclass(frozen=True)
+class ChannelsFirst(Transform):
+    """Turns height, width, channels into channels, height, width."""
+
+
+@dataclass(frozen=True)
+class CustomKernel(Transform):
+    """A kernel of your own, as a column's whole chain.
+
+    It is launched in blocks of 256 threads, one for each delivered element, and must ignore the
+    threads past the end. Nothing can check that it stays within its two buffers.
+
+    Args:
+        ptx: The PTX as text, or its file as a `pathlib.Path`.
+        entry: The kernel's name.
+        input_dtype: The type that it reads, which must be the column's.
+        dtype: The type that it writes.
+        shape: The shape of a row that it writes.
+        arguments: What its parameters get: "input", "input_slice", "output", "rows", or a number.
+        threads_per_row: Launches this many threads for each row instead.
+        cpu_twin: Maps one NumPy row to another, for the CPU device. It runs under the GIL.
+    """
+
+    ptx: Path = field(repr=False)
+    entry: str
+    _: KW_ONLY
+    input_dtype: Any
+    dtype: Any
+    shape: _Size
+    arguments: Sequence[str | int | float] = ("input", "output", "rows")
+    threads_per_row: int | None = None
+    cpu_twin: Callable[[Any], Any] | None = None
+
+    def _settings(self, stored: Field) -> dict[str, Any]:
+        settings = super()._settings(stored)
+        if isinstance(self.ptx, os.PathLike):
+            try:
+                settings["ptx"] = pathlib.Path(self.ptx).read_text(errors="replace")
+            except OSError as cause:
+                raise os_error(f"ptx: {cause}", cause.errno, os.fspath(self.ptx)) from cause
+        if self.cpu_twin:
+            delivered = Field(settings["dtype"], tuple(settings["shape"]))
+            settings["cpu_twin"] = partial(_on_bytes, self.cpu_twin, stored, delivered)
+        return settings
+
+
+def _on_bytes(twin: Callable[[Any], Any], stored: Field, delivered: Field, row: bytes) -> Any:
+    import numpy as np
+
+    result = np.asarray(twin(np.frombuffer(row, stored.dtype).reshape(stored.shape)))
+    if result.shape != delivered.shape:
+        raise DataError(f"it returned a row of shape {result.shape}, not {delivered.shape}")
+    return raw(result.astype(delivered.dtype, copy=False))
+
+
+def chains(transforms: object, schema: Mapping[str, Field]) -> list[tuple[str, str, Any]]:
     """Each link as the native module takes it: its column, its kind and its settings."""
-    if not isinstance(transforms, Mapping):
-        raise ArgumentError('transforms: give a dict by column, such as {"x": [Scale(1 / 255)]}')
-    links = [(column, link) for column, chain in transforms.items() for link in listed(chain)]
-    for column, link in links:
-        if not isinstance(link, Transform):
-            raise ArgumentError(
-                f"transforms: column {column!r} has {link!r}, which cannot run in a kernel; use "
-                "gpufeed's transforms, or call it on each batch in the training loop"
-            )
-    return [(column, type(link).__name__, link._settings()) for column, link in links]
+    links = []
+    for column, chain in by_column("transforms", transforms).items():
+        # The index is the only other column that a kernel can be given.
+        stored = schema.get(column, Field("int64"))
+        for link in listed(chain):
+            if not isinstance(link, Transform):
+                raise ArgumentError(
+                    f"transforms: column {column!r} has {link!r}, which cannot run in a kernel; "
+                    "use gpufeed's transforms, or call it on each batch in the training loop"
+                )
+            links.append((column, type(link).__name__, link._settings(stored)))
+    return links

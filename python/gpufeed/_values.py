@@ -61,6 +61,12 @@ def numeric(array: Any, what: str) -> Any:
     return array
 
 
+def by_column(name: str, value: object) -> Mapping[str, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise ArgumentError(f'{name}: give a dict by column, such as {{"x": {value!r}}}')
+    return value or {}
+
+
 def per_column(name: str, value: object, default: str) -> dict[str, object]:
     """A setting that is a dict by column, or else one value for all, which goes by `default`."""
     return {name: dict(value)} if isinstance(value, Mapping) else {default: value}

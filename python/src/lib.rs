@@ -17,6 +17,7 @@ mod memory;
 mod settings;
 mod threads;
 mod tools;
+#[allow(unsafe_code)]
 mod transform;
 mod writer;
 

@@ -27,6 +27,9 @@ fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
     {
         builder = builder.transform(column, [transform(&kind, &fields)?]);
     }
+    for (name, columns) in settings.need::<Vec<(String, Vec<String>)>>("concat")? {
+        builder = builder.concat(name, columns);
+    }
     Ok(builder)
 }
 

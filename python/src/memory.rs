@@ -8,6 +8,8 @@ use pyo3::prelude::*;
 
 use crate::error::{Raised, Result};
 
+type Outcome = std::result::Result<(), BoxError>;
+
 /// The bytes of an array. While this lives, the array can be neither freed nor resized.
 pub struct Bytes(PyUntypedBuffer);
 
@@ -48,28 +50,24 @@ impl Source for Reader {
         vec![self.field.clone()]
     }
 
-    fn read(
-        &self,
-        _: usize,
-        rows: Range<u64>,
-        out: &mut [u8],
-    ) -> std::result::Result<(), BoxError> {
-        let read = |py: Python<'_>| {
-            let array = self.read.bind(py).call1((rows.start, rows.end))?;
-            copy_from(&array, out)
-        };
-        Ok(Python::try_attach(read).ok_or("Python is shutting down")??)
+    fn read(&self, _: usize, rows: Range<u64>, out: &mut [u8]) -> Outcome {
+        copy_from(|py| self.read.bind(py).call1((rows.start, rows.end)), out)
     }
 }
 
-/// Copies an array that a user's function returned, which must fill `out` exactly.
-pub fn copy_from(array: &Bound<'_, PyAny>, out: &mut [u8]) -> PyResult<()> {
-    let bytes = Bytes::of(array)?;
-    let (given, wanted) = (bytes.as_ref().len(), out.len());
-    if given != wanted {
-        let message = format!("{given} bytes were returned where {wanted} were asked for");
-        return Err(Raised::Named("DataError", message).into());
-    }
-    out.copy_from_slice(bytes.as_ref());
-    Ok(())
+/// Calls a user's function from a prefetch thread. The array that it returns must fill `out`.
+pub fn copy_from(
+    call: impl for<'py> FnOnce(Python<'py>) -> PyResult<Bound<'py, PyAny>>,
+    out: &mut [u8],
+) -> Outcome {
+    let copy = |py: Python<'_>| {
+        let bytes = Bytes::of(&call(py)?).map_err(PyErr::from)?;
+        let (given, wanted) = (bytes.as_ref().len(), out.len());
+        if given != wanted {
+            return Err(format!("{given} bytes were returned where {wanted} were asked for").into());
+        }
+        out.copy_from_slice(bytes.as_ref());
+        Ok(())
+    };
+    Python::try_attach(copy).ok_or("Python is shutting down")?
 }

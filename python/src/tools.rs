@@ -55,7 +55,7 @@ fn converter(settings: &Settings<'_>) -> Result<Converter> {
     for (column, length) in settings.get::<BTreeMap<String, usize>>("pad")?.unwrap_or_default() {
         converter = converter.pad(column, length);
     }
-    if let Some([height, width]) = settings.get("size")? {
+    if let Some([height, width]) = settings.get::<[u32; 2]>("size")? {
         converter = converter.size(height, width);
     }
     Ok(converter)

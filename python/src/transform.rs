@@ -1,9 +1,12 @@
 //! The package's transforms, as the library's.
 
-use gpufeed::{Transform, Values};
+use gpufeed::{Argument, CustomKernel, OutOfRange, Transform, Values};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::error::{Raised, Result};
-use crate::settings::Settings;
+use crate::memory::copy_from;
+use crate::settings::{Settings, apply};
 
 /// An array, given as its shape and its elements.
 fn values(settings: &Settings<'_>, name: &str) -> Result<Values> {
@@ -23,9 +26,74 @@ pub fn transform(kind: &str, settings: &Settings<'_>) -> Result<Transform> {
         }
         "Scale" => Transform::scale(settings.need("factor")?),
         "Cast" => Transform::cast(settings.need::<String>("dtype")?.parse()?),
+        "FillNaN" => Transform::fill_nan(values(settings, "value")?),
+        "Clip" => Transform::clip(values(settings, "min")?, values(settings, "max")?),
+        "Log1p" => Transform::log1p(),
+        "OneHot" => one_hot(settings)?,
+        "RandomCrop" => Transform::random_crop(settings.need("size")?, settings.need("padding")?),
+        "CenterCrop" => Transform::center_crop(settings.need("size")?),
+        "RandomHorizontalFlip" => Transform::random_horizontal_flip(settings.need("p")?),
+        "RandomVerticalFlip" => Transform::random_vertical_flip(settings.need("p")?),
+        "Resize" => Transform::resize(settings.need("size")?),
+        "ChannelsFirst" => Transform::channels_first(),
+        "CustomKernel" => Transform::custom(custom(settings)?),
         _ => {
             let message = format!("transforms: {kind} is not one of gpufeed's transforms");
             return Err(Raised::Named("ArgumentError", message));
         }
     })
+}
+
+fn one_hot(settings: &Settings<'_>) -> Result<Transform> {
+    let out_of_range = match settings.need::<String>("out_of_range")?.as_str() {
+        "error" => OutOfRange::Error,
+        "zeros" => OutOfRange::Zeros,
+        word => return Err(not_one_of("out_of_range", word, "error, zeros")),
+    };
+    Ok(match settings.need::<Vec<usize>>("num_classes") {
+        Ok(sizes) => Transform::one_hot_features(sizes, out_of_range),
+        Err(_) => Transform::one_hot(settings.need("num_classes")?, out_of_range),
+    })
+}
+
+fn not_one_of(name: &str, word: &str, choices: &str) -> Raised {
+    Raised::Named("SettingError", format!("{name}: {word:?} is not one of {choices}"))
+}
+
+#[derive(FromPyObject)]
+enum Given {
+    Word(String),
+    Int(i64),
+    Float(f64),
+}
+
+fn argument(given: Given) -> Result<Argument> {
+    Ok(match given {
+        Given::Int(value) => Argument::Int(value),
+        Given::Float(value) => Argument::Float(value),
+        Given::Word(word) => match word.as_str() {
+            "input" => Argument::Input,
+            "input_slice" => Argument::InputSlice,
+            "output" => Argument::Output,
+            "rows" => Argument::Rows,
+            word => return Err(not_one_of("arguments", word, "input, input_slice, output, rows")),
+        },
+    })
+}
+
+fn custom(settings: &Settings<'_>) -> Result<CustomKernel> {
+    let text = |name| settings.need::<String>(name);
+    let (ptx, entry, shape) = (text("ptx")?, text("entry")?, settings.need::<Vec<usize>>("shape")?);
+    let (input, output) = (text("input_dtype")?.parse()?, text("dtype")?.parse()?);
+    // SAFETY: Python has no `unsafe`, so the class's documentation passes the duty on to its user.
+    let mut kernel = unsafe { CustomKernel::new(ptx, entry, input, output, shape) };
+    let arguments = settings.need::<Vec<Given>>("arguments")?.into_iter().map(argument);
+    kernel = kernel.arguments(arguments.collect::<Result<Vec<_>>>()?);
+    apply!(kernel, settings.get: threads_per_row);
+    if let Some(twin) = settings.get::<Py<PyAny>>("cpu_twin")? {
+        kernel = kernel.cpu_twin_bytes(move |row, out| {
+            copy_from(|py| twin.bind(py).call1((PyBytes::new(py, row),)), out)
+        });
+    }
+    Ok(kernel)
 }

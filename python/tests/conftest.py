@@ -1,11 +1,10 @@
 import os
 from pathlib import Path
 
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import ROOT, numbered
-
-import gpufeed as gf
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ class Recorder(lightning.LightningModule):
         rows_of([batch])
 
     def on_train_end(self):
-        np.save(f"rows-{self.global_rank}", sum(self.batches, []))
+        np.save(f"rows-{self.global_rank}", np.concatenate(self.batches))
 
     def configure_optimizers(self):
         return torch.optim.SGD(self.parameters(), 0.001)

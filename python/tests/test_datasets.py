@@ -1,10 +1,9 @@
 import pickle
 
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import numbered, rows_of
-
-import gpufeed as gf
 
 
 def whole(data, **settings):

@@ -1,9 +1,8 @@
 import pickle
 
+import gpufeed as gf
 import numpy as np
 import pytest
-
-import gpufeed as gf
 
 REFUSALS = [
     (lambda d: gf.open("absent.npy"), FileNotFoundError, "absent.npy.*check the path"),

@@ -3,11 +3,10 @@
 import os
 import re
 
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import ROOT, python, torchrun
-
-import gpufeed as gf
 
 EXAMPLES = ROOT / "examples/python"
 pytestmark = pytest.mark.frameworks
@@ -67,7 +66,9 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
 
     def ours(seed):
         # A tenth of the rows are in the window at a time.
-        return gf.Loader(data, 256, shuffle="block", lanes=384, block_rows=16, seed=seed, **settings)
+        return gf.Loader(
+            data, 256, shuffle="block", lanes=384, block_rows=16, seed=seed, **settings
+        )
 
     def theirs(_):
         return DataLoader(range(len(y)), 256, True, collate_fn=lambda rows: (x[rows], y[rows]))
@@ -84,7 +85,9 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
 @pytest.mark.parametrize("page", ["python.md", "migrating.md"])
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL
+    )
     assert blocks
     (tmp_path / "page.py").write_text("\n".join(blocks))
     python("page.py", cwd=tmp_path)

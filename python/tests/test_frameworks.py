@@ -1,8 +1,7 @@
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import numbered, rows_of
-
-import gpufeed as gf
 
 pytestmark = pytest.mark.frameworks
 
@@ -84,9 +83,12 @@ def test_lightning_resumes_from_any_checkpoint(data, tmp_path, monkeypatch, vali
 
     monkeypatch.chdir(tmp_path)
     keep = {"save_top_k": -1, "filename": "{step}", "auto_insert_metric_name": False}
-    savers = [ModelCheckpoint("steps", every_n_train_steps=1, **keep), ModelCheckpoint("ends", **keep)]
+    savers = [
+        ModelCheckpoint("steps", every_n_train_steps=1, **keep),
+        ModelCheckpoint("ends", **keep),
+    ]
     expected, plain = fit(callbacks=savers), gf.Loader(data, 30, shuffle=True)
-    assert sum(expected, []) == rows_of(plain) + rows_of(plain) + rows_of(plain)
+    assert np.concatenate(expected).tolist() == rows_of(plain) + rows_of(plain) + rows_of(plain)
     for kind, steps in [("steps", range(1, 10)), ("ends", (4, 8))]:
         for step in steps:
             resumed = fit(f"{kind}/{step}.ckpt", enable_checkpointing=False)

@@ -1,9 +1,8 @@
 import gc
 
+import gpufeed as gf
 import pytest
 from support import python, rows_of, script, threads
-
-import gpufeed as gf
 
 SLOW_STORE = """
         class Slow:

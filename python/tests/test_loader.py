@@ -3,11 +3,10 @@ import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import numbered, rows_of
-
-import gpufeed as gf
 
 
 def shuffled(data, batch_size=16, **settings):
@@ -92,7 +91,7 @@ def test_threads_can_share_a_pass():
     first = rows_of([next(batches)])
     with ThreadPoolExecutor(3) as pool:
         shares = pool.map(lambda _: rows_of(itertools.islice(batches, 333)), range(3))
-    assert sorted(first + sum(shares, [])) == list(range(5000))
+    assert sorted(itertools.chain(first, *shares)) == list(range(5000))
 
 
 def test_the_report(data):
@@ -101,6 +100,7 @@ def test_the_report(data):
     report = loader.report()
     assert (report.rows, report["batches"], report.batches_held) == (100, 7, len(kept))
     assert json.loads(json.dumps(report))["plan"]["shuffle"] == report.plan.shuffle == "full"
+    assert report.verdict in str(report)
     assert (loader.device, loader.schema["x"]) == ("cpu", ("float16", (3,)))
 
 

@@ -1,10 +1,9 @@
 import json
 
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import PROGRAMS, python, rows_of, torchrun
-
-import gpufeed as gf
 
 SRUN = {"SLURM_JOB_ID": 9, "SLURM_PROCID": 2, "SLURM_NTASKS": 8, "SLURM_STEP_NUM_TASKS": 4}
 TORCHRUN = {"RANK": 1, "WORLD_SIZE": 3, "LOCAL_RANK": 1}
@@ -52,7 +51,10 @@ def test_half_a_place_is_refused(data, launch, variables, arguments, words):
 def test_a_later_disagreement_is_refused(data, launch, tmp_path):
     loader = gf.Loader(data, 8)
     assert len(loader) == 13
-    with pytest.raises(gf.SettingError, match="rank 1 of 3"), gf.Writer(tmp_path / "o", 1) as writer:
+    with (
+        pytest.raises(gf.SettingError, match="rank 1 of 3"),
+        gf.Writer(tmp_path / "o", 1) as writer,
+    ):
         launch(TORCHRUN)
         writer.write([0], [0])
     with pytest.raises(gf.SettingError, match="began as rank 0 of 1.*now rank 1 of 3"):

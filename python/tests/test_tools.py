@@ -1,10 +1,9 @@
 import json
 
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import python
-
-import gpufeed as gf
 
 
 def test_the_command_runs_and_gives_its_exit_status(folder):

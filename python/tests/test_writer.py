@@ -1,8 +1,7 @@
+import gpufeed as gf
 import numpy as np
 import pytest
 from support import numbered, threads
-
-import gpufeed as gf
 
 
 def test_ranks_fill_one_file_that_numpy_reads(data, tmp_path):

@@ -9,10 +9,9 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import gpufeed as gf
 import numpy as np
 from support import numbered, rows_of
-
-import gpufeed as gf
 
 ROWS, BATCH = 160, 8
 cuda = c.CDLL("libcuda.so")
@@ -112,7 +111,9 @@ def as_torch():
 
     def from_dlpack(capsule):
         address, give_back = take(capsule)
-        return SimpleNamespace(clone=lambda: (consumer.read(address, consumer.compute), give_back()))
+        return SimpleNamespace(
+            clone=lambda: (consumer.read(address, consumer.compute), give_back())
+        )
 
     sys.modules["torch"] = SimpleNamespace(
         device=str,

@@ -12,10 +12,9 @@ if len(sys.argv) == 1:
     print(*(rank.communicate()[0].split()[-1] for rank in ranks))
     sys.exit(max(rank.returncode for rank in ranks))
 
+import gpufeed as gf
 import jax
 from support import numbered, rows_of
-
-import gpufeed as gf
 
 loader = gf.Loader(gf.open(numbered(10)), 2, framework="jax")
 address, rank = sys.argv[1], int(sys.argv[2])

@@ -5,10 +5,9 @@ import os
 import signal
 from pathlib import Path
 
+import gpufeed as gf
 import torch.distributed as dist
 from support import numbered, rows_of
-
-import gpufeed as gf
 
 loader = gf.Loader(gf.open(numbered(1003)), 50, shuffle="block", lanes=8, framework="torch")
 dist.init_process_group("gloo")
@@ -25,7 +24,7 @@ for epoch in range(loader.state_dict()["epoch"], 2):
             os.kill(os.getpid(), signal.SIGKILL)
         shares = [None] * loader.world_size
         dist.all_gather_object(shares, rows_of([batch]))
-        rows += sum(shares, [])
+        rows += [row for share in shares for row in share]
         if loader.rank == 0:
             path.write_text(json.dumps({"rows": rows, "loader": loader.state_dict()}))
         dist.barrier()

@@ -2,10 +2,9 @@
 
 import sys
 
+import gpufeed as gf
 from recorder import Recorder, trainer
 from support import numbered
-
-import gpufeed as gf
 
 if __name__ == "__main__":
     loader = gf.Loader(gf.open(numbered(101)), 10, shuffle=True, framework="torch")

@@ -58,3 +58,11 @@ pub use source::*;
 pub use text::plain;
 pub use transform::{Argument, CustomKernel, OutOfRange, Transform, Values};
 pub use writer::*;
+
+/// Runs the manual's Rust examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/shuffling.md")]
+#[doc = include_str!("../docs/transforms.md")]
+struct Manual;

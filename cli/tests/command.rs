@@ -238,3 +238,22 @@ fn nvidias_driver_its_stub_and_no_library_are_told_apart() {
         assert!(cuda.status == 1 && cuda.err.contains(part), "{}", cuda.err);
     }
 }
+
+#[test]
+fn ten_thousand_shards_stream_with_1024_descriptors() {
+    let folder = TempDir::new().unwrap();
+    let header = format!("{:<117}\n", "{'descr': '|u1', 'fortran_order': False, 'shape': (3,)}");
+    for shard in 0..10_000 {
+        std::fs::write(
+            folder.path().join(format!("{shard}.npy")),
+            [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &[1, 2, 3]].concat(),
+        )
+        .unwrap();
+    }
+    for io in ["map", "read"] {
+        let script = r#"ulimit -n 1024 && exec "$0" bench 'x=*.npy' --device cpu --threads 8 --shuffle block --mode overlapped --epochs 1 --json --io "$1""#;
+        let run =
+            Run::of(Command::new("sh").current_dir(&folder).args(["-c", script, GPUFEED, io]));
+        assert_eq!(run.json()["report"]["rows"], 30_000, "{}", run.err);
+    }
+}

@@ -15,6 +15,8 @@ mod meter;
 pub mod overlap;
 mod plan;
 mod pool;
+#[cfg(test)]
+mod read_count;
 mod reader;
 mod report;
 mod stats;

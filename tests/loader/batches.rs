@@ -89,7 +89,7 @@ fn bad_settings_are_refused_by_name() {
 #[test]
 fn a_loader_can_be_dropped_at_any_point() {
     let (data, _folder) = numbered_files(&[200], 4);
-    for round in 0..600 {
+    for round in 0..2000 {
         let (io, shuffle) = (
             [Io::Map, Io::Read][round % 2],
             [Shuffle::Block, Shuffle::Full, Shuffle::None][round % 3],

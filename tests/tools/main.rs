@@ -3,6 +3,7 @@
 mod corpus;
 mod numpy;
 mod ptxas;
+mod reference;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -63,6 +63,15 @@ fn find<'a>(settings: &'a Converter, notes: &mut Vec<String>) -> Result<Groups<'
             groups.entry(name.as_deref()).or_default().push(shard);
         }
     }
+    for shards in groups.values_mut() {
+        let empty: Vec<_> = shards.extract_if(.., |shard| shard.is_empty()).collect();
+        let Some(Shard { path, .. }) = empty.first() else { continue };
+        if shards.is_empty() {
+            return Err(Error::file(path, "is empty; check what wrote it"));
+        }
+        let (count, path) = (empty.len(), path.display());
+        notes.push(format!("empty files were passed over: {count} in all, such as {path}"));
+    }
     Ok(groups)
 }
 

@@ -22,6 +22,12 @@ pub struct Shard {
     pub format: Format,
 }
 
+impl Shard {
+    pub fn is_empty(&self) -> bool {
+        self.format == Format::Empty
+    }
+}
+
 pub fn find(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
     let mut shards = Vec::new();
     for path in expand(path)? {

@@ -31,6 +31,13 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
     let names = ["image".to_owned(), "label".to_owned()];
     let numbers = table.begin(root, &names[..1 + usize::from(has_classes)])?;
 
+    // A class keeps its code even if none of its images can be decoded.
+    table.write(numbers.get(1).copied().flatten(), |column| {
+        column.declare(Holds::Categories, &[])?;
+        let mut classes = files.iter().filter_map(|file| subfolder(root, file));
+        classes.try_for_each(|class| column.code(&class).map(drop))
+    })?;
+
     let settings = table.settings;
     let cores = || thread::available_parallelism().map_or(1, usize::from);
     let threads = settings.threads.unwrap_or_else(cores).min(files.len());
@@ -54,7 +61,6 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
                     add(file, &picture, numbers[0], table)?;
                     if let Some(class) = subfolder(root, file) {
                         table.write(numbers[1], |column| {
-                            column.declare(Holds::Categories, &[])?;
                             column.code(&class).and_then(|code| column.append(&code))
                         })?;
                     }

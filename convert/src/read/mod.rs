@@ -22,7 +22,10 @@ use crate::{Error, Result};
 
 /// Adds the rows of each shard to the table.
 pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()> {
-    let is_text = |shard: &Shard| shard.format == Format::Csv;
+    let has_encoding = table.settings.encoding.is_some();
+    let is_text = |shard: &Shard| {
+        shard.format == Format::Csv || shard.format == Format::Library && has_encoding
+    };
     if let Some(odd) = shards.iter().find(|shard| is_text(shard) != is_text(&shards[0])) {
         return Err(Error::file(
             &odd.path,

@@ -10,6 +10,8 @@ const HEAD_BYTES: u64 = 512;
 
 #[derive(PartialEq)]
 pub enum Format {
+    /// Such as the shard of a worker that was given no rows.
+    Empty,
     Parquet,
     ArrowFile,
     ArrowStream,
@@ -50,10 +52,12 @@ fn format(head: &[u8], was_compressed: bool) -> Result<Format, &'static str> {
     // Streams from before Arrow 0.15 start with a length, and then a flatbuffer's root offset.
     let is_old_stream = at(3, &[0, 0x10, 0, 0, 0]) || at(3, &[0, 0x14, 0, 0, 0]);
     let is_utf16 = starts(b"\xff\xfe") || starts(b"\xfe\xff");
-    let is_text = !head.iter().any(|&byte| byte < 9);
+    // A stray zero byte does not make a table binary. The CSV reader names its line.
+    let controls = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte < 9).count();
+    let is_text = controls(&head[..head.len().min(12)]) == 0 && controls(head) <= 1;
     let first_marks: Vec<_> = head.trim_ascii_start().iter().take(2).copied().collect();
     Ok(match head {
-        [] => return Err("is empty; check what wrote it"),
+        [] => Format::Empty,
         _ if starts(b"PAR1") && !is_text => Format::Parquet,
         _ if starts(b"ARROW1") => Format::ArrowFile,
         _ if starts(b"\xff\xff\xff\xff") || is_old_stream => Format::ArrowStream,

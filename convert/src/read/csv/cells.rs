@@ -109,6 +109,8 @@ pub struct Tally {
     pub numbers: u64,
     pub dressed: u64,
     pub words: u64,
+    /// The words that start with a digit, as dates and numbers with units do.
+    pub quantities: u64,
     pub first_word: Option<Example>,
     pub first_dressed: Option<Example>,
     /// With a decimal point, and with a decimal comma.
@@ -138,6 +140,7 @@ impl Tally {
                 self.first_dressed.get_or_insert_with(example);
             } else {
                 self.words += 1;
+                self.quantities += u64::from(cell.starts_with(|c: char| c.is_numeric()));
             }
             self.first_word.get_or_insert_with(example);
             return;

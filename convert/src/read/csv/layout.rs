@@ -98,12 +98,13 @@ impl Layout {
             return Err(Error::file(
                 path,
                 format!(
-                    "line {} ({}) does not name the {} cells of line {}; if it is a title, give --skip-lines {}, and if it heads one column with decimal commas, give --delimiter ';'",
+                    "line {} ({}) does not name the {} cells of line {}; give --skip-lines {} if it is a title, --skip-lines {} if it is the header, or --delimiter ';' if it heads one column with decimal commas",
                     title.line,
                     excerpt(&title.text()),
                     first.cells.len(),
                     first.line,
-                    first.line - 1
+                    first.line - 1,
+                    title.line - 1
                 ),
             ));
         }
@@ -188,18 +189,7 @@ fn count_titles(rows: &[Row]) -> usize {
         let starts_with_word = row.filled().next().is_some_and(|cell| !is_value(cell));
         row.cells.len() < used || is_sparse && starts_with_word
     };
-    let is_all_words = |row: &Row| !row.filled().any(is_value);
-    let titles = rows.iter().take_while(|row| is_title(row)).count();
-    match rows.get(titles) {
-        // What looked like a title was a header with blank names.
-        Some(next)
-            if titles > 0 && !is_all_words(next) && rows[titles - 1].cells.len() == width =>
-        {
-            titles - 1
-        }
-        Some(_) => titles,
-        None => 0,
-    }
+    rows.iter().position(|row| !is_title(row)).unwrap_or(0)
 }
 
 fn has_header(path: &Path, rows: &[Row]) -> Result<bool> {

@@ -60,6 +60,7 @@ pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()
         if layout.has_index {
             table.leave_index(numbers[0], INDEX)?;
         }
+        let mut doubts = Vec::new();
         for (&number, place) in numbers.iter().zip(places) {
             table.write(number, |column| {
                 let (name, fill) = (&column.name, column.given_fill());
@@ -67,9 +68,13 @@ pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()
                     true => Ok(Holds::Categories),
                     false => types::settle(name, &tallies[place], mark, fill, shards),
                 };
+                if holds == Ok(Holds::Categories) && !is_text(name) {
+                    doubts.extend(types::doubt(name, &tallies[place]));
+                }
                 column.declare(holds.map_err(Fault::Unfit)?, &[])
             })?;
         }
+        doubts.into_iter().for_each(|doubt| table.note(doubt));
         meter.step(shard.bytes - shard.bytes / 2);
         let counts = scan(shard, layout, settings, meter, |record, line| {
             record.iter().zip(&numbers).try_for_each(|(cell, &number)| {

@@ -101,3 +101,18 @@ pub fn settle(
     };
     Ok(Holds::Numbers(dtype))
 }
+
+/// A note on a column of categories that may have been meant as numbers.
+pub fn doubt(name: &str, tally: &Tally) -> Option<String> {
+    let word = excerpt(&tally.first_word.as_ref()?.text);
+    if 2 * tally.quantities > tally.words {
+        return Some(format!(
+            "column {name:?} holds text such as {word}, so it became categories; if that is a date or has a unit, save it as a plain number"
+        ));
+    }
+    (tally.numbers > 0).then(|| {
+        format!(
+            "column {name:?} has numbers but more words, such as {word}, so it became categories; if the words mark gaps, give --missing"
+        )
+    })
+}

@@ -205,6 +205,10 @@ impl Converter {
         self
     }
 
+    pub(crate) fn is_source_name(&self, name: &str) -> bool {
+        self.sources.iter().any(|(given, _)| given.as_deref() == Some(name))
+    }
+
     /// Converts. The output appears whole or not at all.
     pub fn run(&self) -> Result<Summary> {
         self.run_with(|_| ControlFlow::Continue(()))

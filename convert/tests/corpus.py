@@ -24,6 +24,8 @@ REFUSED = {
     "no_batches": ["no rows"],
     "zerolength": ["no rows"],
     "list_columns": ["--pad int64_list="],
+    "nested_large_offsets": ["--pad large_list_nullable="],
+    "sparse-csr": ["sparse matrix", "toarray"],
     "objarr": ["pickle"],
     "tfx-sequence-eval.gz": ["SequenceExample"],
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpufeed::{DType, Dataset, Device, Io, Loader};
+use gpufeed::{DType, Dataset, Device, Io, Loader, OpenOptions};
 
 use crate::progress::Meter;
 use crate::write::{Column, Fault, Holds, Table};
@@ -18,56 +18,93 @@ pub fn read(
     table: &mut Table,
     meter: &mut Meter,
 ) -> Result<()> {
-    copy(path, file, is_one_of_many, table, meter).map_err(|error| match error {
+    let index = table.scratch().join("index");
+    let outcome = open(file, &index, is_one_of_many, table)
+        .and_then(|data| copy(path, file, &data, table, meter));
+    let _ = std::fs::remove_dir_all(index);
+    outcome.map_err(|error| match error {
         Error::Library(gpufeed::Error::File { path: named, problem, .. }) if named == file => {
             let after = if file == path { "" } else { "once decompressed, " };
-            let problem = problem.replace(&*file.to_string_lossy(), &path.to_string_lossy());
-            Error::file(path, format!("{after}{problem}"))
+            Error::file(path, format!("{after}{}", reworded(&problem, path, file)))
         }
         Error::Library(gpufeed::Error::Data(problem)) => {
-            Error::file(path, problem.replace(&*file.to_string_lossy(), &path.to_string_lossy()))
+            Error::file(path, reworded(&problem, path, file))
+        }
+        Error::Library(gpufeed::Error::Setting { name, problem, .. }) => {
+            Error::setting(name, problem)
         }
         error => error,
     })
 }
 
-fn open(file: &Path, is_one_of_many: bool, table: &Table) -> Result<Dataset> {
+/// The library's message, with the user's path and the command's options.
+fn reworded(problem: &str, path: &Path, file: &Path) -> String {
+    let mut problem = problem.replace(&*file.to_string_lossy(), &path.to_string_lossy());
+    for option in ["fill", "pad", "columns"] {
+        problem = problem.replace(&format!("`{option}`"), &format!("--{option}"));
+    }
+    if ["`schema`", "`dtype`", "`vocabulary`"].iter().any(|setting| problem.contains(setting)) {
+        problem += " (a setting in backquotes is for opening the file in place, uncompressed)";
+    }
+    problem
+}
+
+fn open(file: &Path, index: &Path, is_one_of_many: bool, table: &Table) -> Result<Dataset> {
     let settings = table.settings;
-    let mut options = Dataset::options()
-        .index_folder(table.scratch().join("index"))
-        .learn_vocabularies(settings.max_categories);
+    let open = |options: OpenOptions| match table.name {
+        Some(name) => options.open_shards(name, [file]),
+        // A lone array is named after its file, and shards of one are all `data`.
+        None if is_one_of_many => options.open_files([file]),
+        None => options.open(file),
+    };
+    let is_own = |name: &str| match table.name {
+        Some(own) => own == name,
+        None => !settings.is_source_name(name),
+    };
+    let mut options =
+        Dataset::options().index_folder(index).learn_vocabularies(settings.max_categories);
     if let Some(chosen) = table.chosen() {
         options = options.columns(chosen);
+    }
+    for (name, &length) in settings.pads.iter().filter(|(name, _)| is_own(name)) {
+        options = options.pad(name, length);
+    }
+    // A first look finds the columns of text, whose gaps must not take a fill meant for numbers.
+    let look = open(options.clone().default_fill(0.0));
+    let mut texts = Vec::new();
+    if let Ok(data) = &look {
+        texts.extend(data.fields().filter(|field| data.vocabulary(&field.name).is_some()));
     }
     if let Some(fill) = settings.fill_all.as_ref().and_then(|fill| fill.parse().ok()) {
         options = options.default_fill(fill);
     }
-    for (name, fill) in &settings.fills {
-        if let Ok(fill) = fill.parse() {
-            options = options.fill(name, fill);
+    for (name, fill) in settings.fills.iter().filter(|(name, _)| is_own(name)) {
+        match fill.parse() {
+            _ if texts.iter().any(|field| field.name == *name) => {}
+            Ok(fill) => options = options.fill(name, fill),
+            Err(_) if look.is_err() => {}
+            Err(_) => {
+                let problem = format!("there is no column of text {name:?} to take {fill:?}");
+                return Err(Error::setting("fill", problem));
+            }
         }
     }
-    for (name, &length) in &settings.pads {
-        options = options.pad(name, length);
-    }
-    // A lone array is named after its file, and shards of one are all `data`.
-    Ok(if is_one_of_many { options.open_files([file]) } else { options.open(file) }?)
+    Ok(open(texts.iter().fold(options, |options, field| options.fill(&field.name, -1.0)))?)
 }
 
 fn copy(
     path: &Path,
     file: &Path,
-    is_one_of_many: bool,
+    data: &Dataset,
     table: &mut Table,
     meter: &mut Meter,
 ) -> Result<()> {
-    let data = open(file, is_one_of_many, table)?;
     let names = data.fields().map(|field| field.name.as_str());
     let names: Vec<_> = names.chain(data.skipped().map(|(name, _)| name)).map(Into::into).collect();
     let numbers = table.begin(path, &names)?;
     let (usable, skipped) = numbers.split_at(data.fields().len());
     for (&number, (_, reason)) in skipped.iter().zip(data.skipped()) {
-        table.write(number, |_| Err(Fault::Unfit(reason.into())))?;
+        table.write(number, |_| Err(Fault::Unfit(reworded(reason, path, file))))?;
     }
     for (&number, field) in usable.iter().zip(data.fields()) {
         let holds = match field.dtype {
@@ -80,7 +117,7 @@ fn copy(
 
     let row_bytes: usize = data.fields().map(|field| field.row_bytes()).sum();
     let batch_rows = (BATCH_BYTES / row_bytes).clamp(1, data.len() as usize);
-    let loader = Loader::builder(&data, batch_rows).device(Device::Cpu).io(Io::Read);
+    let loader = Loader::builder(data, batch_rows).device(Device::Cpu).io(Io::Read);
     let mut loader = loader.rank(0).world_size(1).prefetch(2).build()?;
     let mut rows = 0;
     for batch in &mut loader {

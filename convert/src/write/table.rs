@@ -18,7 +18,7 @@ const FILE_NAMES: &str = "files.json";
 pub struct Table<'a> {
     pub settings: &'a Converter,
     /// The name that the source was given, which its one column takes.
-    name: Option<&'a str>,
+    pub name: Option<&'a str>,
     scratch: PathBuf,
     /// By the source's names. A column that cannot be used is replaced by the reason.
     columns: IndexMap<String, Result<Column, String>>,
@@ -108,7 +108,7 @@ impl<'a> Table<'a> {
             .chain(settings.pads.keys().map(|name| ("pad", name)))
             .chain(settings.categories.iter().map(|name| ("categories", name)));
         for (setting, name) in asked {
-            let is_source = settings.sources.iter().any(|(given, _)| given.as_ref() == Some(name));
+            let is_source = settings.is_source_name(name);
             let is_unread = self.chosen().is_some_and(|chosen| !chosen.contains(name));
             if !names.contains(name) && !is_source && !is_unread {
                 let shown: Vec<_> = names.iter().take(20).map(|name| format!("{name:?}")).collect();

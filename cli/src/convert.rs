@@ -188,8 +188,8 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     let summary = summary?;
     output.result(&summary, || text(&args.output, &summary))?;
     let left_out = summary.left_out.iter().map(|left| format!("{:?} {}", left.name, left.reason));
-    for warning in some("left out:", left_out) {
-        eprintln!("{} {}", warning.0, warning.1);
+    for (label, warning) in some("left out:", left_out) {
+        eprintln!("{label} {warning}");
     }
     Ok(())
 }

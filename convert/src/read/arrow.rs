@@ -2,11 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufReader, Read};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_ipc::Block;
+use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::Schema;
+use gpufeed::BoxError;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
@@ -68,6 +71,7 @@ pub fn parquet(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -
 pub fn ipc_file(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
     check_byte_order(path, file)?;
     let (file, gauge) = Gauge::open(file)?;
+    decoding(path, "Arrow", || check_footer(&file))?;
     let reader = decoding(path, "Arrow", || FileReader::try_new_buffered(file, None))?;
     batches(path, reader, &gauge, table, meter)
 }
@@ -77,6 +81,24 @@ pub fn ipc_stream(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter
     let (file, gauge) = Gauge::open(file)?;
     let reader = decoding(path, "Arrow", || StreamReader::try_new_buffered(file, None))?;
     batches(path, reader, &gauge, table, meter)
+}
+
+/// `FileReader` allocates and clears whatever the footer claims, before it reads a byte.
+fn check_footer(file: &File) -> Result<(), BoxError> {
+    let mut tail = [0; 10];
+    let end = file.metadata()?.len().checked_sub(10).ok_or("it has no footer")?;
+    file.read_exact_at(&mut tail, end)?;
+    let bytes = read_footer_length(tail)? as u64;
+    let start = end.checked_sub(bytes).ok_or("its footer is longer than the file")?;
+    let mut footer = vec![0; bytes as usize];
+    file.read_exact_at(&mut footer, start)?;
+    let footer = arrow_ipc::root_as_footer(&footer).map_err(|_| "its footer is garbled")?;
+    let mut blocks = footer.recordBatches().into_iter().chain(footer.dictionaries()).flatten();
+    let fits = |block: &Block| {
+        let parts = [block.offset(), block.metaDataLength().into(), block.bodyLength()];
+        parts.iter().try_fold(start, |left, &part| left.checked_sub(part as u64)).is_some()
+    };
+    if blocks.all(fits) { Ok(()) } else { Err("a batch lies past its end".into()) }
 }
 
 /// `StreamReader` does not look at the byte order, and would give wrong numbers.

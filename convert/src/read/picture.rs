@@ -76,7 +76,7 @@ fn check_size(height: u32, width: u32) -> Result<(), String> {
 fn jpeg(file: &[u8]) -> Result<Picture, String> {
     let options = DecoderOptions::default()
         .jpeg_set_out_colorspace(ColorSpace::RGB)
-        .set_strict_mode(true)
+        .set_strict_mode(false)
         .set_max_width(usize::from(u16::MAX))
         .set_max_height(usize::from(u16::MAX));
     let mut decoder = JpegDecoder::new_with_options(Cursor::new(file), options);
@@ -84,6 +84,8 @@ fn jpeg(file: &[u8]) -> Result<Picture, String> {
     let info = decoder.info().ok_or("it has no frame header")?;
     let (height, width) = (info.height.into(), info.width.into());
     check_size(height, width)?;
+    // Stray bytes between headers are common and harmless. Pixels that run out are neither.
+    decoder.set_options(options.set_strict_mode(true));
     let bytes = decoder.decode().map_err(text)?;
     if bytes.len() != height as usize * width as usize * 3 {
         return Err("its colours cannot be turned into RGB".into());

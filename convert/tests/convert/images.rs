@@ -45,7 +45,8 @@ fn a_damaged_image_stops_the_work_unless_it_may_be_skipped() {
     let bench = Bench::new();
     let jpeg = std::fs::read(fixture("images/cat/1.jpg")).unwrap();
     bench.write("pets/a/cut.jpg", &jpeg[..jpeg.len() - 12]);
-    bench.write("pets/b/whole.jpg", &jpeg);
+    let scan = jpeg.windows(2).position(|marker| marker == b"\xff\xda").unwrap();
+    bench.write("pets/b/whole.jpg", [&jpeg[..scan], b"stray bytes", &jpeg[scan..]].concat());
     bench.write("pets/b/._whole.jpg", "from macOS");
     bench.write("pets/b/Thumbs.db", "from Windows");
     let converter = bench.converter().source(bench.path("pets"));

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use column::{Column, Fault, Holds};
 pub use draft::Draft;
-pub use table::Table;
+pub use table::{MAX_COLUMNS, Table};
 
 use crate::{Error, Result};
 

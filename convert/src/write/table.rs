@@ -10,7 +10,7 @@ use super::vocabulary::Vocabulary;
 use super::{Column, Fault, write_json};
 use crate::{Converter, Error, LeftOut, Result, SourceSummary, Summary};
 
-const MAX_COLUMNS: usize = 20_000;
+pub const MAX_COLUMNS: usize = 20_000;
 /// Shared among the columns.
 const BUFFER_BYTES: usize = 64 << 20;
 const FILE_NAMES: &str = "files.json";

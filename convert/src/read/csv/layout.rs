@@ -9,6 +9,7 @@ use super::records::{Records, Text};
 use crate::error::excerpt;
 use crate::read::Shard;
 use crate::read::input::Input;
+use crate::write::MAX_COLUMNS;
 use crate::{Converter, Error, Result};
 
 const SAMPLE_BYTES: u64 = 4 << 20;
@@ -110,6 +111,12 @@ impl Layout {
         }
 
         let width = rows.iter().map(|row| row.used().min(first.cells.len())).max().unwrap_or(1);
+        if width > MAX_COLUMNS {
+            let problem = format!(
+                "has {width} columns, over the limit of {MAX_COLUMNS}; read it with NumPy, and save it as one array"
+            );
+            return Err(Error::file(path, problem));
+        }
         // np.savetxt writes its header as a comment.
         let commented = comments.last().filter(|_| !has_header && settings.header.is_none());
         let commented = commented.and_then(|line| {

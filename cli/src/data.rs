@@ -1,16 +1,61 @@
-//! DATA arguments: a path, a glob, or NAME=PATH.
+//! DATA arguments (a path, a glob, or NAME=PATH), and the flags that say how to open them.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::OnceLock;
 
-use gpufeed::{Dataset, Error, Result};
+use anyhow::Context;
+use gpufeed::{DType, Dataset, Error, Field, OpenOptions, Result, plain};
+use indicatif::ProgressBar;
+
+use crate::output::progress;
+
+/// How many of the columns that were left out are described.
+const SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Data {
     /// A path, a quoted glob, or NAME=PATH
     #[arg(id = "data", value_name = "DATA")]
     arguments: Vec<PathBuf>,
+    /// The element type of files with no header, such as uint16 for nanoGPT's tokens
+    #[arg(long, value_name = "TYPE", help_heading = "Files")]
+    dtype: Option<DType>,
+    /// The shape of a row in files with no header, such as 28,28
+    #[arg(
+        long,
+        value_delimiter = ',',
+        requires = "dtype",
+        value_name = "AXES",
+        help_heading = "Files"
+    )]
+    shape: Vec<usize>,
+    /// Cut tokens into inputs and targets of this length
+    #[arg(long, value_name = "TOKENS", help_heading = "Files")]
+    seq_len: Option<usize>,
+    /// Open only these columns
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
+    columns: Vec<String>,
+    /// Declare a column, such as image=uint8[28,28]. Only declared columns are opened
+    #[arg(long, value_parser = field, value_name = "NAME=TYPE[AXES]", help_heading = "Files")]
+    schema: Vec<Field>,
+    /// The value of what is missing or null, in one column or in all
+    #[arg(long, value_parser = for_column::<f64>, allow_hyphen_values = true, value_name = "[NAME=]VALUE", help_heading = "Files")]
+    fill: Vec<(Option<String>, f64)>,
+    /// Pad or cut rows to a length, in one column or in all that vary
+    #[arg(long, value_parser = for_column::<usize>, value_name = "[NAME=]LENGTH", help_heading = "Files")]
+    pad: Vec<(Option<String>, usize)>,
+    /// Read a TFRecord feature's strings as their line numbers in a file, from 0
+    #[arg(long, value_parser = pair, value_name = "NAME=FILE", help_heading = "Files")]
+    vocabulary: Vec<(String, String)>,
+    /// Make one column of several, whose names may have one *, such as 'x=age,feature_*'
+    #[arg(long, value_parser = pair, value_name = "NAME=NAMES", help_heading = "Files")]
+    stack: Vec<(String, String)>,
+    /// Where TFRecord indexes are kept [default: $GPUFEED_INDEX_DIR, or ~/.cache/gpufeed/index]
+    #[arg(long, value_name = "FOLDER", help_heading = "Files")]
+    index_folder: Option<PathBuf>,
 }
 
 impl Data {
@@ -20,14 +65,88 @@ impl Data {
 
     /// Opens each argument, and puts their columns side by side.
     pub fn open(&self) -> Result<Dataset> {
-        let mut datasets = self.arguments.iter().map(|argument| match named(argument) {
-            Some((name, path)) => Dataset::open_columns([(name, path)]),
-            None => Dataset::open(argument),
+        let paths = self.arguments.iter().map(|argument| match named(argument) {
+            Some((name, path)) => (Some(name), path),
+            None => (None, argument.clone()),
         });
-        let first =
-            datasets.next().unwrap_or_else(|| Err(Error::Data("no data was given".into())))?;
-        datasets.try_fold(first, |all, next| all.join(next?))
+        let mut data = self.options()?.open_together(paths)?;
+        for (name, problem) in data.skipped().take(SHOWN) {
+            eprintln!("note: left out {name:?}, which {}", plain(problem));
+        }
+        if let more @ 1.. = data.skipped().skip(SHOWN).count() {
+            eprintln!("note: left out {more} more columns");
+        }
+        for (name, pattern) in &self.stack {
+            let mut members = Vec::new();
+            for pattern in pattern.split(',') {
+                let (start, end) = pattern.split_once('*').unwrap_or_default();
+                let fits = |name: &&str| {
+                    pattern.contains('*')
+                        && name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
+                };
+                let matches: Vec<_> =
+                    data.fields().map(|field| &*field.name).filter(fits).collect();
+                // What matches nothing is taken for a name, so that the error lists the columns.
+                members.extend(if matches.is_empty() { vec![pattern] } else { matches });
+            }
+            data = data.stack(name, members)?;
+        }
+        Ok(data)
     }
+
+    fn options(&self) -> Result<OpenOptions> {
+        let bar = OnceLock::<ProgressBar>::new();
+        let mut options = Dataset::options()
+            .schema(self.schema.clone())
+            .shape(&*self.shape)
+            .progress(move |done, total| {
+                bar.get_or_init(|| progress("indexing", total)).set_position(done);
+                true
+            });
+        options = self.dtype.into_iter().fold(options, OpenOptions::dtype);
+        options = self.seq_len.into_iter().fold(options, OpenOptions::seq_len);
+        options = self.index_folder.iter().fold(options, OpenOptions::index_folder);
+        if !self.columns.is_empty() {
+            options = options.columns(&self.columns);
+        }
+        options = self.fill.iter().fold(options, |options, (name, value)| match name {
+            Some(name) => options.fill(name, *value),
+            None => options.default_fill(*value),
+        });
+        options = self.pad.iter().fold(options, |options, (name, length)| match name {
+            Some(name) => options.pad(name, *length),
+            None => options.default_pad(*length),
+        });
+        self.vocabulary.iter().try_fold(options, |options, (name, path)| {
+            let words = std::fs::read_to_string(path).map_err(|cause| {
+                Error::Data(format!(
+                    "{path}: {cause}; --vocabulary takes a UTF-8 file with a word on each line"
+                ))
+            })?;
+            Ok(options.vocabulary(name, words.lines()))
+        })
+    }
+}
+
+fn pair(text: &str) -> anyhow::Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("it must begin with a name and `=`")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn for_column<T: FromStr<Err: Into<anyhow::Error>>>(
+    text: &str,
+) -> anyhow::Result<(Option<String>, T)> {
+    let (name, value) =
+        text.rsplit_once('=').map_or((None, text), |(name, value)| (Some(name.to_owned()), value));
+    Ok((name, value.parse().map_err(Into::into)?))
+}
+
+fn field(text: &str) -> anyhow::Result<Field> {
+    let (name, kind) = pair(text)?;
+    let (dtype, axes) = kind.trim_end_matches(']').split_once('[').unwrap_or((&kind, ""));
+    let shape: Result<Vec<usize>, _> =
+        axes.split_terminator(',').map(|axis| axis.trim().parse()).collect();
+    Ok(Field::new(name, dtype.parse()?, shape?))
 }
 
 /// Splits NAME=PATH. A path such as `year=2024/x.npy` is left whole if its first part exists.

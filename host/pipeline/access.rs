@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
-use crate::source::{MappedFile, Storage, Stored};
+use crate::source::{MappedFile, Stored};
 use crate::system::{FileSystem, Region, SECTOR};
 use crate::text::words;
 use crate::{Dataset, Error, Result};
 
 /// Below this, rounding a read out to whole sectors wastes too much of it.
-const NARROW_BYTES: u64 = 64 << 10;
+pub const NARROW_BYTES: u64 = 64 << 10;
 
 /// How files are read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,11 +48,13 @@ pub enum Access {
     Cached,
     /// A narrow column that is small enough to be read into the page cache whole.
     Preloaded,
+    /// Read in the plan's I/O mode, and decoded by the thread that read it.
+    Decoded,
 }
 
 words!(Access, "access":
     Memory = "memory", Source = "source", Map = "map", Read = "read", Direct = "direct",
-    Cached = "cached", Preloaded = "preloaded",
+    Cached = "cached", Preloaded = "preloaded", Decoded = "decoded",
 );
 
 /// What the choice rests on.
@@ -65,20 +68,33 @@ pub struct Circumstances {
     pub readers: u64,
 }
 
-/// The bytes of a column's files that the dataset's rows span.
+/// The bytes of files that the dataset's rows span. Bytes that columns share count for the first.
 pub fn file_bytes(data: &Dataset, column: &Stored) -> u64 {
-    let parts =
-        column.runs().into_iter().flat_map(|runs| runs.parts(data.subset.span(0..data.len())));
-    let on_disk = parts.filter(|(run, ..)| run.backing.file().is_some());
-    on_disk
-        .map(|(run, first, rows)| run.span(first, rows, column.field.row_bytes()).len() as u64)
-        .sum()
+    let mut earlier = data.columns.iter().take_while(|other| !std::ptr::eq(&***other, column));
+    if earlier.any(|other| share_bytes(other, column)) {
+        return 0;
+    }
+    column.file_bytes(data.subset.span(0..data.len()))
+}
+
+/// As the features of records, the fields of structures, and inputs and targets do.
+fn share_bytes(one: &Stored, other: &Stored) -> bool {
+    if let Some((one, other)) = one.runs().zip(other.runs()) {
+        let (one, other) = (one.cycling(0), other.cycling(0));
+        return one.offset_bytes.abs_diff(other.offset_bytes) < one.stride_bytes
+            && one.stride_bytes == other.stride_bytes
+            && one.backing.is(&other.backing);
+    }
+    one.decoder().zip(other.decoder()).is_some_and(|(one, other)| Arc::ptr_eq(one, other))
 }
 
 /// Settles `Io::Auto`, and how each column is read.
 pub fn choose(data: &Dataset, asked: Io, given: &Circumstances) -> Result<(Io, Vec<Access>)> {
     let files = || data.columns.iter().flat_map(|column| column.files());
-    let piece_bytes = |column: &Stored| given.piece_rows * column.field.row_bytes() as u64;
+    let piece_bytes = |column: &Stored| match column.decoder() {
+        Some(_) => column.file_bytes(0..given.piece_rows.min(column.rows)),
+        None => given.piece_rows * column.field.row_bytes() as u64,
+    };
     let is_wide = |column: &Stored| piece_bytes(column) >= NARROW_BYTES;
     let io = match asked {
         Io::Auto if files().any(|file| file.file_system() == FileSystem::Network) => Io::Read,
@@ -101,10 +117,11 @@ pub fn choose(data: &Dataset, asked: Io, given: &Circumstances) -> Result<(Io, V
         / 20;
     let widest = data.columns.iter().map(|column| piece_bytes(column)).max();
     let mut access = |column: &Stored| {
-        let bytes = file_bytes(data, column);
+        let bytes = column.file_bytes(data.subset.span(0..data.len()));
         let narrow = !is_wide(column) && Some(piece_bytes(column)) != widest;
-        match (&column.storage, io) {
-            (Storage::Source { .. }, _) => Access::Source,
+        match (column.decoder(), io) {
+            (Some(decoder), _) if decoder.files().is_empty() => Access::Source,
+            (Some(_), _) => Access::Decoded,
             _ if bytes == 0 => Access::Memory,
             (_, Io::Map) if given.fits_cache && given.fits_limit => Access::Map,
             _ if narrow && bytes < allowance => {

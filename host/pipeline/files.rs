@@ -5,13 +5,17 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::Access;
-use crate::source::{Backing, MappedFile};
-use crate::system::{self, Advice, SECTOR};
+use super::access::NARROW_BYTES;
+use super::{Access, Io};
+use crate::source::{Backing, Input, MappedFile};
+use crate::system::{self, Advice, Region, SECTOR};
 use crate::{Error, Result};
 
 /// For each thread, so that all of them together stay far below a `ulimit -n` of 1024.
 const OPEN_FILES: usize = 8;
+
+/// A mapped file's length is checked once for this many short ranges.
+const CHECK_EVERY: u64 = 1024;
 
 /// A file's identity, and whether it is opened for direct reads.
 type Key = ((u64, u64), bool);
@@ -23,12 +27,14 @@ pub struct Files {
     /// Whether to drop what was read from the page cache, where it would only push out other data.
     evict: bool,
     stay_mapped: bool,
+    /// How many short ranges have been lent from mappings.
+    lent: u64,
     pub bytes_read: u64,
 }
 
 impl Files {
     pub fn new(evict: bool, stay_mapped: bool) -> Self {
-        Self { open: Vec::with_capacity(OPEN_FILES), evict, stay_mapped, bytes_read: 0 }
+        Self { open: Vec::with_capacity(OPEN_FILES), evict, stay_mapped, lent: 0, bytes_read: 0 }
     }
 
     pub fn get(&mut self, file: &MappedFile, direct: bool) -> Result<&File> {
@@ -86,6 +92,60 @@ impl Files {
             system::advise(opened, sectors, Advice::DontNeed);
         }
         Ok(0)
+    }
+}
+
+/// Lends a decoder the bytes that it asks for.
+pub struct Lender<'a> {
+    files: &'a mut Files,
+    /// Grows if a record does not fit.
+    scratch: &'a mut Region,
+    io: Io,
+    /// The file and the range that `scratch` has, and where that begins there.
+    held: Option<((u64, u64), Range<usize>, usize)>,
+}
+
+impl<'a> Lender<'a> {
+    pub fn new(files: &'a mut Files, scratch: &'a mut Region, io: Io) -> Self {
+        Self { files, scratch, io, held: None }
+    }
+}
+
+impl Input for Lender<'_> {
+    fn get<'a>(&'a mut self, backing: &'a Backing, bytes: Range<usize>) -> Result<&'a [u8]> {
+        let Some(file) = backing.file().filter(|_| !bytes.is_empty()) else {
+            return Ok(&backing.bytes()[bytes]);
+        };
+        let is_narrow = (bytes.len() as u64) < NARROW_BYTES / 2;
+        if self.files.stay_mapped {
+            if !is_narrow {
+                file.populate(bytes.clone())?;
+            } else if self.files.lent.is_multiple_of(CHECK_EVERY) {
+                file.check_length()?;
+            }
+            self.files.lent += u64::from(is_narrow);
+            return Ok(&file.bytes()[bytes]);
+        }
+        if let Some((identity, held, start)) = &self.held
+            && *identity == file.identity()
+            && held.start <= bytes.start
+            && bytes.end <= held.end
+        {
+            return Ok(&self.scratch[start + bytes.start - held.start..][..bytes.len()]);
+        }
+        self.held = None;
+        if self.scratch.len() < bytes.len() + 2 * SECTOR {
+            *self.scratch = Region::new((bytes.len() + 2 * SECTOR).next_power_of_two())?;
+        }
+        let access = match self.io {
+            _ if is_narrow => Access::Cached,
+            Io::Map => Access::Map,
+            Io::Direct => Access::Direct,
+            Io::Read | Io::Auto => Access::Read,
+        };
+        let start = self.files.fetch(backing, bytes.clone(), access, self.scratch)?;
+        self.held = Some((file.identity(), bytes.clone(), start));
+        Ok(&self.scratch[start..][..bytes.len()])
     }
 }
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Access;
-use super::files::Files;
+use super::files::{Files, Lender};
 use super::plan::Blueprint;
-use crate::source::{Runs, Storage};
+use crate::source::{CHUNK_BYTES, Input, Run, Runs, Storage, Stored};
 use crate::system::{self, Advice, Region, SECTOR};
-use crate::{Dataset, Error, Result};
+use crate::{Dataset, Result};
 
 /// How much is read at once of rows that are not contiguous.
 const SCRATCH_BYTES: usize = 256 << 10;
@@ -20,6 +20,8 @@ const GAP_BYTES: usize = 32 << 10;
 /// Where each column lies in a piece's buffer.
 pub struct PieceLayout {
     parts: Vec<Range<usize>>,
+    /// The columns `inputs` and `targets`, if they can be read as one.
+    tokens: Option<(usize, usize)>,
     pub bytes: usize,
     pub scratch_bytes: usize,
 }
@@ -27,9 +29,16 @@ pub struct PieceLayout {
 impl PieceLayout {
     pub fn new(data: &Dataset, accesses: &[Access], piece_rows: u64) -> Self {
         let mut end = 0_usize;
-        let part = |(field, access): (&crate::Field, &Access)| {
+        let pair = |(targets, column): (usize, &Arc<Stored>)| {
+            Some((data.columns.iter().position(|inputs| column.follows(inputs))?, targets))
+        };
+        let tokens =
+            data.columns.iter().enumerate().filter(|(_, own)| own.is_tokens).find_map(pair);
+        let part = |(column, access): (&Arc<Stored>, &Access)| {
+            let field = &column.field;
             // Capped far above any limit, so that the plan can refuse it without overflow.
-            let len = field.row_bytes().saturating_mul(piece_rows as usize).min(1 << 44);
+            let len = field.row_bytes().saturating_mul(piece_rows as usize).min(1 << 44)
+                + usize::from(column.is_tokens) * field.dtype.size();
             // A direct read begins and ends on sector boundaries.
             let (start, len) = if *access == Access::Direct {
                 (end.next_multiple_of(SECTOR), (len + SECTOR).next_multiple_of(SECTOR))
@@ -39,14 +48,23 @@ impl PieceLayout {
             end = start + len;
             start..end
         };
-        let parts = data.fields().zip(accesses).map(part).collect();
+        let parts = data.columns.iter().zip(accesses).map(part).collect();
         let widest = data.fields().map(|field| field.row_bytes()).max().unwrap_or(0);
         let scratch_bytes = if piece_rows == 1 {
             SECTOR
         } else {
             (widest.max(SCRATCH_BYTES.min(end)) + 2 * SECTOR).next_multiple_of(SECTOR)
         };
-        Self { parts, bytes: end.next_multiple_of(SECTOR), scratch_bytes }
+        // Twice the average, since records differ in length.
+        let encoded = |column: &Arc<Stored>| {
+            let bytes = |rows: u64| 2 * column.file_bytes(0..rows.min(column.rows)) as usize;
+            column.decoder().map_or(0, |_| bytes(piece_rows).min(CHUNK_BYTES).max(bytes(1)))
+        };
+        let scratch_bytes = match data.columns.iter().map(encoded).max() {
+            Some(bytes @ 1..) => scratch_bytes.max((bytes + 2 * SECTOR).next_multiple_of(SECTOR)),
+            _ => scratch_bytes,
+        };
+        Self { parts, tokens, bytes: end.next_multiple_of(SECTOR), scratch_bytes }
     }
 }
 
@@ -91,9 +109,13 @@ impl Reader {
 
     /// Fills `piece` with these rows of the dataset, and returns the bytes that it read from files.
     pub fn load(&mut self, rows: Range<u64>, piece: &mut Piece) -> Result<u64> {
+        let done = self.load_tokens(rows.clone(), piece)?;
         let blueprint = &*self.blueprint;
         for (index, column) in blueprint.data.columns.iter().enumerate() {
             let Some(runs) = column.runs() else { continue };
+            if done.is_some_and(|(inputs, targets)| index == inputs || index == targets) {
+                continue;
+            }
             let part = blueprint.layout.parts[index].clone();
             let job = ColumnRead {
                 data: &blueprint.data,
@@ -109,16 +131,53 @@ impl Reader {
                     &mut piece.region[part],
                 )?;
         }
-        if blueprint.plan.columns.iter().any(|column| column.access == Access::Source) {
-            load_sources(blueprint, rows, &mut piece.region)?;
+        if blueprint.data.columns.iter().any(|column| column.decoder().is_some()) {
+            let mut input = Lender::new(&mut self.files, &mut self.scratch, blueprint.plan.io);
+            load_sources(blueprint, rows, &mut piece.region, &mut input)?;
         }
         Ok(std::mem::take(&mut self.files.bytes_read))
+    }
+
+    /// Reads inputs and targets once, as one stretch of tokens, if the rows are one. Returns the two.
+    fn load_tokens(
+        &mut self,
+        rows: Range<u64>,
+        piece: &mut Piece,
+    ) -> Result<Option<(usize, usize)>> {
+        let Blueprint { data, layout, plan, .. } = &*self.blueprint;
+        let Some((inputs, targets)) = layout.tokens else { return Ok(None) };
+        let (column, count) = (&data.columns[inputs], rows.end - rows.start);
+        let stored = data.subset.span(rows);
+        let whole = |(run, first): &(&Run, u64)| {
+            stored.end - stored.start == count && first + count <= run.rows
+        };
+        let Some((run, first)) = column.runs().map(|runs| runs.find(stored.start)).filter(whole)
+        else {
+            return Ok(None);
+        };
+        let (span, token) = (run.span(first, count, run.stride_bytes), column.field.dtype.size());
+        let (part, access) = (layout.parts[inputs].clone(), plan.columns[inputs].access);
+        let out = &mut piece.region[part.clone()];
+        let start = self.files.fetch(&run.backing, span.start..span.end + token, access, out)?;
+        piece.starts[inputs] = part.start + start;
+        piece.starts[targets] = part.start + start + token;
+        Ok(layout.tokens)
     }
 
     /// Asks the kernel for these rows all at once, so that the disk works on them in parallel.
     pub fn announce(&mut self, rows: &[u64]) -> Result<()> {
         let Blueprint { data, plan, .. } = &*self.blueprint;
+        let mut announced = None;
         for (column, plan) in data.columns.iter().zip(&plan.columns) {
+            if let Some(decoder) = column.decoder()
+                && announced.replace(decoder).is_none_or(|last| !Arc::ptr_eq(last, decoder))
+            {
+                for (file, bytes) in
+                    rows.iter().filter_map(|&row| decoder.extent(data.subset.stored(row)))
+                {
+                    system::advise(self.files.get(file, false)?, bytes, Advice::WillNeed);
+                }
+            }
             let Some(runs) = column
                 .runs()
                 .filter(|_| matches!(plan.access, Access::Map | Access::Read | Access::Cached))
@@ -141,7 +200,12 @@ impl Reader {
 }
 
 /// Asks each source for all of its columns at once.
-fn load_sources(blueprint: &Blueprint, rows: Range<u64>, region: &mut [u8]) -> Result<()> {
+fn load_sources(
+    blueprint: &Blueprint,
+    rows: Range<u64>,
+    region: &mut [u8],
+    input: &mut dyn Input,
+) -> Result<()> {
     let mut done = 0;
     for stretch in blueprint.data.subset.stretches(rows) {
         let len = (stretch.end - stretch.start) as usize;
@@ -162,12 +226,7 @@ fn load_sources(blueprint: &Blueprint, rows: Range<u64>, region: &mut [u8]) -> R
                 std::iter::from_fn(|| columns.next_if(|(next, _)| Arc::ptr_eq(source, next)));
             let mut group: SmallVec<[_; 16]> =
                 [first].into_iter().chain(others.map(|(_, column)| column)).collect();
-            source.read_columns(stretch.clone(), &mut group).map_err(|cause| {
-                match cause.downcast() {
-                    Ok(ours) => *ours,
-                    Err(cause) => Error::Source { row: stretch.start, cause },
-                }
-            })?;
+            source.read(stretch.clone(), &mut group, input)?;
         }
         done += len;
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use super::table::Skipped;
 use super::{Selection, Stored, Subset};
 use crate::schema::no_such_column;
 use crate::{Error, Field, Result};
@@ -23,6 +24,7 @@ pub struct Dataset {
     pub(crate) subset: Subset,
     /// The bytes of a row before any `select`, so that selecting does not change the order.
     pub(crate) opened_row_bytes: u64,
+    pub(super) skipped: Arc<[Skipped]>,
 }
 
 impl Dataset {
@@ -33,6 +35,7 @@ impl Dataset {
             subset: Subset::all(columns[0].rows),
             opened_row_bytes: columns.iter().map(|column| column.field.row_bytes() as u64).sum(),
             columns,
+            skipped: Arc::default(),
         })
     }
 
@@ -48,10 +51,22 @@ impl Dataset {
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<&Arc<Stored>> {
-        self.columns
-            .iter()
-            .find(|column| column.field.name == name)
-            .ok_or_else(|| no_such_column(name, self.fields()))
+        self.columns.iter().find(|column| column.field.name == name).ok_or_else(|| {
+            match self.skipped.iter().find(|skipped| skipped.name == name) {
+                Some(skipped) => skipped.error(),
+                None => no_such_column(name, self.fields()),
+            }
+        })
+    }
+
+    /// The name of each column that cannot be loaded and was left out, with the cause and the cure.
+    pub fn skipped(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.skipped.iter().map(|skipped| (&*skipped.name, &*skipped.problem))
+    }
+
+    /// The words that a column's codes stand for, if it was opened with a vocabulary.
+    pub fn vocabulary(&self, column: &str) -> Option<&[String]> {
+        self.column(column).ok()?.vocabulary.as_deref()
     }
 
     /// Puts the columns of `other` beside these.
@@ -62,6 +77,7 @@ impl Dataset {
             return Err(Error::Data("these datasets are different subsets of their rows; join them first, then slice or split".into()));
         }
         self.opened_row_bytes += other.opened_row_bytes;
+        self.skipped = self.skipped.iter().chain(&*other.skipped).cloned().collect();
         Ok(self)
     }
 
@@ -135,7 +151,7 @@ impl Dataset {
     }
 }
 
-fn check(columns: &[Arc<Stored>]) -> Result<()> {
+pub(super) fn check(columns: &[Arc<Stored>]) -> Result<()> {
     let first =
         columns.first().ok_or_else(|| Error::Data("a dataset needs at least one column".into()))?;
     let mut names = HashSet::new();

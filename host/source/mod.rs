@@ -2,20 +2,23 @@
 
 mod column;
 mod dataset;
-mod interim;
+mod decode;
+mod folder;
+mod formats;
 #[allow(unsafe_code)]
 mod mapped;
-mod npy;
 mod open;
-#[allow(dead_code)]
 mod options;
 mod paths;
+mod stack;
 mod subset;
+mod table;
 
 use std::ops::Range;
 
 pub(crate) use column::{Backing, Run, Runs, Storage, Stored};
 pub use dataset::Dataset;
+pub(crate) use decode::{CHUNK_BYTES, Decoder, Input};
 pub(crate) use mapped::MappedFile;
 pub use options::OpenOptions;
 pub(crate) use subset::{Selection, Subset};

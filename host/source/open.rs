@@ -1,44 +1,41 @@
 //! The ways to make a dataset.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Backing, Dataset, MappedFile, Run, Runs, Source, Storage, Stored, npy, paths};
+use super::decode::Foreign;
+use super::formats::{self, Request};
+use super::table::Table;
+use super::{
+    Backing, Dataset, Decoder, OpenOptions, Run, Runs, Source, Storage, Stored, folder, paths,
+};
 use crate::{Error, Field, Result, Scalar};
 
 impl Dataset {
-    /// Opens data that names its own columns.
-    ///
-    /// A .npy file is one column, named as the file is without its ending. A folder has a column
-    /// for each .npy file in it. The files that a glob matches are the shards of a column `data`.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let own_column =
-            |file: &Path| shards(&file.file_stem().unwrap_or_default().to_string_lossy(), [file]);
-        if path.is_dir() {
-            let mut files = paths::list(path)?;
-            files.retain(|file| file.extension().is_some_and(|ending| ending == "npy"));
-            if files.is_empty() {
-                return Err(Error::file(
-                    path,
-                    "is a folder with no .npy file in it; give the files themselves",
-                ));
-            }
-            return Self::new(files.iter().map(|file| own_column(file)).collect::<Result<_>>()?);
-        }
-        let files = paths::expand(path)?;
-        Self::new(vec![if files == [path] { own_column(path)? } else { shards("data", files)? }])
+    /// Settings for opening files that need some, such as raw tokens or records with gaps.
+    pub fn options() -> OpenOptions {
+        OpenOptions::default()
     }
 
-    /// Opens named columns, each from a file or from the shards that a glob matches.
+    /// Opens a file, a folder, or the shards that a glob matches. The contents decide the format.
+    ///
+    /// TFRecord, Arrow, safetensors, .npz and structured .npy files name their own columns. Any
+    /// other file is one column, named as the file is without its ending, or `data` for a glob. A
+    /// folder is one that Hugging Face saved, or has a column for each .npy file in it.
+    ///
+    /// A column that cannot be loaded is left out, and [`skipped`](Self::skipped) says why.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::options().open(path)
+    }
+
+    /// Opens named columns, each from a file or from the shards that a glob matches. A file with
+    /// several columns gives the one of that name.
     ///
     /// Shards are taken in natural order: `part-2` comes before `part-10`.
     pub fn open_columns<N: AsRef<str>, P: AsRef<Path>>(
         columns: impl IntoIterator<Item = (N, P)>,
     ) -> Result<Self> {
-        let open = |(name, path): (N, P)| shards(name.as_ref(), paths::expand(path.as_ref())?);
-        Self::new(columns.into_iter().map(open).collect::<Result<_>>()?)
+        Self::options().open_columns(columns)
     }
 
     /// Opens one column from these shards, in the order given.
@@ -46,7 +43,7 @@ impl Dataset {
         name: &str,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
     ) -> Result<Self> {
-        Self::new(vec![shards(name, paths)?])
+        Self::options().open_shards(name, paths)
     }
 
     /// Makes one column of values in memory, whose rows have the shape `row_shape`.
@@ -76,53 +73,82 @@ impl Dataset {
         let rows = (len / stride_bytes) as u64;
         let run =
             Run { backing: Backing::Memory(Arc::new(bytes)), offset_bytes: 0, rows, stride_bytes };
-        Self::new(vec![Stored { field, rows, storage: Storage::Runs(Runs::new(vec![run])) }])
+        Self::new(vec![Stored::new(field, rows, Storage::Runs(Runs::new(vec![run])))])
     }
 
     /// Streams from storage of your own.
     pub fn from_source(source: impl Source) -> Result<Self> {
         let (rows, fields) = (source.rows(), source.fields());
-        let source: Arc<dyn Source> = Arc::new(source);
-        let stored = |(column, field)| Stored {
-            field,
-            rows,
-            storage: Storage::Source { source: Arc::clone(&source), column },
+        let source: Arc<dyn Decoder> = Arc::new(Foreign(source));
+        let stored = |(column, field)| {
+            Stored::new(field, rows, Storage::Source { source: Arc::clone(&source), column })
         };
         Self::new(fields.into_iter().enumerate().map(stored).collect())
     }
 }
 
-fn shards(name: &str, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Stored> {
-    let mut first = None;
-    let mut seen = HashMap::new();
-    let mut runs = Vec::new();
-    for path in paths {
-        let path = path.as_ref();
-        let file = MappedFile::open(path)?;
-        if let Some(twin) = seen.insert(file.identity(), path.to_owned()) {
-            return Err(Error::file(
-                path,
-                format!(
-                    "is the same file as {}, so its rows would come twice; list it once",
-                    twin.display()
-                ),
-            ));
-        }
-        let (field, run) = npy::column(name, file)?;
-        let (first_path, expected) = first.get_or_insert_with(|| (path.to_owned(), field.clone()));
-        if field != *expected {
-            return Err(Error::file(
-                path,
-                format!(
-                    "holds {field}, but {} holds {expected}; a column's shards must have one type and row shape",
-                    first_path.display()
-                ),
-            ));
-        }
-        runs.push(run);
+impl OpenOptions {
+    /// As [`Dataset::open`].
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Dataset> {
+        self.open_together([(None::<&str>, path)])
     }
-    let (_, field) = first
-        .ok_or_else(|| Error::Data(format!("column {name:?} has no files; give at least one")))?;
-    let runs = Runs::new(runs);
-    Ok(Stored { field, rows: runs.rows(), storage: Storage::Runs(runs) })
+
+    /// As [`Dataset::open_columns`].
+    pub fn open_columns<N: AsRef<str>, P: AsRef<Path>>(
+        &self,
+        columns: impl IntoIterator<Item = (N, P)>,
+    ) -> Result<Dataset> {
+        self.open_together(columns.into_iter().map(|(name, path)| (Some(name), path)))
+    }
+
+    /// Puts columns side by side: from a path with a name as [`open_columns`](Self::open_columns)
+    /// would, and from one with none as [`open`](Self::open) would.
+    pub fn open_together<N: AsRef<str>, P: AsRef<Path>>(
+        &self,
+        paths: impl IntoIterator<Item = (Option<N>, P)>,
+    ) -> Result<Dataset> {
+        let mut all = Table::default();
+        for (name, path) in paths {
+            let (name, path) = (name.as_ref().map(N::as_ref), path.as_ref());
+            let typed = [path.to_owned()];
+            let table = if path.is_dir() {
+                folder::open(path, self)?
+            } else {
+                let files = paths::expand(path)?;
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                let is_named = name.is_some();
+                let name = name.unwrap_or(if files == typed { &stem } else { "data" });
+                formats::open(&files, &Request { options: self, name, is_named, typed: &typed })?
+            };
+            all.extend(table.arranged(name, path, self)?);
+        }
+        all.finish(self)
+    }
+
+    /// Opens shards that name their own columns, in the order given.
+    pub fn open_files(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Dataset> {
+        self.open_list(None, paths.into_iter().map(|path| path.as_ref().to_owned()).collect())
+    }
+
+    /// As [`Dataset::open_shards`].
+    pub fn open_shards(
+        &self,
+        name: &str,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<Dataset> {
+        self.open_list(Some(name), paths.into_iter().map(|path| path.as_ref().to_owned()).collect())
+    }
+
+    fn open_list(&self, column: Option<&str>, files: Vec<PathBuf>) -> Result<Dataset> {
+        let name = column.unwrap_or("data");
+        let first = files.first().ok_or_else(|| {
+            Error::Data(format!("column {name:?} has no files; give at least one"))
+        })?;
+        files.iter().try_for_each(|file| paths::refuse_address(file))?;
+        let table = formats::open(
+            &files,
+            &Request { options: self, name, is_named: column.is_some(), typed: &files },
+        )?;
+        table.arranged(column, first, self)?.finish(self)
+    }
 }

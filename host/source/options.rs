@@ -1,11 +1,12 @@
 //! What a file cannot say for itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{DType, Field};
+use super::decode::Number;
+use crate::{DType, Error, Field, Result};
 
 /// Settings for opening files. Made by [`Dataset::options`](crate::Dataset::options).
 ///
@@ -38,7 +39,7 @@ pub struct OpenOptions {
     pub(super) progress: Option<Arc<Progress>>,
 }
 
-type Progress = dyn Fn(u64, u64) -> bool + Send + Sync;
+pub(super) type Progress = dyn Fn(u64, u64) -> bool + Send + Sync;
 
 impl OpenOptions {
     /// The element type of files that have no header: raw binary, and nanoGPT's tokens.
@@ -133,6 +134,50 @@ impl OpenOptions {
         self.progress = Some(Arc::new(report));
         self
     }
+}
+
+impl OpenOptions {
+    /// The columns that were asked for by name, if any were.
+    pub(super) fn chosen(&self) -> Option<Vec<&str>> {
+        let declared = || self.schema.iter().map(|field| &*field.name).collect();
+        let listed = self.columns.as_ref().map(|names| names.iter().map(|name| &**name).collect());
+        listed.or_else(|| (!self.schema.is_empty()).then(declared))
+    }
+
+    /// Tells whether a stored column is needed, for itself or for its lengths.
+    pub(super) fn wanted(&self) -> impl Fn(&str) -> bool {
+        let chosen: Option<HashSet<_>> = self.chosen().map(HashSet::from_iter);
+        move |name| {
+            chosen
+                .as_ref()
+                .is_none_or(|all| all.contains(name) || all.contains(&*length_name(name)))
+        }
+    }
+
+    /// The fill of a column of this type.
+    pub(super) fn fill_of(&self, column: &str, dtype: DType) -> Result<Option<Number>> {
+        let fits = |value: &Number| value.write(dtype, &mut [0; 16][..dtype.size()]);
+        match self.fills.get(column) {
+            None => Ok(self.default_fill.map(Number::Float).filter(fits)),
+            Some(&value) if fits(&Number::Float(value)) => Ok(Some(Number::Float(value))),
+            Some(value) => Err(Error::setting(
+                "fill",
+                format!(
+                    "column {column:?} holds {dtype}, which has no value {value}; give one that it has"
+                ),
+            )),
+        }
+    }
+
+    /// The length to which a column is padded.
+    pub(super) fn pad_of(&self, column: &str, varies: bool) -> Option<usize> {
+        self.pads.get(column).copied().or(self.default_pad.filter(|_| varies))
+    }
+}
+
+/// The name of the column that has a padded column's true lengths.
+pub(super) fn length_name(column: &str) -> String {
+    format!("{column}_length")
 }
 
 impl fmt::Debug for OpenOptions {

@@ -6,6 +6,7 @@ use crate::{Error, Result};
 
 /// The file at `path`, or else the files that it matches as a glob, with 2 before 10.
 pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+    refuse_address(path)?;
     let pattern = match path.to_str() {
         Some(pattern) if pattern.contains(['*', '?', '[']) && !path.exists() => pattern,
         _ => return Ok(vec![path.to_owned()]),
@@ -31,6 +32,54 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
         });
     }
     Ok(naturally(paths))
+}
+
+/// Says how to reach a bucket as files.
+pub fn refuse_address(path: &Path) -> Result<()> {
+    let text = path.to_string_lossy();
+    let Some((scheme, rest)) = text.split_once("://").filter(|_| !path.exists()) else {
+        return Ok(());
+    };
+    let (bucket, within) = rest.split_once('/').unwrap_or((rest, ""));
+    let mount = match scheme {
+        "gs" => "gcsfuse --implicit-dirs -o ro",
+        "s3" | "s3a" => "mount-s3 --read-only",
+        _ => {
+            return Err(Error::file(
+                path,
+                "is an address, and only files are read; download or mount the data, and give its path",
+            ));
+        }
+    };
+    let point = format!("mnt/{bucket}");
+    let (bucket, folder) = (quoted(Path::new(bucket)), quoted(Path::new(&point)));
+    let local = quoted(&Path::new(&point).join(within));
+    Err(Error::file(
+        path,
+        format!(
+            "is in a bucket, and only files are read; mount it with `mkdir -p {folder} && {mount} {bucket} {folder}` and open {local}, or copy it to a local disk, which is faster"
+        ),
+    ))
+}
+
+/// A path as one word of a shell command, which no program takes for a flag.
+pub fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let word = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    shlex::Quoter::new().allow_nul(true).quote(&word).unwrap_or_default().into_owned()
+}
+
+/// The advice to decode these paths or globs once.
+pub fn convert_advice(sources: &[PathBuf]) -> String {
+    let name = sources[0].file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.split(['.', '*', '?', '[']).next().unwrap_or_default().trim_matches(['-', '_']);
+    let folder = format!("{}-npy", if stem.is_empty() { "data" } else { stem });
+    let words: Vec<_> = sources.iter().map(|source| quoted(source)).collect();
+    format!(
+        "run `gpufeed convert {} -o {}` and open that folder",
+        words.join(" "),
+        quoted(Path::new(&folder))
+    )
 }
 
 /// The visible entries of a folder, with 2 before 10.

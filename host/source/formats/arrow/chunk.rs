@@ -1,0 +1,157 @@
+//! One column of one record batch.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_ipc::RecordBatch;
+
+use super::types::{Level, Numeric};
+use crate::source::decode::{Bounds, Cells, Decode, Encoding, Lists, Mapped, Number, Padded, Part};
+use crate::source::formats::damaged;
+use crate::source::{Backing, Input, MappedFile, Run};
+use crate::{DType, Error, Result};
+
+/// Walks the arrays of a column, from the outside in.
+pub struct Walk<'a> {
+    pub file: &'a Arc<MappedFile>,
+    pub batch: RecordBatch<'a>,
+    pub body: Range<usize>,
+    pub encoding: Encoding,
+    /// The next of the batch's nodes, and the next of its buffers.
+    pub node: usize,
+    pub buffer: usize,
+}
+
+pub struct Chunk {
+    pub rows: u64,
+    /// The outermost level, unless the rows are single numbers.
+    pub lists: Option<Lists>,
+    /// For each level, the least and the greatest length of its lists, if it has any.
+    pub lengths: Vec<Option<(u64, u64)>>,
+    pub has_inner_nulls: bool,
+    pub values: Cells,
+}
+
+impl Walk<'_> {
+    fn damaged(&self) -> Error {
+        damaged(
+            self.file,
+            format_args!(
+                "the record batch with data at byte {} contradicts itself",
+                self.body.start
+            ),
+        )
+    }
+
+    /// These values of the next buffer.
+    fn cells(&mut self, within: Range<u64>, dtype: DType) -> Result<Cells> {
+        let buffers = self.batch.buffers().filter(|all| self.buffer < all.len());
+        let buffer = buffers.ok_or_else(|| self.damaged())?.get(self.buffer);
+        self.buffer += 1;
+        let (start, len) = (buffer.offset() as u64, buffer.length() as u64);
+        let (needed, encoding) = match dtype {
+            DType::Bool => (within.end.div_ceil(8), Encoding::Bits),
+            _ if dtype.size() == 1 => (within.end, Encoding::Little),
+            _ => (within.end.saturating_mul(dtype.size() as u64), self.encoding),
+        };
+        if needed > len || start.saturating_add(len) > self.body.len() as u64 {
+            return Err(self.damaged());
+        }
+        let backing = Backing::File(Arc::clone(self.file));
+        Ok(Cells {
+            within,
+            encoding,
+            ..Cells::new(&backing, self.body.start + start as usize, 0, dtype)
+        })
+    }
+
+    /// Enters the next array, and returns which of its `items` are valid if it has nulls.
+    fn validity(&mut self, items: &Range<u64>) -> Result<Option<Cells>> {
+        let nodes = self.batch.nodes().filter(|all| self.node < all.len());
+        let node = nodes.ok_or_else(|| self.damaged())?.get(self.node);
+        self.node += 1;
+        if node.length() < 0 || items.end > node.length() as u64 {
+            return Err(self.damaged());
+        }
+        if node.null_count() == 0 {
+            self.buffer += 1;
+            return Ok(None);
+        }
+        self.cells(items.clone(), DType::Bool).map(Some)
+    }
+
+    fn lists(&mut self, level: Level, rows: Range<u64>) -> Result<Lists> {
+        let (present, count) = (self.validity(&rows)?, rows.end - rows.start);
+        let (bounds, items) = match level {
+            Level::Fixed(len) => {
+                (Bounds::Fixed(len), rows.start.saturating_mul(len)..rows.end.saturating_mul(len))
+            }
+            // An empty array need not have any offset.
+            Level::List(dtype) if count == 0 => (Bounds::Offsets(self.cells(0..0, dtype)?), 0..0),
+            Level::List(dtype) => {
+                let offsets = self.cells(rows.start..rows.end + 1, dtype)?;
+                let (mut start, mut end) = ([0], [0]);
+                offsets.read_integers(0, &mut start, &mut Mapped)?;
+                offsets.read_integers(count, &mut end, &mut Mapped)?;
+                if start[0] < 0 || start[0] > end[0] {
+                    return Err(self.damaged());
+                }
+                (Bounds::Offsets(offsets), start[0] as u64..end[0] as u64)
+            }
+        };
+        Ok(Lists { file: Arc::clone(self.file), rows: count, bounds, present, items })
+    }
+
+    pub fn chunk(mut self, numeric: &Numeric) -> Result<Chunk> {
+        let rows = u64::try_from(self.batch.length()).map_err(|_| self.damaged())?;
+        let (mut items, mut outer) = (0..rows, None);
+        let (mut lengths, mut has_inner_nulls) = (Vec::new(), false);
+        for &level in &numeric.levels {
+            let lists = self.lists(level, items)?;
+            lengths.push(lists.length_range()?);
+            items = lists.items.clone();
+            has_inner_nulls |= outer.is_some() && lists.present.is_some();
+            outer.get_or_insert(lists);
+        }
+        let valid = if numeric.is_binary { None } else { self.validity(&items)? };
+        let nulls = valid.map(|bitmap| (bitmap.offset_bytes, Number::ZERO));
+        let values = Cells { nulls, ..self.cells(items, numeric.dtype)? };
+        Ok(Chunk { rows, lists: outer, lengths, has_inner_nulls, values })
+    }
+}
+
+impl Chunk {
+    pub fn has_null_rows(&self) -> bool {
+        self.lists.as_ref().is_some_and(|lists| lists.present.is_some())
+    }
+
+    /// As rows of `length` items of `item_len` values.
+    pub fn part(mut self, length: u64, item_len: u64, fill: Number) -> Part {
+        self.values.nulls.iter_mut().for_each(|(_, value)| *value = fill);
+        let is_full = !self.has_null_rows()
+            && self.lengths.first().is_none_or(|&own| own == Some((length, length)));
+        let Self { rows, values, .. } = self;
+        if let Some(lists) = self.lists.filter(|_| !is_full) {
+            return Padded { lists, values, item_len, length, fill }.into();
+        }
+        let (span, row_len) = (values.span(0..values.count()), length * item_len);
+        let backing = values.backing.clone();
+        if values.encoding == Encoding::Little && values.nulls.is_none() {
+            let stride_bytes = row_len as usize * values.dtype.size();
+            return Run { backing, offset_bytes: span.start, rows, stride_bytes }.into();
+        }
+        Part::decoded(&backing, rows, span.len() as u64, Full { values, row_len })
+    }
+}
+
+/// Rows that lie end to end, but as bits, big-endian, or with nulls.
+struct Full {
+    values: Cells,
+    row_len: u64,
+}
+
+impl Decode for Full {
+    fn read(&self, first: u64, out: &mut [u8], input: &mut dyn Input) -> Result<()> {
+        self.values.read(first * self.row_len, out, input)
+    }
+}

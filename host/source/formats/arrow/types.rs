@@ -1,0 +1,158 @@
+//! Arrow's types, as far as they are arrays of numbers.
+
+use arrow_ipc::{Field, Precision, Type, UnionMode};
+use serde::Deserialize;
+
+use crate::DType;
+
+/// One level of nesting.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Fixed(u64),
+    /// With offsets of this type.
+    List(DType),
+}
+
+/// A type that can be loaded.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Numeric {
+    /// From the outside in.
+    pub levels: Vec<Level>,
+    pub dtype: DType,
+    /// Whether the last level is a `FixedSizeBinary`, which holds its values itself.
+    pub is_binary: bool,
+    /// The row shape of a fixed-shape tensor.
+    pub tensor: Option<Vec<usize>>,
+}
+
+impl std::fmt::Display for Numeric {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(shape) = &self.tensor {
+            return write!(f, "tensors {shape:?} of {}", self.dtype);
+        }
+        for level in &self.levels {
+            match level {
+                Level::Fixed(len) => write!(f, "lists of {len} ")?,
+                Level::List(DType::I64) => write!(f, "large lists of ")?,
+                Level::List(_) => write!(f, "lists of ")?,
+            }
+        }
+        write!(f, "{}", self.dtype)
+    }
+}
+
+#[derive(Deserialize)]
+struct Tensor {
+    shape: Vec<usize>,
+    permutation: Option<Vec<usize>>,
+}
+
+/// The column's type, or why it cannot be loaded. `convert` is the advice for strings.
+pub fn numeric(column: Field, convert: &str) -> Result<Numeric, String> {
+    let (mut levels, mut field) = (Vec::new(), column);
+    let dtype = loop {
+        if field.dictionary().is_some() {
+            return Err(format!("holds categories as a dictionary; {convert}"));
+        }
+        let fixed = field.type_as_fixed_size_list().map(|list| list.listSize());
+        let binary = field.type_as_fixed_size_binary().map(|binary| binary.byteWidth());
+        levels.push(match (field.type_type(), fixed.or(binary)) {
+            (Type::List, _) => Level::List(DType::I32),
+            (Type::LargeList, _) => Level::List(DType::I64),
+            (_, Some(len @ 0..)) => Level::Fixed(len as u64),
+            _ => break scalar(field).ok_or_else(|| unusable(field.type_type(), convert))?,
+        });
+        if binary.is_some() {
+            break DType::U8;
+        }
+        let children = field.children().filter(|children| children.len() == 1);
+        field = children.ok_or("is a list with no type of items; write the file again")?.get(0);
+    };
+    let tensor = tensor(column, &levels)?;
+    Ok(Numeric { levels, dtype, is_binary: field.type_type() == Type::FixedSizeBinary, tensor })
+}
+
+fn scalar(field: Field) -> Option<DType> {
+    if let Some(integer) = field.type_as_int() {
+        let sign = if integer.is_signed() { "" } else { "u" };
+        return format!("{sign}int{}", integer.bitWidth()).parse().ok();
+    }
+    match field.type_as_floating_point().map(|float| float.precision()) {
+        Some(Precision::HALF) => Some(DType::F16),
+        Some(Precision::SINGLE) => Some(DType::F32),
+        Some(Precision::DOUBLE) => Some(DType::F64),
+        _ => (field.type_type() == Type::Bool).then_some(DType::Bool),
+    }
+}
+
+fn unusable(kind: Type, convert: &str) -> String {
+    match kind {
+        Type::Utf8 | Type::LargeUtf8 | Type::Utf8View => {
+            format!("holds strings; if they are categories, {convert}")
+        }
+        Type::Struct_ => {
+            "holds structures; save table.flatten(), which makes each field a column".into()
+        }
+        Type::Null => "holds only nulls; leave it out".into(),
+        other => format!(
+            "holds Arrow's type {other:?}, which is not read; cast it to numbers, or lists of them, and save it again"
+        ),
+    }
+}
+
+fn tensor(column: Field, levels: &[Level]) -> Result<Option<Vec<usize>>, String> {
+    let metadata =
+        |key| column.custom_metadata()?.iter().find(|pair| pair.key() == Some(key))?.value();
+    if metadata("ARROW:extension:name") != Some("arrow.fixed_shape_tensor") {
+        return Ok(None);
+    }
+    let fits = |tensor: &Tensor| {
+        let len = tensor.shape.iter().fold(1_u64, |len, &axis| len.saturating_mul(axis as u64));
+        levels == [Level::Fixed(len)]
+    };
+    let tensor =
+        metadata("ARROW:extension:metadata").and_then(|json| serde_json::from_str(json).ok());
+    let Tensor { shape, permutation } = tensor
+        .filter(fits)
+        .ok_or("holds tensors whose shape does not fit their values; write the file again")?;
+    if permutation.is_some_and(|order| !order.into_iter().eq(0..shape.len())) {
+        return Err(
+            "holds tensors with permuted axes; make them from np.ascontiguousarray(array)".into()
+        );
+    }
+    Ok(Some(shape))
+}
+
+/// What a column takes from each record batch's lists.
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    pub nodes: usize,
+    pub buffers: usize,
+    /// Arrays of views, each of which has a further number of buffers that the batch states.
+    pub views: usize,
+}
+
+impl Footprint {
+    /// The parser has limited the depth of nesting, and the number of fields.
+    pub fn add(&mut self, field: Field, before_version_5: bool) {
+        self.nodes += 1;
+        if field.dictionary().is_some() {
+            self.buffers += 2;
+            return;
+        }
+        self.views += usize::from(matches!(field.type_type(), Type::BinaryView | Type::Utf8View));
+        self.buffers += match field.type_type() {
+            Type::Null | Type::RunEndEncoded => 0,
+            Type::FixedSizeList | Type::Struct_ => 1,
+            Type::Binary | Type::Utf8 | Type::LargeBinary | Type::LargeUtf8 => 3,
+            Type::ListView | Type::LargeListView => 3,
+            Type::Union => {
+                let is_dense =
+                    field.type_as_union().is_some_and(|union| union.mode() == UnionMode::Dense);
+                1 + usize::from(is_dense) + usize::from(before_version_5)
+            }
+            _ => 2,
+        };
+        field.children().into_iter().flatten().for_each(|child| self.add(child, before_version_5));
+    }
+}

@@ -1,0 +1,49 @@
+//! IDX, the format of MNIST: two zeros, a type, a rank, the axes, and the data, all big-endian.
+
+use std::sync::Arc;
+
+use super::arrays::{Array, Layout};
+use super::damaged;
+use crate::source::MappedFile;
+use crate::{DType, Result};
+
+/// The layout, and the file size that it implies.
+fn header(bytes: &[u8]) -> Option<(Layout, usize)> {
+    let [0, 0, code, rank @ 1..=32, rest @ ..] = bytes else { return None };
+    let dtype = match code {
+        0x08 => DType::U8,
+        0x09 => DType::I8,
+        0x0b => DType::I16,
+        0x0c => DType::I32,
+        0x0d => DType::F32,
+        0x0e => DType::F64,
+        _ => return None,
+    };
+    let axes = rest.as_chunks().0.get(..usize::from(*rank))?;
+    let shape: Vec<_> = axes.iter().map(|&axis| u32::from_be_bytes(axis) as usize).collect();
+    let offset_bytes = 4 + 4 * shape.len();
+    let data_bytes = shape.iter().fold(dtype.size(), |all, &axis| all.saturating_mul(axis));
+    let layout = Layout { big_endian: true, ..Layout::plain(dtype, shape, offset_bytes) };
+    Some((layout, data_bytes.saturating_add(offset_bytes)))
+}
+
+/// With `exactly`, the size of the file must agree too.
+pub fn is_idx(bytes: &[u8], exactly: bool) -> bool {
+    header(bytes).is_some_and(|(_, size)| !exactly || size == bytes.len())
+}
+
+pub fn array(file: &Arc<MappedFile>, name: &str) -> Result<Array> {
+    let present = file.bytes().len();
+    match header(file.bytes()) {
+        Some((layout, size)) if size == present => Ok(layout.array(name, file)),
+        other => {
+            let promised = other.map_or(0, |(_, size)| size);
+            Err(damaged(
+                file,
+                format_args!(
+                    "its IDX header promises {promised} bytes but it has {present} (for raw numbers, give `dtype`)"
+                ),
+            ))
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Megatron's token files: an .idx that says where each sequence lies in the .bin beside it.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Request, damaged, tokens, varying};
+use crate::source::decode::{Bounds, Cells, Lists, Mapped, Number, Padded, Part, storage};
+use crate::source::options::length_name;
+use crate::source::table::Table;
+use crate::source::{Backing, MappedFile, Run};
+use crate::{DType, Error, Field, Result};
+
+pub const MAGIC: &[u8; 9] = b"MMIDIDX\0\0";
+const HEADER_BYTES: usize = 34;
+
+/// Puts its index in the place of each .bin that has one, and of the prefix that the two share.
+pub fn indexes_for(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let is_index = |path: &Path| {
+        let mut magic = [0; MAGIC.len()];
+        path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+            && magic == *MAGIC
+    };
+    let listed: HashSet<_> = paths.iter().collect();
+    let resolve = |path: &PathBuf| {
+        let index = match path.extension() {
+            Some(ending) if ending == "bin" => path.with_extension("idx"),
+            _ if !path.exists() => path.with_added_extension("idx"),
+            _ => return Some(path.clone()),
+        };
+        if is_index(&index) {
+            Some(index).filter(|index| !listed.contains(index))
+        } else {
+            Some(path.clone())
+        }
+    };
+    paths.iter().filter_map(resolve).collect()
+}
+
+fn shard(index: &Arc<MappedFile>, request: &Request) -> Result<(Lists, Cells)> {
+    let Some(header) = index.bytes().get(..HEADER_BYTES) else {
+        return Err(damaged(index, "it ends inside the header"));
+    };
+    let number = |at: usize| bytemuck::pod_read_unaligned::<u64>(&header[at..at + 8]);
+    let dtype = match (number(9), header[17]) {
+        (1, 1) => DType::U8,
+        (1, 2) => DType::I8,
+        (1, 3) => DType::I16,
+        (1, 4) => DType::I32,
+        (1, 5) => DType::I64,
+        (1, 8) => DType::U16,
+        // Forks disagree about the codes of the float types.
+        (version, code) => {
+            let problem = format!(
+                "is a Megatron index of version {version} with type code {code}; only version 1 with integer tokens is read, so preprocess the text again"
+            );
+            return Err(Error::file(index.path(), problem));
+        }
+    };
+    tokens::check_dtype(index, dtype, request)?;
+    let rows = number(18);
+    if rows > ((index.bytes().len() - HEADER_BYTES) / 12) as u64 {
+        return Err(damaged(index, format_args!("it is too short for its {rows} sequences")));
+    }
+    let backing = Backing::File(Arc::clone(index));
+    let lengths = Cells::new(&backing, HEADER_BYTES, rows, DType::I32);
+    let starts = Cells::new(&backing, HEADER_BYTES + 4 * rows as usize, rows, DType::I64);
+
+    let data = Arc::new(MappedFile::open(&index.path().with_extension("bin"))?);
+    let (mut start, mut length, item_bytes) = ([0], [0], dtype.size() as i64);
+    if let Some(last) = rows.checked_sub(1) {
+        starts.read_integers(last, &mut start, &mut Mapped)?;
+        lengths.read_integers(last, &mut length, &mut Mapped)?;
+    }
+    let (promised, present) = (start[0].saturating_add(length[0] * item_bytes), data.bytes().len());
+    if promised != present as i64 {
+        return Err(damaged(
+            &data,
+            format_args!(
+                "{} promises {promised} bytes but it has {present}",
+                index.path().display()
+            ),
+        ));
+    }
+    let values = Cells::new(&Backing::File(data), 0, (present / dtype.size()) as u64, dtype);
+    let bounds = Bounds::Pointers { starts, lengths, item_bytes };
+    Ok((
+        Lists { file: Arc::clone(index), rows, bounds, present: None, items: 0..values.count() },
+        values,
+    ))
+}
+
+/// With `seq_len` the column is the stream of tokens, and otherwise it has a row for each sequence.
+pub fn open(indexes: &[Arc<MappedFile>], request: &Request) -> Result<Table> {
+    let options = request.options;
+    let name = if request.is_named { request.name } else { "tokens" };
+    let shards = indexes.iter().map(|index| shard(index, request)).collect::<Result<Vec<_>>>()?;
+    let (first, dtype) = (indexes[0].path(), shards[0].1.dtype);
+    if let Some((lists, values)) = shards.iter().find(|(_, values)| values.dtype != dtype) {
+        let problem = format!(
+            "holds {} tokens, but {} holds {dtype}; shards must have one type",
+            values.dtype,
+            first.display()
+        );
+        return Err(Error::file(lists.file.path(), problem));
+    }
+    let mut table = Table::default();
+    if options.seq_len.is_some() {
+        let stream = |(_, values): (_, Cells)| {
+            let (rows, backing) = (values.count(), values.backing);
+            Part::from(Run { backing, offset_bytes: 0, rows, stride_bytes: dtype.size() })
+        };
+        table
+            .columns
+            .push(storage(Field::new(name, dtype, []), shards.into_iter().map(stream).collect()));
+        return Ok(table);
+    }
+
+    let pad = options.pad_of(name, true);
+    let (mut least, mut most) = (u64::MAX, 0);
+    for (lists, _) in shards.iter().filter(|_| pad.is_none()) {
+        let (shortest, longest) = lists.length_range()?.unwrap_or((least, most));
+        (least, most) = (least.min(shortest), most.max(longest));
+    }
+    if least < most {
+        table.skip(
+            name,
+            first,
+            format!(
+                "{}, or give `seq_len` to cut the stream of tokens into inputs and targets",
+                varying(least, most)
+            ),
+        );
+        return Ok(table);
+    }
+    let length = pad.map_or(most, |pad| pad as u64);
+    let fill = options.fill_of(name, dtype)?.unwrap_or(Number::ZERO);
+    let padded = |(lists, values)| Part::from(Padded { lists, values, item_len: 1, length, fill });
+    let parts = shards.iter().cloned().map(padded).collect();
+    table.columns.push(storage(Field::new(name, dtype, [length as usize]), parts));
+    if pad.is_some() {
+        let parts = shards.iter().map(|(lists, values)| lists.lengths(values)).collect();
+        table.columns.push(storage(Field::new(length_name(name), DType::I64, []), parts));
+    }
+    Ok(table)
+}

@@ -1,0 +1,168 @@
+//! NumPy's .npy format.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use npyz::{Endianness, NpyHeader, TypeChar, TypeStr};
+
+use super::arrays::{Array, Layout};
+use crate::source::MappedFile;
+use crate::{DType, Error, Result};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+const PICKLED: &str = "holds pickled Python objects, which are never loaded because they can run \
+    code; save a numeric array, such as np.stack(array).astype(\"float32\")";
+const MAX_HEADER_BYTES: usize = 1 << 20;
+
+/// The array in these bytes of a file as the column `name`, or a column for each of its fields,
+/// whose name follows `prefix`.
+pub fn arrays(
+    file: &Arc<MappedFile>,
+    within: Range<usize>,
+    name: &str,
+    prefix: &str,
+) -> Result<Vec<Array>> {
+    let refuse = |problem: String| Error::file(file.path(), problem);
+    let bytes = &file.bytes()[within.clone()];
+    let (header, header_bytes) = match header(bytes) {
+        Ok((header, end)) if !header.uses_pickled_array() => (header, end),
+        Err(problem) if problem != PICKLED => return Err(refuse(problem)),
+        _ => return Ok(vec![Array::unusable(name, PICKLED)]),
+    };
+    let (dtype, shape) = (header.dtype(), header.shape());
+    let item_bytes = dtype.num_bytes().unwrap_or(usize::MAX);
+    let promised = shape.iter().fold(item_bytes as u64, |all, &axis| all.saturating_mul(axis));
+    let present = bytes.len() - header_bytes;
+    if promised > present as u64 {
+        return Err(refuse(format!(
+            "is truncated: the header promises {promised} bytes of data but {present} are present; write or copy the file again"
+        )));
+    }
+    if bytes[header_bytes + promised as usize..].starts_with(MAGIC) {
+        return Err(refuse("holds several arrays, saved one after another; save each to a file of its own, and open those as shards".into()));
+    }
+
+    let mut leaves = Vec::new();
+    flatten(&dtype, None, 0, &mut leaves);
+    let array = |Leaf { path, offset_bytes, dtype }| {
+        let name = path.map_or(name.to_owned(), |path| format!("{prefix}{path}"));
+        let (mut item_shape, mut dtype) = (Vec::new(), dtype);
+        while let npyz::DType::Array(len, inner) = dtype {
+            item_shape.push(*len as usize);
+            dtype = inner;
+        }
+        let npyz::DType::Plain(plain) = dtype else {
+            return Array::unusable(
+                &name,
+                "holds arrays of structures; save each of their fields as an array",
+            );
+        };
+        let Some(dtype) = scalar(plain) else {
+            return Array::unusable(
+                &name,
+                format!(
+                    "holds elements of type '{plain}', which GPUs do not compute with; convert them with astype, or strings to codes with np.unique(array, return_inverse=True)"
+                ),
+            );
+        };
+        let layout = Layout {
+            offset_bytes: within.start + header_bytes + offset_bytes,
+            big_endian: plain.endianness() == Endianness::Big,
+            fortran: header.order() == npyz::Order::Fortran,
+            item_shape,
+            item_bytes,
+            ..Layout::plain(dtype, shape.iter().map(|&axis| axis as usize).collect(), 0)
+        };
+        layout.array(&name, file)
+    };
+    Ok(leaves.into_iter().map(array).collect())
+}
+
+/// A field of a structure that is no structure itself.
+struct Leaf<'a> {
+    /// The names that lead to it, with dots between them.
+    path: Option<String>,
+    offset_bytes: usize,
+    dtype: &'a npyz::DType,
+}
+
+fn flatten<'a>(
+    dtype: &'a npyz::DType,
+    path: Option<String>,
+    mut offset_bytes: usize,
+    leaves: &mut Vec<Leaf<'a>>,
+) {
+    let npyz::DType::Record(fields) = dtype else {
+        return leaves.push(Leaf { path, offset_bytes, dtype });
+    };
+    for npyz::Field { name, dtype } in fields {
+        // Padding has no name.
+        if !name.is_empty() {
+            let path = path.as_ref().map_or(name.clone(), |path| format!("{path}.{name}"));
+            flatten(dtype, Some(path), offset_bytes, leaves);
+        }
+        offset_bytes = offset_bytes.saturating_add(dtype.num_bytes().unwrap_or(0)).min(1 << 60);
+    }
+}
+
+/// The header, and where the data begins.
+fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
+    let truncated = || {
+        format!(
+            "is truncated: it ends inside the header, after {} bytes; write or copy the file again",
+            bytes.len()
+        )
+    };
+    let end = match *bytes.strip_prefix(MAGIC).ok_or_else(|| {
+        if MAGIC.starts_with(bytes) {
+            truncated()
+        } else {
+            "does not begin as a .npy file does; save it with np.save".into()
+        }
+    })? {
+        [1, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
+        [_, _, a, b, c, d, ..] => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
+        _ => return Err(truncated()),
+    };
+    if end > MAX_HEADER_BYTES {
+        return Err(format!(
+            "has a header of {end} bytes, over the limit of {MAX_HEADER_BYTES}; it is probably damaged, so save it again"
+        ));
+    }
+    let text = bytes.get(..end).ok_or_else(truncated)?;
+    // npyz multiplies the axes unchecked, which panics in a debug build.
+    let parsed = std::panic::catch_unwind(|| NpyHeader::from_reader(text))
+        .unwrap_or_else(|_| Err(std::io::Error::other("the shape overflows")));
+    match parsed {
+        Ok(header) => Ok((header, end)),
+        // Old NumPy gave objects a size, as in '|O8', which npyz does not parse.
+        Err(_) if text.windows(3).any(|word| word == b"'|O") => Err(PICKLED.into()),
+        Err(cause) => {
+            let cause = cause.to_string();
+            Err(format!(
+                "has a damaged header ({}); save it again with np.save",
+                cause.lines().next().unwrap_or_default()
+            ))
+        }
+    }
+}
+
+fn scalar(plain: &TypeStr) -> Option<DType> {
+    Some(match (plain.type_char(), plain.size_field()) {
+        (TypeChar::Bool, 1) => DType::Bool,
+        (TypeChar::Uint, 1) => DType::U8,
+        (TypeChar::Uint, 2) => DType::U16,
+        (TypeChar::Uint, 4) => DType::U32,
+        (TypeChar::Uint, 8) => DType::U64,
+        (TypeChar::Int, 1) => DType::I8,
+        (TypeChar::Int, 2) => DType::I16,
+        (TypeChar::Int, 4) => DType::I32,
+        (TypeChar::Int, 8) => DType::I64,
+        (TypeChar::Float, 2) => DType::F16,
+        (TypeChar::Float, 4) => DType::F32,
+        (TypeChar::Float, 8) => DType::F64,
+        (TypeChar::Complex, 8) => DType::Complex64,
+        (TypeChar::Complex, 16) => DType::Complex128,
+        _ => return None,
+    })
+}

@@ -1,0 +1,159 @@
+//! Finding the shards' indexes, and building those that are missing.
+//!
+//! Processes that start together divide the work: each takes the shards that nobody has locked,
+//! and then waits for the others. An index appears by a rename, so it is whole even where locks
+//! do not work.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use crossbeam::channel::{RecvTimeoutError, unbounded};
+use crossbeam::queue::SegQueue;
+
+use super::index::{self, Index};
+use super::scan::{Tally, scan};
+use super::survey::Survey;
+use crate::source::{MappedFile, OpenOptions};
+use crate::text::plain;
+use crate::{Error, Result};
+
+const REPORT_EVERY: Duration = Duration::from_millis(100);
+const RETRY_AFTER: Duration = Duration::from_millis(10);
+/// More threads than a small machine has cores, because they also wait for the disk.
+const THREADS: std::ops::RangeInclusive<usize> = 4..=16;
+
+/// A shard's index, and its survey if that is fuller than the index's.
+pub type Indexed = (Index, Option<Survey>);
+
+struct Cache<'a> {
+    folder: Option<PathBuf>,
+    /// Whether the user chose the folder, and so must hear if it cannot be used.
+    is_chosen: bool,
+    has_warned: AtomicBool,
+    options: &'a OpenOptions,
+    tally: Tally,
+}
+
+pub fn indexes(files: &[Arc<MappedFile>], options: &OpenOptions) -> Result<Vec<Indexed>> {
+    let variable =
+        |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let chosen = options.index_folder.clone().or_else(|| variable("GPUFEED_INDEX_DIR"));
+    let usual = || {
+        let caches = variable("XDG_CACHE_HOME").filter(|folder| folder.is_absolute());
+        Some(caches.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("gpufeed/index"))
+    };
+    let (is_chosen, folder) = (chosen.is_some(), chosen.or_else(usual));
+    Cache { folder, is_chosen, has_warned: false.into(), options, tally: Tally::default() }
+        .all(files)
+}
+
+impl Cache<'_> {
+    fn all(&self, files: &[Arc<MappedFile>]) -> Result<Vec<Indexed>> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let total = files.iter().map(|file| file.bytes().len() as u64).sum();
+        let (queue, (sender, finished)) = (SegQueue::new(), unbounded());
+        (0..files.len()).for_each(|number| queue.push(number));
+        let work = |sender: crossbeam::channel::Sender<_>| {
+            while let Some(number) = queue.pop() {
+                match self.tally.check().and_then(|()| self.one(&files[number])).transpose() {
+                    Some(outcome) => drop(sender.send((number, outcome))),
+                    None => {
+                        queue.push(number);
+                        std::thread::sleep(RETRY_AFTER);
+                    }
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..cores.clamp(*THREADS.start(), *THREADS.end()).min(files.len()) {
+                let sender = sender.clone();
+                scope.spawn(|| work(sender));
+            }
+            drop(sender);
+            let (mut done, mut due) = (Vec::new(), std::time::Instant::now() + REPORT_EVERY);
+            let outcome = loop {
+                match finished.recv_deadline(due) {
+                    Ok((number, Ok(indexed))) => done.push((number, indexed)),
+                    Ok((_, Err(error))) => break Err(error),
+                    Err(RecvTimeoutError::Disconnected) => break Ok(()),
+                    Err(RecvTimeoutError::Timeout) => {
+                        due = std::time::Instant::now() + REPORT_EVERY;
+                        self.report(self.tally.bytes.load(Relaxed).min(total), total);
+                    }
+                }
+            };
+            self.tally.stop.store(true, Relaxed);
+            outcome?;
+            self.report(total, total);
+            done.sort_by_key(|&(number, _)| number);
+            Ok(done.into_iter().map(|(_, indexed)| indexed).collect())
+        })
+    }
+
+    fn report(&self, done: u64, total: u64) {
+        if self.options.progress.as_ref().is_some_and(|report| !report(done, total)) {
+            self.tally.stop.store(true, Relaxed);
+        }
+    }
+
+    /// `None` while another process is indexing the shard.
+    fn one(&self, file: &MappedFile) -> Result<Option<Indexed>> {
+        let most_words = self.options.most_learned_words;
+        let Some(folder) = self.folder.as_ref().filter(|_| most_words.is_none()) else {
+            let scan = scan(file, most_words, &self.tally)?;
+            return Ok(Some((Index::in_memory(index::encode(&scan)), Some(scan.survey))));
+        };
+        let path = folder.join(index::name(file)?);
+        let load = || {
+            let index = Index::load(&path, file)?;
+            self.tally.bytes.fetch_add(file.bytes().len() as u64, Relaxed);
+            Some((index, None))
+        };
+        if let Some(indexed) = load() {
+            return Ok(Some(indexed));
+        }
+        fs::create_dir_all(folder).or_else(|cause| self.cannot_keep(folder, &cause))?;
+        let lock_path = path.with_added_extension("lock");
+        let lock = File::create(&lock_path).or_else(|_| File::open(&lock_path));
+        if lock.as_ref().is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+        {
+            return Ok(None);
+        }
+        let outcome = load().map_or_else(|| Ok((self.build(file, folder, &path)?, None)), Ok);
+        let _ = fs::remove_file(&lock_path);
+        outcome.map(Some)
+    }
+
+    fn build(&self, file: &MappedFile, folder: &Path, path: &Path) -> Result<Index> {
+        let bytes = index::encode(&scan(file, None, &self.tally)?);
+        let save = || -> io::Result<()> {
+            // The umask, and not the default for temporary files, decides who may share it.
+            let mut new = tempfile::Builder::new()
+                .permissions(Permissions::from_mode(0o666))
+                .tempfile_in(folder)?;
+            new.write_all(&bytes)?;
+            Ok(new.persist(path).map(drop)?)
+        };
+        save().or_else(|cause| self.cannot_keep(folder, &cause))?;
+        // Ranks on one machine share the pages of a mapped index.
+        Ok(Index::load(path, file).unwrap_or_else(|| Index::in_memory(bytes)))
+    }
+
+    fn cannot_keep(&self, folder: &Path, cause: &io::Error) -> Result<()> {
+        let problem = format!(
+            "cannot keep record indexes ({cause}); set `index_folder` or GPUFEED_INDEX_DIR to a folder that can be written"
+        );
+        if self.is_chosen {
+            return Err(Error::file(folder, problem));
+        }
+        if !self.has_warned.swap(true, Relaxed) {
+            log::warn!("{}: {}", plain(folder.display()), plain(problem));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! TFRecord files of `tf.train.Example`.
+
+mod cache;
+mod example;
+mod feature;
+mod frame;
+mod index;
+mod records;
+mod scan;
+mod schema;
+mod survey;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+pub use frame::begins_with_record;
+use records::Records;
+
+use crate::source::options::length_name;
+use crate::source::table::Table;
+use crate::source::{Decoder, MappedFile, OpenOptions, Storage, Stored};
+use crate::{DType, Error, Field, Result};
+
+pub fn open(files: &[Arc<MappedFile>], options: &OpenOptions) -> Result<Table> {
+    let (indexes, fuller): (Vec<_>, Vec<_>) = cache::indexes(files, options)?.into_iter().unzip();
+    // Most shards have the same survey, and it is read only once.
+    let (mut surveys, mut known) = (Vec::new(), HashSet::new());
+    for ((file, index), fuller) in files.iter().zip(&indexes).zip(fuller) {
+        if let Some(survey) = fuller {
+            surveys.push((file.path(), survey));
+        } else if known.insert(index.survey()) {
+            let survey = serde_json::from_slice(index.survey()).map_err(|cause| {
+                Error::file(
+                    file.path(),
+                    format!(
+                        "has a damaged index ({cause}); empty the index folder, and open it again"
+                    ),
+                )
+            })?;
+            surveys.push((file.path(), survey));
+        }
+    }
+
+    let declared: HashMap<_, _> = options.schema.iter().map(|field| (&field.name, field)).collect();
+    let seen = surveys.iter().flat_map(|(_, survey): &(_, survey::Survey)| survey.keys());
+    let mut names = Vec::from_iter(seen.collect::<HashSet<_>>());
+    // A declared feature with a fill may be one that no record has.
+    let is_absent = |name: &&String| surveys.iter().all(|(_, survey)| !survey.contains_key(*name));
+    for (&name, field) in declared.iter().filter(|(name, _)| is_absent(name)) {
+        names.extend(options.fill_of(name, field.dtype)?.map(|_| name));
+    }
+    names.sort_by(|a, b| natord::compare(a, b).then_with(|| a.cmp(b)));
+
+    let (mut table, mut records, mut columns) =
+        (Table::default(), Records::new(files, indexes), Vec::new());
+    let wanted = options.wanted();
+    // With none of the wanted ones there, all are opened so that the error can list them.
+    let has_wanted = names.iter().any(|name| wanted(name));
+    for name in names.into_iter().filter(|name| wanted(name) || !has_wanted) {
+        match schema::column(name, declared.get(name).copied(), &surveys, options)? {
+            Err((path, problem)) => table.skip(name, path, problem),
+            Ok(schema::Column { field, feature, vocabulary }) => {
+                columns.push((field, records.add(feature.clone(), false), vocabulary));
+                if feature.padded_item_len.is_some() {
+                    let field = Field::new(length_name(name), DType::I64, []);
+                    columns.push((field, records.add(feature, true), None));
+                }
+            }
+        }
+    }
+    let (rows, source): (_, Arc<dyn Decoder>) = (records.rows(), Arc::new(records));
+    table.columns.extend(columns.into_iter().map(|(field, column, vocabulary)| Stored {
+        vocabulary,
+        ..Stored::new(field, rows, Storage::Source { source: Arc::clone(&source), column })
+    }));
+    Ok(table)
+}

@@ -155,7 +155,8 @@ pub fn table(
     let wanted = request.options.wanted();
     let read = |file| {
         let mut arrays = read(file)?;
-        if arrays.len() > 1 && request.options.seq_len.is_none() {
+        // With none of the wanted ones there, all are kept so that the error can list them.
+        if arrays.iter().any(|array| wanted(&array.name)) {
             arrays.retain(|array| wanted(&array.name));
         }
         if arrays.len() > MAX_COLUMNS { Err(too_many_columns(file)) } else { Ok(arrays) }

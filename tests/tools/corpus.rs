@@ -1,4 +1,10 @@
-use gpufeed::Dataset;
+#[path = "../formats/values.rs"]
+mod values;
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use gpufeed::{DType, Dataset};
 
 use crate::support::*;
 use crate::tool;
@@ -14,4 +20,51 @@ fn other_projects_npy_files_open_or_are_refused_with_the_cause() {
     for name in ["npyz-pickle", "numpy-py2-objarr", "numpy-py3-objarr"] {
         assert_refused(open(name), &[name, "pickled"]);
     }
+}
+
+#[test]
+#[ignore = "needs the public test files and their libraries: set GPUFEED_CORPUS and GPUFEED_FORMATS_PYTHON"]
+fn every_public_file_gives_its_librarys_values_or_a_refusal_with_a_way_forward() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/reference.py");
+    let mut python = Command::new(tool("GPUFEED_FORMATS_PYTHON"));
+    let output = python.arg(script).arg(tool("GPUFEED_CORPUS").join("files")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let files: BTreeMap<String, values::Columns> = serde_json::from_slice(&output.stdout).unwrap();
+
+    let (folder, mut compared) = (folder(), 0);
+    for (path, expected) in &files {
+        let mut options = Dataset::options().index_folder(folder.path());
+        if path.contains("/tokens/") {
+            options = options.seq_len(64);
+        }
+        if path.contains("nanogpt") {
+            options = options.dtype(DType::U16);
+        }
+        let data = match options.open(path) {
+            Err(refusal) if expected.is_empty() => {
+                println!("{refusal}");
+                assert_says(&refusal.to_string(), &[path, "; "]);
+                continue;
+            }
+            opened => opened.unwrap(),
+        };
+        let mut found = values::read(&data, |builder| builder.shuffle(true)).unwrap();
+        // Arrays of other lengths are opened by name.
+        for (name, _) in data.skipped().filter(|(_, reason)| reason.contains("`columns`")) {
+            let alone = options.clone().columns([name]).open(path).unwrap();
+            found.extend(values::read(&alone, |builder| builder).unwrap());
+        }
+        assert!(
+            found.keys().eq(expected.keys()),
+            "{path}: {:?}, not {:?}",
+            found.keys(),
+            expected.keys()
+        );
+        for (name, column) in expected {
+            assert!(found[name] == *column, "{path}: {name} differs");
+        }
+        compared += 1;
+    }
+    println!("{compared} of {} files were read, and the others refused", files.len());
+    assert!(compared >= 25);
 }

@@ -1,0 +1,27 @@
+//! The file formats, on files that their own libraries wrote, and on damaged ones.
+
+mod damage;
+mod fixtures;
+mod index;
+mod large;
+mod records;
+mod refusals;
+mod stack;
+#[path = "../support/mod.rs"]
+mod support;
+mod values;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+use gpufeed::{Dataset, OpenOptions};
+use tempfile::TempDir;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats").join(name)
+}
+
+/// Options that keep indexes out of the user's cache.
+fn options(folder: &TempDir) -> OpenOptions {
+    Dataset::options().index_folder(folder.path().join("index"))
+}

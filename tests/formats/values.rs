@@ -1,0 +1,38 @@
+//! Comparing a dataset with what another library read.
+
+use std::collections::BTreeMap;
+
+use gpufeed::{DType, Dataset, Device, Loader, LoaderBuilder};
+
+/// For each column its type, its row shape, and its bytes in hexadecimal.
+pub type Columns = BTreeMap<String, (DType, Vec<usize>, String)>;
+
+/// An epoch's rows, put back in their stored order.
+pub fn read(
+    data: &Dataset,
+    settings: impl FnOnce(LoaderBuilder) -> LoaderBuilder,
+) -> gpufeed::Result<Columns> {
+    let mut rows: Vec<_> = data.fields().map(|_| BTreeMap::new()).collect();
+    let mut builder = Loader::builder(data, 5).device(Device::Cpu).index("#");
+    for field in data.fields().filter(|field| ["inputs", "targets"].contains(&&*field.name)) {
+        builder = builder.transform(&field.name, [gpufeed::Transform::cast(field.dtype)]);
+    }
+    for batch in &mut settings(builder).build()? {
+        let batch = batch?;
+        for (field, rows) in data.fields().zip(&mut rows) {
+            let values = batch[&*field.name].as_bytes()?.chunks(field.row_bytes());
+            for (&row, bytes) in batch["#"].as_slice::<i64>()?.iter().zip(values) {
+                assert!(rows.insert(row, hex(bytes)).is_none(), "row {row} came twice");
+            }
+        }
+    }
+    let columns = data.fields().zip(rows).map(|(field, rows)| {
+        (field.name.clone(), (field.dtype, field.shape.clone(), rows.into_values().collect()))
+    });
+    Ok(columns.collect())
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+}

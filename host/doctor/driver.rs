@@ -17,13 +17,15 @@ const NO_DEVICE: u32 = 100;
 
 /// A driver that has started.
 pub struct Driver {
-    library: &'static Library,
+    pub(super) library: &'static Library,
+    /// The file that was loaded.
+    pub path: String,
     /// The newest CUDA that it supports.
     pub cuda: Version,
 }
 
 /// Why no driver started. `path` is the library that was loaded.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Unavailable {
     #[error(
         "no NVIDIA driver: libcuda.so.1 was not found; install the driver, or give the container a GPU"
@@ -38,7 +40,7 @@ pub enum Unavailable {
     )]
     NoDevice { path: String, cuda: Version },
     #[error("cuInit in {path} failed with CUDA error {code}: {}", explain(*code))]
-    Failed { path: String, code: u32 },
+    Failed { path: String, cuda: Version, code: u32 },
     #[error(
         "{path} is not a CUDA driver: it lacks cuInit or cuDriverGetVersion; take its folder off LD_LIBRARY_PATH"
     )]
@@ -98,10 +100,10 @@ impl Driver {
         let (_, code) = unsafe { (get_version(&mut version), init(0)) };
         let cuda = Version::from_driver(version);
         match code {
-            0 => Ok(Self { library, cuda }),
+            0 => Ok(Self { library, path, cuda }),
             STUB_LIBRARY => Err(Unavailable::Stub { path }),
             NO_DEVICE => Err(Unavailable::NoDevice { path, cuda }),
-            code => Err(Unavailable::Failed { path, code }),
+            code => Err(Unavailable::Failed { path, cuda, code }),
         }
     }
 
@@ -127,7 +129,7 @@ fn file_of(address: *const ()) -> Option<String> {
 pub fn explain(code: u32) -> &'static str {
     match code {
         1 => "an argument was invalid",
-        2 => "out of memory; see what holds it with nvidia-smi",
+        2 => "out of memory; see what holds it with `gpufeed doctor`",
         3 => {
             "the driver is not initialised; CUDA cannot be used in a process forked after it started"
         }

@@ -1,24 +1,45 @@
-//! Whether this machine's driver can run a piece of GPU code.
+//! Why a driver refuses GPU code, and who holds the GPU's memory.
+//!
+//! With the `doctor` feature, `examine` takes `Options` that name files, a log or another machine,
+//! and returns a `Report` of `Finding`s. It needs no toolkit, no GPU and no `cuda` feature.
 
-// Without the `cuda` feature, nothing loads a module.
-#![cfg_attr(not(feature = "cuda"), allow(dead_code))]
+// The loader uses only the version check and the memory's holders.
+#![cfg_attr(not(feature = "doctor"), allow(dead_code))]
 
 #[allow(unsafe_code)]
 pub(crate) mod driver;
 pub(crate) mod ptx;
 pub(crate) mod releases;
+mod targets;
+
+#[cfg(any(feature = "doctor", feature = "cuda"))]
+mod finding;
+#[cfg(any(feature = "doctor", feature = "cuda"))]
+pub(crate) mod memory;
 
 #[cfg(feature = "doctor")]
-#[allow(dead_code)]
-mod finding;
+mod advice;
+#[cfg(feature = "doctor")]
+mod files;
+#[cfg(feature = "doctor")]
+mod log;
+#[cfg(feature = "doctor")]
+mod machine;
 #[cfg(feature = "doctor")]
 mod options;
 #[cfg(feature = "doctor")]
+mod platform;
+#[cfg(feature = "doctor")]
 mod report;
+#[cfg(feature = "doctor")]
+mod watch;
 
 #[cfg(feature = "doctor")]
 pub use {
     finding::{Code, Finding, Severity},
+    log::MAX_LOG_BYTES,
+    machine::probe,
     options::Options,
     report::{Report, examine},
+    watch::{Sample, sample},
 };

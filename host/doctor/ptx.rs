@@ -1,17 +1,12 @@
 //! A PTX module's `.version` and `.target`, checked against a driver and a GPU.
 
 use super::releases::{self, RELEASES, Version};
+use super::targets::Target;
 
-/// GPUs that run each other's `f` targets, from older to newer.
-const FAMILIES: [&[u32]; 3] = [&[100, 103, 107], &[101, 110], &[120, 121]];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Header {
     pub version: Version,
-    /// Such as 90 for `sm_90a`.
-    pub capability: u32,
-    /// `a` for one GPU only, `f` for one family.
-    pub suffix: Option<char>,
+    pub target: Target,
 }
 
 impl Header {
@@ -22,56 +17,53 @@ impl Header {
                 .filter(|word| !word.is_empty())
         };
         let after = |directive: &str| words().skip_while(|&word| word != directive).nth(1);
-        let target = after(".target")?.strip_prefix("sm_")?;
-        let number = target.trim_end_matches(['a', 'f']);
         Some(Self {
             version: after(".version")?.parse().ok()?,
-            capability: number.parse().ok()?,
-            suffix: target[number.len()..].chars().next(),
+            target: after(".target")?.parse().ok()?,
         })
     }
 
     /// Why a driver for CUDA `cuda` would refuse this module on a GPU of capability `gpu`.
     pub fn mismatch(&self, cuda: Version, gpu: u32) -> Option<String> {
-        self.version_mismatch(cuda).or_else(|| self.target_mismatch(gpu))
+        self.flaw().or_else(|| self.version_mismatch(cuda)).or_else(|| self.target_mismatch(gpu))
+    }
+
+    /// Why every compiler would refuse it.
+    pub fn flaw(&self) -> Option<String> {
+        let Self { version, target } = *self;
+        if releases::skipped(version) {
+            return Some(format!("there is no PTX version {version}"));
+        }
+        let first = target.first_ptx().filter(|&first| version < first)?;
+        Some(format!("PTX {version} has no target {target}, which came with PTX {first}"))
     }
 
     fn version_mismatch(&self, cuda: Version) -> Option<String> {
-        let ceiling = match releases::of_driver(cuda) {
-            Some(release) if self.version <= release.ptx => return None,
-            Some(release) => format!("stops at PTX {}", release.ptx),
-            None if cuda < RELEASES[0].cuda && self.version >= RELEASES[0].ptx => {
-                format!("stops before PTX {}", RELEASES[0].ptx)
-            }
-            // A driver that the table does not know gets to judge for itself.
-            None => return None,
-        };
-        let cure = match releases::first_with_ptx(self.version) {
-            Some(release) => format!("driver {} or later (CUDA {})", release.driver, release.cuda),
-            None => "a driver newer than any that gpufeed knows".to_owned(),
-        };
-        Some(format!(
-            "the code is PTX {}, but the driver supports CUDA {cuda} and {ceiling}; install {cure}",
-            self.version
-        ))
+        // A driver that the table does not know gets to judge for itself.
+        (releases::takes(cuda, self.version) == Some(false)).then(|| {
+            format!(
+                "the code is PTX {}, but the driver supports CUDA {cuda} and {}; install {}",
+                self.version,
+                ceiling(cuda),
+                releases::driver_for_ptx(self.version)
+            )
+        })
     }
 
     fn target_mismatch(&self, gpu: u32) -> Option<String> {
-        let own = self.capability;
-        let (runs, needs) = match self.suffix {
-            None => (gpu >= own, "or newer"),
-            Some('a') => (gpu == own, "exactly"),
-            Some(_) => (
-                gpu == own
-                    || gpu > own
-                        && FAMILIES
-                            .iter()
-                            .any(|family| family.contains(&own) && family.contains(&gpu)),
-                "or a later member of its family",
-            ),
-        };
-        let suffix = self.suffix.map(String::from).unwrap_or_default();
-        (!runs).then(|| format!("the code targets sm_{own}{suffix}, but the GPU is sm_{gpu}; use a GPU that is sm_{own} {needs}"))
+        let target = self.target;
+        (!target.ptx_runs_on(gpu)).then(|| {
+            let needs = target.ptx_reach();
+            format!("the code targets {target}, but the GPU is sm_{gpu}; use a GPU that is {needs}")
+        })
+    }
+}
+
+/// Where the JIT of a driver that has refused a version stops, in words.
+pub fn ceiling(cuda: Version) -> String {
+    match releases::of_driver(cuda) {
+        Some(release) => format!("stops at PTX {}", release.ptx),
+        None => format!("stops before PTX {}", RELEASES[0].ptx),
     }
 }
 
@@ -112,5 +104,50 @@ mod tests {
                 && !runs("sm_100f", 120)
                 && !runs("sm_103f", 100)
         );
+    }
+
+    /// The rows of one of the tables of real verdicts.
+    fn table(name: &str) -> Vec<Vec<String>> {
+        let corpus = std::env::var("GPUFEED_CORPUS").expect("set GPUFEED_CORPUS");
+        let text = std::fs::read_to_string(format!("{corpus}/nvidia/{name}.tsv")).unwrap();
+        text.lines().skip(1).map(|row| row.split('\t').map(str::to_owned).collect()).collect()
+    }
+
+    fn ptxas_accepts(row: &[String], gpu_name: &str) -> bool {
+        let (cuda, output): (_, Target) = (row[0].parse().unwrap(), gpu_name.parse().unwrap());
+        let header = Header { version: row[1].parse().unwrap(), target: row[2].parse().unwrap() };
+        output.support_in_toolkit(cuda).is_ok()
+            && header.mismatch(cuda, output.capability).is_none()
+            // ptxas must be told the `a`, which a driver takes from its GPU.
+            && (header.target.suffix != Some('a') || output.suffix == Some('a'))
+    }
+
+    #[test]
+    #[ignore = "needs the verdicts of real ptxas releases: set GPUFEED_CORPUS"]
+    fn the_rules_give_the_verdicts_of_real_ptxas_releases() {
+        let (own, cross) = (table("ptxas-verdicts"), table("ptxas-cross-target"));
+        assert_eq!(own.len() + cross.len(), 2284);
+        let cases = own.iter().map(|row| (row, 2)).chain(cross.iter().map(|row| (row, 3)));
+        let differ: Vec<_> = cases
+            .filter(|&(row, gpu)| ptxas_accepts(row, &row[gpu]) != (row[gpu + 1] == "accept"))
+            .map(|(row, _)| row[..3].join(" "))
+            .collect();
+        // 13.0 alone takes sm_88 before PTX 9.0. The PTX manual and every later ptxas do not.
+        assert_eq!(differ, ["7.3", "7.4", "7.6", "8.1"].map(|ptx| format!("13.0 {ptx} sm_88")));
+    }
+
+    #[test]
+    #[ignore = "needs the table of CUDA releases: set GPUFEED_CORPUS"]
+    fn the_releases_are_those_that_were_collected() {
+        let rows = table("cuda-releases");
+        assert_eq!(rows.len(), RELEASES.len());
+        for (row, release) in rows.iter().zip(RELEASES) {
+            let driver = if row[3] == "-" { &row[2][1..] } else { &row[3] };
+            let floor = releases::minor_compatibility_floor(release.cuda.0).unwrap_or("-");
+            assert_eq!(
+                [&release.cuda.to_string(), &release.ptx.to_string(), release.driver, floor],
+                [&row[0], &row[1], driver, &row[4]]
+            );
+        }
     }
 }

@@ -32,6 +32,19 @@ impl fmt::Display for Version {
     }
 }
 
+impl serde::Serialize for Version {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Version {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse().map_err(|()| serde::de::Error::custom("not a version"))
+    }
+}
+
 #[derive(Debug)]
 pub struct Release {
     pub cuda: Version,
@@ -79,6 +92,45 @@ pub const RELEASES: &[Release] = &[
     release((13, 4), (9, 4), "615"),
     release((13, 5), (9, 5), "620"),
 ];
+
+/// The last release in the table.
+pub const NEWEST: &Release = &RELEASES[RELEASES.len() - 1];
+
+/// No toolkit was released for this version.
+pub const DRIVER_ONLY: Version = Version(12, 7);
+
+/// The oldest driver that runs a later toolkit of the same major version, so long as no PTX is JIT-compiled.
+pub fn minor_compatibility_floor(major: u32) -> Option<&'static str> {
+    match major {
+        11 => Some("450.80.02"),
+        12 => Some("525.60.13"),
+        13 => Some("580"),
+        _ => None,
+    }
+}
+
+/// Whether the compilers of CUDA `cuda` take this PTX version, if the table can tell.
+pub fn takes(cuda: Version, ptx: Version) -> Option<bool> {
+    match RELEASES.iter().rfind(|release| release.cuda <= cuda) {
+        Some(release) if ptx <= release.ptx => Some(true),
+        Some(release) if release.cuda == cuda => Some(false),
+        None if ptx >= RELEASES[0].ptx => Some(false),
+        _ => None,
+    }
+}
+
+/// Whether the PTX versions pass over this one, as they do 7.9.
+pub fn skipped(ptx: Version) -> bool {
+    ptx > RELEASES[0].ptx && first_with_ptx(ptx).is_some_and(|release| release.ptx != ptx)
+}
+
+/// The driver that takes PTX of this version, in words.
+pub fn driver_for_ptx(ptx: Version) -> String {
+    match first_with_ptx(ptx) {
+        Some(release) => format!("driver {} or later (CUDA {})", release.driver, release.cuda),
+        None => "a driver newer than any that gpufeed knows".to_owned(),
+    }
+}
 
 /// The first release that takes PTX of this version.
 pub fn first_with_ptx(ptx: Version) -> Option<&'static Release> {

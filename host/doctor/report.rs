@@ -1,34 +1,136 @@
-//! What the doctor found.
+//! Examining what was asked for, and the report that comes of it.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde::Serialize;
 
-use super::{Finding, Options, Severity};
-use crate::{Error, Result};
+use super::files::{self, FileReport};
+use super::machine::{self, Machine};
+use super::platform::{Level, Platform};
+use super::{Code, Finding, Options, Severity, log};
+use crate::Result;
+
+const BOLD: &str = "\x1b[1m";
+const RESET: &str = "\x1b[0m";
 
 /// What [`examine`] found. It serialises as `gpufeed doctor --json` prints it, and displays as text.
+///
+/// The alternate form, `{:#}`, adds colour for a terminal.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The likeliest and gravest first.
     pub findings: Vec<Finding>,
+    machine: Option<Machine>,
+    files: Vec<FileReport>,
+}
+
+/// Examines what `options` names. A problem that it finds is a [`Finding`], not an `Err`.
+///
+/// ```
+/// use gpufeed::doctor::{Code, Options, examine};
+///
+/// let mut options = Options::default();
+/// options.log = Some("ptxas application ptx input, line 9; fatal : \
+///     Unsupported .version 6.5; current version is '6.4'".into());
+/// let report = examine(&options)?;
+/// assert_eq!(report.findings[0].code, Code::PtxNewerThanDriver);
+/// assert!(report.to_string().contains("driver 440.33 or later"));
+/// # Ok::<(), gpufeed::Error>(())
+/// ```
+pub fn examine(options: &Options) -> Result<Report> {
+    let drivers: Vec<_> =
+        options.drivers.iter().map(|text| Level::parse(text)).collect::<Result<_>>()?;
+    let gpus: Vec<_> =
+        options.gpus.iter().map(|text| Platform::parse_gpu(text)).collect::<Result<_>>()?;
+    let mut platforms = Platform::pairs(&drivers, &gpus);
+    let (mut inspected, mut findings) = files::inspect(&options.files)?;
+    let (mut machine, mut explained) = (None, Vec::new());
+
+    if let Some(text) = &options.log {
+        let shown;
+        (explained, shown) = log::explain(text, &platforms[0])?;
+        if platforms.len() == 1 {
+            platforms = vec![shown];
+        }
+    } else if drivers.is_empty() && gpus.is_empty() {
+        let (this, found) = machine::examine(options);
+        // Files are often checked on a machine that was never meant to run them.
+        findings.extend(found.into_iter().map(|finding| match finding.code {
+            Code::NoDriver | Code::NoDevice | Code::StubLibrary if !options.files.is_empty() => {
+                finding.at_most(Severity::Info)
+            }
+            _ => finding,
+        }));
+        platforms = this.platforms();
+        machine = Some(this);
+    } else if options.files.is_empty() {
+        inspected.push(files::own_kernels());
+    }
+
+    let mut ordered: Vec<_> =
+        inspected.iter_mut().flat_map(|file| file.judge(&platforms)).collect();
+    ordered.extend(findings);
+    ordered.extend(platforms.iter().flat_map(Platform::findings));
+    ordered.sort_by_key(|finding| finding.severity);
+    // A log's findings are already in order, each error with its less likely causes behind it.
+    let mut findings = explained;
+    for finding in ordered {
+        if !findings.contains(&finding) {
+            findings.push(finding);
+        }
+    }
+    Ok(Report { findings, machine, files: inspected })
 }
 
 impl Report {
     /// Whether no finding is an error.
     pub fn healthy(&self) -> bool {
-        self.findings.iter().all(|finding| finding.severity != Severity::Error)
+        self.count(Severity::Error) == 0
+    }
+
+    fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.findings.iter().try_for_each(|finding| writeln!(f, "{}", finding.summary))
+        if let Some(machine) = &self.machine {
+            writeln!(f, "{machine}")?;
+        }
+        self.files.iter().try_for_each(|file| writeln!(f, "{file}"))?;
+        for finding in &self.findings {
+            finding.fmt(f)?;
+            f.write_char('\n')?;
+        }
+        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        match (self.count(Severity::Error), self.count(Severity::Warning)) {
+            (0, 0) => write!(f, "no problem found"),
+            (errors, warnings) => {
+                write!(f, "{}, {}", counted(errors, "error"), counted(warnings, "warning"))
+            }
+        }
     }
 }
 
-/// Examines what `options` names. A problem that it finds is a [`Finding`], not an `Err`.
-pub fn examine(_: &Options) -> Result<Report> {
-    Err(Error::Device("the doctor is not built yet".into()))
+/// As a compiler prints an error. The alternate form, `{:#}`, adds colour.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let colour = match self.severity {
+            Severity::Error => "\x1b[31m",
+            Severity::Warning => "\x1b[33m",
+            Severity::Info => "\x1b[36m",
+        };
+        let [colour, bold, reset] = if f.alternate() { [colour, BOLD, RESET] } else { [""; 3] };
+        let Self { severity, code, summary, .. } = self;
+        writeln!(f, "{bold}{colour}{severity}[{code}]{reset}{bold}: {summary}{reset}")?;
+        self.evidence.iter().try_for_each(|line| writeln!(f, "  {colour}|{reset} {line}"))?;
+        self.check.iter().try_for_each(|check| writeln!(f, "  = {bold}to tell{reset}: {check}"))?;
+        for (index, fix) in self.fixes.iter().enumerate() {
+            let label = if index == 0 { "fix" } else { " or" };
+            writeln!(f, "  = {bold}{label}{reset}: {fix}")?;
+        }
+        Ok(())
+    }
 }

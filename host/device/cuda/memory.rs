@@ -6,8 +6,9 @@ use std::{ptr, slice};
 
 use cust::sys::CUdeviceptr;
 
-use super::context::{Context, Current, Handle, call};
+use super::context::{Context, Current, Handle, c_text, call};
 use super::stream::StreamRef;
+use crate::doctor::memory::describe_holders;
 use crate::text::size;
 use crate::{Error, Result};
 
@@ -23,6 +24,19 @@ fn shortage(error: Error, describe: impl FnOnce() -> String) -> Error {
     }
 }
 
+/// Who holds the memory of the current context's GPU, as the end of a message.
+fn holders() -> String {
+    let (mut device, mut bus_id) = (0, [0_u8; 32]);
+    // SAFETY: the pointers are to locals, and the buffer has the stated length.
+    let located = unsafe {
+        call!(cuCtxGetDevice(&mut device))
+            .and_then(|()| call!(cuDeviceGetPCIBusId(bus_id.as_mut_ptr().cast(), 32, device)))
+    };
+    // NVML numbers the GPUs in its own way, so the GPU is named by its address.
+    let holders = located.ok().and_then(|()| describe_holders(&c_text(&bus_id)).ok());
+    holders.unwrap_or_else(|| "; `gpufeed doctor` shows what else uses it".to_owned())
+}
+
 pub struct DeviceMemory {
     pub address: CUdeviceptr,
     context: Arc<Context>,
@@ -36,7 +50,7 @@ impl DeviceMemory {
         unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) }.map_err(|error| {
             shortage(error, || {
                 let free = context.free_bytes().map_or("too little".to_owned(), |free| size(free).to_string());
-                format!("{} is out of memory: {} was asked for and {free} is free; lower batch_size or prefetch, hold fewer batches, or see what else uses it with nvidia-smi", context.name, size(bytes as u64))
+                format!("{} is out of memory: {} was asked for and {free} is free; lower batch_size or prefetch, or hold fewer batches{}", context.name, size(bytes as u64), holders())
             })
         })?;
         Ok(Self { address, context: Arc::clone(context) })

@@ -22,6 +22,19 @@ pub enum Party {
     Stream(usize),
 }
 
+/// How the libraries misbehave when they are started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mischief {
+    /// They print to both standard streams, and leave the last line unfinished.
+    Chatter,
+    /// They never return.
+    Hang,
+    /// They print without end.
+    Flood,
+    /// They abort the process.
+    Crash,
+}
+
 /// A computer with a simulated driver.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,6 +58,16 @@ pub struct Machine {
     pub jit_error: Option<String>,
     /// `(waiter, recorder)`: that waiter's waits for events recorded on that stream do nothing.
     pub ignore_wait: Option<(Party, Party)>,
+    /// The other processes that NVML names on the last GPU, by id, and the bytes that each holds.
+    pub holders: Vec<(u32, u64)>,
+    /// Memory of the last GPU that is in use by no process that NVML names.
+    pub hidden_bytes: u64,
+    /// The driver number that NVML gives.
+    pub kernel_module: String,
+    /// What `nvmlInit_v2` returns.
+    pub nvml_error: u32,
+    /// What `cuInit` and `nvmlInit_v2` do first.
+    pub mischief: Option<Mischief>,
     /// How long [`Machine::run`] lets a body take before it counts as hung.
     pub timeout_seconds: u64,
 }
@@ -61,13 +84,18 @@ impl Default for Machine {
             init_error: 0,
             jit_error: None,
             ignore_wait: None,
+            holders: Vec::new(),
+            hidden_bytes: 0,
+            kernel_module: "550.54.14".to_owned(),
+            nvml_error: 0,
+            mischief: None,
             timeout_seconds: 180,
         }
     }
 }
 
 impl Machine {
-    /// A command that finds the simulator, set up as this machine, when it loads `libcuda.so`.
+    /// A command that finds the simulator, set up as this machine, when it loads libcuda or NVML.
     ///
     /// The program's violations appear on its standard error, after `gpufeed-sim:`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
@@ -79,6 +107,16 @@ impl Machine {
         let mut command = Command::new(program);
         command.env("LD_LIBRARY_PATH", path).env(MACHINE_VAR, json);
         command
+    }
+
+    pub(crate) fn holders_of(&self, device: usize) -> &[(u32, u64)] {
+        if device + 1 == self.gpus as usize { &self.holders } else { &[] }
+    }
+
+    /// The memory of a GPU that is not this process's to allocate.
+    pub(crate) fn taken_bytes(&self, device: usize) -> u64 {
+        let hidden = if device + 1 == self.gpus as usize { self.hidden_bytes } else { 0 };
+        self.holders_of(device).iter().map(|(_, bytes)| bytes).sum::<u64>() + hidden
     }
 
     pub(crate) fn from_environment() -> Result<Self, String> {
@@ -109,6 +147,7 @@ fn links_folder() -> PathBuf {
     fs::create_dir_all(&folder)
         .and_then(|()| link("libcuda.so"))
         .and_then(|()| link("libcuda.so.1"))
+        .and_then(|()| link("libnvidia-ml.so.1"))
         .unwrap_or_else(|error| panic!("{}: cannot link the simulator: {error}", folder.display()));
     folder
 }

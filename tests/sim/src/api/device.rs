@@ -3,12 +3,13 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
-use super::{Out, call, null_pointer, produce, write_text};
+use super::{Out, bus_id, call, misbehave, null_pointer, produce, write_text};
 use crate::Machine;
 use crate::driver::{Result, code, refuse};
 
 #[unsafe(no_mangle)]
 extern "C" fn cuInit(flags: u32) -> u32 {
+    misbehave();
     call("cuInit", |driver| driver.init(flags))
 }
 
@@ -54,6 +55,16 @@ unsafe extern "C" fn cuDeviceGetName(name: *mut c_char, capacity: i32, device: i
         driver.device(device)?;
         // SAFETY: the caller's buffer has room for `capacity` bytes.
         unsafe { write_text(name, capacity.max(0) as usize, "Simulated GPU") };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuDeviceGetPCIBusId(text: *mut c_char, capacity: i32, device: i32) -> u32 {
+    call("cuDeviceGetPCIBusId", |driver| {
+        let address = bus_id(driver.device(device)?);
+        // SAFETY: the caller's buffer has room for `capacity` bytes.
+        unsafe { write_text(text, capacity.max(0) as usize, &address) };
         Ok(())
     })
 }

@@ -11,6 +11,7 @@ mod control;
 mod device;
 mod memory;
 mod module;
+mod nvml;
 mod stream;
 
 use std::ffi::c_char;
@@ -18,6 +19,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
+use crate::Mischief;
 use crate::driver::{Driver, Failure, Result, code, refuse};
 
 /// A C pointer to where a result goes.
@@ -27,6 +29,29 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Mutex::new(Driver::fro
 
 fn driver() -> MutexGuard<'static, Driver> {
     DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn misbehave() {
+    let mischief = driver().machine.mischief;
+    match mischief {
+        None => {}
+        Some(Mischief::Chatter) => {
+            eprintln!("WARNING: a banner");
+            print!("\x1b[31m!!!!!!\nWARNING: a banner {{");
+        }
+        Some(Mischief::Hang) => loop {
+            std::thread::park();
+        },
+        Some(Mischief::Flood) => loop {
+            print!("{:4096}", "more");
+        },
+        Some(Mischief::Crash) => std::process::abort(),
+    }
+}
+
+/// A GPU's PCI address.
+fn bus_id(device: usize) -> String {
+    format!("0000:{:02X}:00.0", device + 1)
 }
 
 fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result) -> u32 {

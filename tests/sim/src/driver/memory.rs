@@ -88,11 +88,17 @@ impl Memory {
 
 impl Driver {
     pub fn free_bytes(&self, place: Place) -> Result<u64> {
+        let device = self.current_device()?;
         let total = match place {
-            Place::Device => self.machine.memory_bytes,
+            Place::Device => self.machine.memory_bytes - self.machine.taken_bytes(device),
             Place::Pinned => self.machine.pinned_bytes,
         };
-        Ok(total - self.memory.used_bytes(place, self.current_device()?))
+        Ok(total - self.memory.used_bytes(place, device))
+    }
+
+    /// What this process holds of a GPU.
+    pub fn own_bytes(&self, device: usize) -> u64 {
+        self.memory.used_bytes(Place::Device, device)
     }
 
     pub fn allocate(&mut self, place: Place, bytes: u64) -> Result<u64> {

@@ -53,11 +53,11 @@ pub use pipeline::{
     Report, Stage, StageTimes, Stats, overlap,
 };
 pub use schema::{DType, Field, Scalar};
-pub use source::*;
+pub use source::{Dataset, OpenOptions, Source};
 #[doc(hidden)]
 pub use text::plain;
 pub use transform::{Argument, CustomKernel, OutOfRange, Transform, Values};
-pub use writer::*;
+pub use writer::{Output, Writer, WriterBuilder};
 
 /// Runs the manual's Rust examples as tests.
 #[cfg(doctest)]

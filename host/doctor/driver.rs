@@ -62,9 +62,10 @@ impl Unavailable {
     }
 }
 
-/// Whether the kernel's driver offers this process a GPU.
+/// Whether the kernel's driver offers this process a GPU. The device file alone is no proof:
+/// libcuda makes it when run as root, with or without a kernel module.
 pub fn gpu_present() -> bool {
-    Path::new("/dev/nvidiactl").exists()
+    ["/dev/nvidiactl", "/proc/driver/nvidia"].iter().all(|path| Path::new(path).exists())
 }
 
 impl Driver {

@@ -50,6 +50,19 @@ def test_the_autoencoder_learns_on_two_ranks():
     assert len(losses) == 3 and float(losses[2]) < float(losses[0]) / 2
 
 
+def test_the_language_model_learns(tmp_path):
+    losses = re.findall(r"loss (\S+)", python(EXAMPLES / "language_model.py", cwd=tmp_path).stdout)
+    assert float(losses[-1]) < float(losses[0]) / 2
+
+
+def test_three_ranks_share_out_the_records(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUFEED_INDEX_DIR", str(tmp_path / "index"))
+    python(EXAMPLES / "make_records.py", 4000, cwd=tmp_path)
+    printed = torchrun(3, EXAMPLES / "records.py", cwd=tmp_path).stdout
+    shares = re.findall(r"(\d+) rows of 920 floats in 6 steps", printed)
+    assert sorted(shares) == ["1333", "1333", "1334"]
+
+
 @pytest.mark.corpus
 def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
     import classifier
@@ -82,12 +95,14 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
     assert block > 0.85 and abs(block - full) < 0.005
 
 
-@pytest.mark.parametrize("page", ["python.md", "migrating.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/migrating.md", "docs/formats.md"]
+)
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL
-    )
+    monkeypatch.setenv("GPUFEED_INDEX_DIR", str(tmp_path / "index"))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
     (tmp_path / "page.py").write_text("\n".join(blocks))
     python("page.py", cwd=tmp_path)

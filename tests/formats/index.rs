@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
+use crate::numbered::*;
 use crate::support::*;
-use crate::writer::*;
 use crate::{fixture, options};
 
 /// Each file in the index folder, with its inode, which a rebuilt index would not keep.

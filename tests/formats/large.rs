@@ -2,6 +2,7 @@
 
 use gpufeed::{Access, DType, Dataset, Io, Shuffle, Transform};
 
+use crate::numbered::*;
 use crate::options;
 use crate::support::*;
 use crate::writer::*;

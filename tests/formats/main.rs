@@ -4,6 +4,7 @@ mod damage;
 mod fixtures;
 mod index;
 mod large;
+mod numbered;
 mod records;
 mod refusals;
 mod stack;

@@ -1,5 +1,6 @@
 use gpufeed::{DType, Dataset, Field, OpenOptions, Result, Scalar};
 
+use crate::numbered::*;
 use crate::options;
 use crate::support::*;
 use crate::writer::*;

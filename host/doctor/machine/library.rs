@@ -83,7 +83,9 @@ pub fn judge(
             let chosen = env::var_os("CUDA_VISIBLE_DEVICES");
             let finding = advice::no_device()
                 .seen_all(chosen.map(|list| format!("CUDA_VISIBLE_DEVICES is {list:?}")))
-                .seen_all((!gpu_present()).then_some("there is no /dev/nvidiactl"));
+                .seen_all(
+                    (!gpu_present()).then_some("/dev/nvidiactl or /proc/driver/nvidia is absent"),
+                );
             (Libcuda::new(path, Some(*cuda), None), Some(finding))
         }
         Err(Unavailable::Failed { path, cuda, code }) => {

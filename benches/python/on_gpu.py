@@ -76,7 +76,7 @@ def torch_graph() -> None:
         with gf.Writer(path := Path(folder, "out.npy"), ROWS) as writer:
             for step, (x, rows) in enumerate(loader("torch", index="row", output=("x", "row"))):
                 if step == 0:
-                    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+                    with torch.cuda.graph(graph):
                         result = slowly(static)
                 static.copy_(x)
                 graph.replay()

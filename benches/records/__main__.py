@@ -19,7 +19,7 @@ from write import SEQ_LEN
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 sys.path.append(str(HERE.parent / "compare"))
-import process  # noqa: E402
+import process
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 TITLES = {"vector": "one feature of 500 floats", "scalars": "500 scalar features"}
@@ -129,7 +129,9 @@ def formats() -> None:
         ]
         for shuffle in ("full", "block"):
             for group in groups:
-                commands = {name: bench(*data, "--shuffle", shuffle) for name, data in group.items()}
+                commands = {
+                    name: bench(*data, "--shuffle", shuffle) for name, data in group.items()
+                }
                 compare(f"{shuffle} shuffle, in the page cache", commands, 2 * args.rounds)
 
 

@@ -107,6 +107,15 @@ impl Opened {
         Ok(None)
     }
 
+    /// Who holds the GPU's memory, as the end of a message.
+    pub fn holders(&self) -> String {
+        #[cfg(feature = "cuda")]
+        if let Some(gpu) = &self.gpu {
+            return gpu.holders();
+        }
+        String::new()
+    }
+
     #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
     pub fn backend(
         &self,

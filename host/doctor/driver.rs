@@ -82,8 +82,6 @@ impl Driver {
             // SAFETY: runs the initialisers of the system's CUDA driver, as linking it would.
             .find_map(|name| Some((name, unsafe { Library::new(name) }.ok()?)))
             .ok_or(Unavailable::NoLibrary)?;
-        // A started driver has threads of its own, so it is never unloaded.
-        let library: &'static Library = Box::leak(Box::new(library));
 
         // SAFETY: these are the functions' types in cuda.h, with `CUresult` as a plain integer.
         let symbols = unsafe {
@@ -100,9 +98,14 @@ impl Driver {
         // SAFETY: both may be called first, and the pointer is to an `int`.
         let (_, code) = unsafe { (get_version(&mut version), init(0)) };
         let cuda = Version::from_driver(version);
+        // The stub calls itself libcuda.so.1. Left loaded, it would be given to all who ask for that.
+        if code == STUB_LIBRARY {
+            return Err(Unavailable::Stub { path });
+        }
+        // A started driver has threads of its own, so it is never unloaded.
+        let library: &'static Library = Box::leak(Box::new(library));
         match code {
             0 => Ok(Self { library, path, cuda }),
-            STUB_LIBRARY => Err(Unavailable::Stub { path }),
             NO_DEVICE => Err(Unavailable::NoDevice { path, cuda }),
             code => Err(Unavailable::Failed { path, cuda, code }),
         }

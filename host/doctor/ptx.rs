@@ -3,6 +3,18 @@
 use super::releases::{self, RELEASES, Version};
 use super::targets::Target;
 
+/// gpufeed's own kernels.
+pub static OWN_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+
+/// A module with one of our kernels by itself, which spares the JIT the hundred others.
+pub fn own_kernel(name: &str) -> String {
+    let mut sections = OWN_PTX.split(".visible .entry ");
+    let header = sections.next().unwrap_or(OWN_PTX);
+    let entry =
+        sections.find(|entry| entry.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')));
+    format!("{header}.visible .entry {}", entry.unwrap_or(name))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Header {
     pub version: Version,

@@ -184,7 +184,7 @@ impl LoaderBuilder {
     pub fn plan(&self) -> Result<Plan> {
         let (order, recipes) = (self.order()?, self.recipes()?);
         let free_on_gpu = (self.device.resolve() != Device::Cpu).then_some(u64::MAX);
-        Ok(Blueprint::new(self, order, recipes, free_on_gpu)?.plan)
+        Ok(Blueprint::new(self, order, recipes, free_on_gpu, String::new)?.plan)
     }
 
     /// Checks the settings, opens the device and starts the threads. Reading begins with the first batch.

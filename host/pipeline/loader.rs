@@ -183,7 +183,8 @@ fn start(
     recipes: Vec<Recipe>,
     device: &Opened,
 ) -> Result<Engine> {
-    Engine::start(Blueprint::new(settings, order, recipes, device.free_bytes()?)?, device)
+    let free = device.free_bytes()?;
+    Engine::start(Blueprint::new(settings, order, recipes, free, || device.holders())?, device)
 }
 
 impl fmt::Debug for Loader {

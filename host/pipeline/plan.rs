@@ -151,12 +151,13 @@ impl Ring {
 }
 
 impl Blueprint {
-    /// `free_on_gpu` is `None` on the CPU device.
+    /// `free_on_gpu` is `None` on the CPU device. `holders` says who has the rest, to end a message.
     pub fn new(
         settings: &LoaderBuilder,
         order: Order,
         recipes: Vec<Recipe>,
         free_on_gpu: Option<u64>,
+        holders: impl FnOnce() -> String,
     ) -> Result<Self> {
         let (data, schedule) = (&settings.data, settings.schedule);
         let threads = count("threads", settings.threads, MAX_THREADS)?
@@ -218,7 +219,8 @@ impl Blueprint {
                     "device_memory_limit is {room}, but batches on their way need {needed}; raise it, or lower batch_size or prefetch"
                 ),
                 None => format!(
-                    "the GPU has {room} free, but batches on their way need {needed}; lower batch_size or prefetch, or see what else uses it with nvidia-smi"
+                    "the GPU is out of memory: it has {room} free, but batches on their way need {needed}; lower batch_size or prefetch{}",
+                    holders()
                 ),
             }));
         }

@@ -71,13 +71,19 @@ impl CustomKernel {
     }
 
     /// What the kernel's parameters are given, in order.
-    pub fn arguments(mut self, arguments: impl Into<Vec<Argument>>) -> Self {
+    ///
+    /// # Safety
+    /// What [`new`](Self::new) asks holds with these arguments.
+    pub unsafe fn arguments(mut self, arguments: impl Into<Vec<Argument>>) -> Self {
         self.arguments = arguments.into();
         self
     }
 
     /// Launches this many threads for each row.
-    pub fn threads_per_row(mut self, threads: usize) -> Self {
+    ///
+    /// # Safety
+    /// What [`new`](Self::new) asks holds with this many.
+    pub unsafe fn threads_per_row(mut self, threads: usize) -> Self {
         self.threads_per_row = Some(threads);
         self
     }

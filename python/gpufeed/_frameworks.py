@@ -17,6 +17,7 @@ Converter = Callable[[Array], Any]
 NAMES = ("torch", "jax", "numpy", None)
 _DLPACK_CUDA = 2
 _LEGACY_STREAM = 1
+_DRIVER_FILES = ("/dev/nvidiactl", "/proc/driver/nvidia")
 _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 
 
@@ -44,7 +45,7 @@ def usable_device(framework: str | None, device: str) -> str:
             'doctor`, or give device="cpu", or framework=None for DLPack objects'
         )
     shown = os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
-    if framework != "numpy" and shown and os.path.exists("/dev/nvidiactl"):
+    if framework != "numpy" and shown and all(map(os.path.exists, _DRIVER_FILES)):
         message = f"gpufeed is using the CPU, because this {framework} cannot use the GPU"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     return "cpu"
@@ -58,7 +59,7 @@ def converter(framework: str | None, device: str, name: str, field: Field) -> Co
     if framework == "torch":
         return _to_torch(module, device)
     if framework == "jax":
-        return _to_jax(module, name, field)
+        return _to_jax(module, device, name, field)
     if field.dtype == "bfloat16":
         raise SettingError(f'framework: NumPy has no bfloat16; add Cast("float32") to {name!r}')
     from_dlpack: Converter = module.from_dlpack
@@ -77,10 +78,30 @@ def _to_torch(torch: Any, device: str) -> Converter:
     ).clone()
 
 
-def _to_jax(jax: Any, name: str, field: Field) -> Converter:
-    from_dlpack: Converter = importlib.import_module("jax.dlpack").from_dlpack
+class _Lent:
+    """A batch that will have been read by the time it is let go, and so needs no fence."""
+
+    def __init__(self, array: Array):
+        self._array = array
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._array.__dlpack_device__()
+
+    def __dlpack__(self, *, stream: int | None = None, **_: Any) -> Any:
+        return self._array._lend(stream or _LEGACY_STREAM)
+
+
+def _to_jax(jax: Any, device: str, name: str, field: Field) -> Converter:
+    from_dlpack: Callable[[Any], Any] = importlib.import_module("jax.dlpack").from_dlpack
+
+    # XLA captures CUDA graphs unasked, and a fence during a capture would fail the step. JAX does
+    # not say which stream it computes on either, so the batch is held until the copy is done.
+    def copied(array: Array) -> Any:
+        return from_dlpack(_Lent(array)).copy().block_until_ready()
+
+    convert = from_dlpack if device == "cpu" else copied
     if field.dtype not in _NARROWED:
-        return from_dlpack
+        return convert
 
     def checked(array: Array) -> Any:
         if not jax.config.jax_enable_x64 and (value := array._too_wide()):
@@ -89,7 +110,7 @@ def _to_jax(jax: Any, name: str, field: Field) -> Converter:
                 f'{_NARROWED[field.dtype]}; call jax.config.update("jax_enable_x64", True), '
                 "or leave the column out"
             )
-        return from_dlpack(array)
+        return convert(array)
 
     return checked
 

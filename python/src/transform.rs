@@ -85,11 +85,14 @@ fn custom(settings: &Settings<'_>) -> Result<CustomKernel> {
     let text = |name| settings.need::<String>(name);
     let (ptx, entry, shape) = (text("ptx")?, text("entry")?, settings.need::<Vec<usize>>("shape")?);
     let (input, output) = (text("input_dtype")?.parse()?, text("dtype")?.parse()?);
-    // SAFETY: Python has no `unsafe`, so the class's documentation passes the duty on to its user.
-    let mut kernel = unsafe { CustomKernel::new(ptx, entry, input, output, shape) };
     let arguments = settings.need::<Vec<Given>>("arguments")?.into_iter().map(argument);
-    kernel = kernel.arguments(arguments.collect::<Result<Vec<_>>>()?);
-    apply!(kernel, settings.get: threads_per_row);
+    let arguments = arguments.collect::<Result<Vec<_>>>()?;
+    // SAFETY: Python has no `unsafe`, so the class's documentation passes the duty on to its user.
+    let mut kernel = unsafe {
+        let mut kernel = CustomKernel::new(ptx, entry, input, output, shape).arguments(arguments);
+        apply!(kernel, settings.get: threads_per_row);
+        kernel
+    };
     if let Some(twin) = settings.get::<Py<PyAny>>("cpu_twin")? {
         kernel = kernel.cpu_twin_bytes(move |row, out| {
             copy_from(|py| twin.bind(py).call1((PyBytes::new(py, row),)), out)

@@ -102,7 +102,9 @@ def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch)
     monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))
     monkeypatch.setenv("GPUFEED_INDEX_DIR", str(tmp_path / "index"))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL
+    )
     assert blocks
     (tmp_path / "page.py").write_text("\n".join(blocks))
     python("page.py", cwd=tmp_path)

@@ -7,7 +7,9 @@ pytestmark = [pytest.mark.simulated, pytest.mark.usefixtures("simulated")]
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("scene", ["another_stream", "after_the_loader", "as_torch", "written"])
+@pytest.mark.parametrize(
+    "scene", ["another_stream", "after_the_loader", "as_torch", "as_jax", "written"]
+)
 def test_a_slow_consumer_that_lets_go_early_sees_its_batches(scene, seed, monkeypatch, tmp_path):
     monkeypatch.setenv("GPUFEED_SIM", json.dumps({"seed": seed}))
     python(PROGRAMS / "consumer.py", scene, cwd=tmp_path)

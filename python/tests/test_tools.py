@@ -3,7 +3,7 @@ import json
 import gpufeed as gf
 import numpy as np
 import pytest
-from support import python
+from support import python, script
 
 
 def test_the_command_runs_and_gives_its_exit_status(folder):
@@ -39,3 +39,17 @@ def test_an_interrupted_conversion_leaves_nothing(table, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         gf.convert(table, tmp_path / "pets", fill=0, progress=interrupt)
     assert list(tmp_path.iterdir()) == [table]
+
+
+def test_the_doctor_explains_a_log():
+    report = gf.doctor(log="ptxas fatal : Unsupported .version 6.5; current version is '6.4'")
+    assert "ptx-newer-than-driver" in [finding.code for finding in report.findings]
+    assert "440.33" in str(report)
+
+
+@pytest.mark.simulated
+@pytest.mark.usefixtures("simulated")
+def test_the_doctor_runs_a_kernel_on_this_machine():
+    shown = script("print(gf.doctor())").stdout
+    assert "sm_80" in shown and shown.endswith("no problem found\n")
+    assert python("-m", "gpufeed", "doctor").stdout == shown

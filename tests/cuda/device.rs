@@ -184,6 +184,10 @@ fn the_callers_context_is_left_as_it_was() {
         // SAFETY: the pointer is to a local.
         unsafe { sys::cuCtxGetCurrent(&mut current) };
         assert!(current.is_null());
+        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: as above.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) };
+        assert_eq!(mode, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL);
     });
 }
 

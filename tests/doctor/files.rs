@@ -64,7 +64,7 @@ fn what_is_newer_than_the_table_is_unknown_and_no_mismatch() {
     {
         let report = judge("k.ptx", &ptx(version, "sm_80"), driver, "sm_150");
         assert!(report.healthy() && outcome(&report).starts_with(runs), "{report}");
-        assert_says(&report.to_string(), &[&format!("{driver}"), "sm_150 is newer than I know"]);
+        assert_says(&report.to_string(), &[driver, "sm_150 is newer than I know"]);
     }
     // Where the driver is in the table, so is its ceiling.
     let report = judge("k.ptx", &ptx("10.0", "sm_80"), "535", "sm_80");

@@ -25,11 +25,19 @@ def rectangular(rows, dtype):
 
 def arrow_column(column):
     kind = column.type
-    while pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+    while (
+        pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    ):
         kind = kind.value_type
     kind = getattr(kind, "storage_type", kind)
     if pa.types.is_fixed_size_binary(kind):
-        rows = pa.chunked_array(getattr(chunk, "storage", chunk) for chunk in column.chunks).to_pylist() if len(column) else []
+        rows = (
+            pa.chunked_array(
+                getattr(chunk, "storage", chunk) for chunk in column.chunks
+            ).to_pylist()
+            if len(column)
+            else []
+        )
         return rectangular([row and list(row) for row in rows], "u1")
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return rectangular(column.to_pylist(), kind.to_pandas_dtype())
@@ -37,20 +45,27 @@ def arrow_column(column):
 
 
 def arrow(path):
-    table = (pa.ipc.open_file if path.suffix == ".arrow_file" else pa.ipc.open_stream)(path).read_all()
+    table = (pa.ipc.open_file if path.suffix == ".arrow_file" else pa.ipc.open_stream)(
+        path
+    ).read_all()
     names = table.column_names
     return {name: arrow_column(table[name]) for name in names if names.count(name) == 1}
 
 
 def tfrecord(path):
-    rows = [tf.train.Example.FromString(record.numpy()).features.feature for record in tf.data.TFRecordDataset(str(path))]
+    rows = [
+        tf.train.Example.FromString(record.numpy()).features.feature
+        for record in tf.data.TFRecordDataset(str(path))
+    ]
     columns = {}
     for name in rows[0]:
         kind = rows[0][name].WhichOneof("kind")
         values = [list(getattr(row[name], kind).value) for row in rows]
         if kind == "bytes_list":
             values = [[list(string) for string in row] for row in values]
-        array = rectangular(values, {"bytes_list": "u1", "float_list": "f4", "int64_list": "i8"}[kind])
+        array = rectangular(
+            values, {"bytes_list": "u1", "float_list": "f4", "int64_list": "i8"}[kind]
+        )
         columns[name] = array[:, 0] if array is not None and array.shape[1] == 1 else array
     return columns
 
@@ -61,14 +76,22 @@ def numpy(path):
             array = get()
         except ValueError:
             return {}
-        return {field: array[field] for field in array.dtype.names} if array.dtype.names else {name: array}
+        return (
+            {field: array[field] for field in array.dtype.names}
+            if array.dtype.names
+            else {name: array}
+        )
 
     if path.suffix == ".npy":
         return load(path.stem, lambda: np.load(path))
     archive = np.load(path)
     if "format" in archive or any(member.compress_type for member in archive.zip.infolist()):
         return {}
-    return {key: array for name in archive for key, array in load(name, lambda name=name: archive[name]).items()}
+    return {
+        key: array
+        for name in archive
+        for key, array in load(name, lambda name=name: archive[name]).items()
+    }
 
 
 def tokens(path):
@@ -83,7 +106,10 @@ def tokens(path):
 def columns(path):
     if path.suffix in (".npy", ".npz"):
         return numpy(path)
-    if path.suffix in (".arrow", ".arrow_file", ".stream") and "compression" not in path.parent.name:
+    if (
+        path.suffix in (".arrow", ".arrow_file", ".stream")
+        and "compression" not in path.parent.name
+    ):
         return arrow(path)
     if path.suffix == ".safetensors":
         return safetensors.numpy.load_file(path)
@@ -99,7 +125,11 @@ def columns(path):
 
 def described(path):
     return {
-        name: [array.dtype.name, array.shape[1:], array.astype(array.dtype.newbyteorder("<")).tobytes().hex()]
+        name: [
+            array.dtype.name,
+            array.shape[1:],
+            array.astype(array.dtype.newbyteorder("<")).tobytes().hex(),
+        ]
         for name, array in columns(path).items()
         if array is not None and array.ndim and array.size and array.dtype.kind in "biufc"
     }

@@ -33,13 +33,10 @@ fn a_kernel_is_checked_against_its_ptx_and_its_column() {
     assert_refused(run(add("kernels.ptx", "add")), &["not its path"]);
     assert_refused(run(add(ADD, "add")), &["no CPU twin"]);
     assert_refused(
-        run(kernel().arguments([Argument::InputSlice, Argument::Output, Argument::Rows])),
+        run(miscalled(&[Argument::InputSlice, Argument::Output, Argument::Rows])),
         &["[8, 8, 8, 4]", "Rows"],
     );
-    assert_refused(
-        run(kernel().arguments([Argument::InputSlice, Argument::Output])),
-        &["do not fit"],
-    );
+    assert_refused(run(miscalled(&[Argument::InputSlice, Argument::Output])), &["do not fit"]);
     assert_refused(run(kernel().cpu_twin(|_: &[u8], _: &mut [f32]| {})), &["twin turns uint8"]);
     assert_refused(
         run(kernel().cpu_twin_bytes(|_, _| Err("no".into()))),

@@ -41,11 +41,19 @@ DONE:
 /// Adds 1.5 to rows of 7 floats.
 pub fn add(ptx: &str, entry: &str) -> CustomKernel {
     // SAFETY: the kernel writes as many floats as it reads, and no more than the slice has.
-    unsafe { CustomKernel::new(ptx, entry, DType::F32, DType::F32, [7]) }.arguments([
-        Argument::InputSlice,
-        Argument::Output,
-        Argument::Float(1.5),
-    ])
+    unsafe {
+        CustomKernel::new(ptx, entry, DType::F32, DType::F32, [7]).arguments([
+            Argument::InputSlice,
+            Argument::Output,
+            Argument::Float(1.5),
+        ])
+    }
+}
+
+/// The same kernel with arguments that it does not take, for the CPU device to refuse.
+pub fn miscalled(arguments: &[Argument]) -> CustomKernel {
+    // SAFETY: the CPU device launches nothing.
+    unsafe { add(ADD, "add").cpu_twin(add_twin).arguments(arguments) }
 }
 
 pub fn add_twin(row: &[f32], out: &mut [f32]) {

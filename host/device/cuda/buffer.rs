@@ -100,7 +100,7 @@ impl Buffer {
         }
         let context = &self.gpu.context;
         for reader in self.readers.get_mut() {
-            let Some((stream, _owner)) = reader.stream.take() else { continue };
+            let Some((stream, owner)) = reader.stream.take() else { continue };
             if context
                 .enter()
                 .and_then(|current| stream.record(&current, &reader.released))
@@ -110,6 +110,11 @@ impl Buffer {
                 // is lost, and so is the next fill.
                 let _ = context.enter().and_then(|current| stream.synchronize(&current));
             }
+            if owner.is_some() {
+                // The last owner destroys the stream, for which its context must be current.
+                let _current = context.enter();
+                drop(owner);
+            }
         }
     }
 
@@ -117,8 +122,7 @@ impl Buffer {
         assert!(out.len() <= self.len);
         let (current, stream) = (self.gpu.context.enter()?, *self.gpu.download);
         stream.wait(&current, &self.ready)?;
-        // SAFETY: both have room. A copy to pageable memory is done when the call returns, and the
-        // next line waits for any other.
+        // SAFETY: both have room, and the next line waits for the copy.
         unsafe {
             call!(cuMemcpyDtoHAsync_v2(
                 out.as_mut_ptr().cast(),

@@ -102,10 +102,18 @@ impl Context {
     }
 
     /// Makes the context current until the guard is dropped, which restores the thread's own.
+    ///
+    /// The thread's capture mode is relaxed meanwhile. By default, an allocation on any thread
+    /// would spoil a graph capture that another has begun.
     pub fn enter(&self) -> Result<Current<'_>> {
         // SAFETY: `self` holds a reference to the context.
         unsafe { call!(cuCtxPushCurrent_v2(self.raw.0))? };
-        Ok(Current(PhantomData))
+        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the pointer is to a local.
+        let exchanged = unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
+        let current =
+            Current { earlier_mode: exchanged.is_ok().then_some(mode), _context: PhantomData };
+        exchanged.map(|()| current)
     }
 
     /// Frees something in a destructor, where there is nobody to tell of a failure.
@@ -130,10 +138,17 @@ impl Drop for Context {
 }
 
 /// Proof that the context is current on this thread.
-pub struct Current<'a>(PhantomData<(&'a Context, *const ())>);
+pub struct Current<'a> {
+    earlier_mode: Option<sys::CUstreamCaptureMode>,
+    _context: PhantomData<(&'a Context, *const ())>,
+}
 
 impl Drop for Current<'_> {
     fn drop(&mut self) {
+        if let Some(mode) = &mut self.earlier_mode {
+            // SAFETY: the pointer is to a field.
+            let _ = unsafe { call!(cuThreadExchangeStreamCaptureMode(mode)) };
+        }
         // SAFETY: pops what `enter` pushed on this thread; the pointer is to a temporary.
         let _ = unsafe { call!(cuCtxPopCurrent_v2(&mut ptr::null_mut())) };
     }

@@ -25,7 +25,7 @@ fn shortage(error: Error, describe: impl FnOnce() -> String) -> Error {
 }
 
 /// Who holds the memory of the current context's GPU, as the end of a message.
-fn holders() -> String {
+pub fn holders(_: &Current) -> String {
     let (mut device, mut bus_id) = (0, [0_u8; 32]);
     // SAFETY: the pointers are to locals, and the buffer has the stated length.
     let located = unsafe {
@@ -44,13 +44,13 @@ pub struct DeviceMemory {
 
 impl DeviceMemory {
     pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
-        let _current = context.enter()?;
+        let current = context.enter()?;
         let mut address = 0;
         // SAFETY: the context is current, and the pointer is to a local.
         unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) }.map_err(|error| {
             shortage(error, || {
                 let free = context.free_bytes().map_or("too little".to_owned(), |free| size(free).to_string());
-                format!("{} is out of memory: {} was asked for and {free} is free; lower batch_size or prefetch, or hold fewer batches{}", context.name, size(bytes as u64), holders())
+                format!("{} is out of memory: {} was asked for and {free} is free; lower batch_size or prefetch, or hold fewer batches{}", context.name, size(bytes as u64), holders(&current))
             })
         })?;
         Ok(Self { address, context: Arc::clone(context) })

@@ -50,9 +50,8 @@ pub use view::CudaView;
 
 use super::{Backend, Filler, padded_bytes};
 use crate::Result;
+use crate::doctor::ptx::{OWN_PTX, own_kernel};
 use crate::transform::{Operation, Recipe};
-
-const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
 /// A GPU that is known to take our kernels.
 pub(crate) struct Gpu {
@@ -68,7 +67,7 @@ pub(crate) struct Gpu {
 impl Gpu {
     pub fn open(ordinal: u32) -> Result<Self> {
         let context = Context::open(ordinal, |cuda, capability| {
-            module::check("gpufeed's kernels", PTX, cuda, capability)
+            module::check("gpufeed's kernels", OWN_PTX, cuda, capability)
         })?;
         let (copy, origin) = (Stream::new(&context)?, Event::timed(&context)?);
         context.enter().and_then(|current| {
@@ -94,17 +93,12 @@ impl Gpu {
         self.context.free_bytes()
     }
 
-    /// Loads one of our kernels by itself, which spares the JIT the hundred others.
+    pub fn holders(&self) -> String {
+        self.context.enter().map(|current| memory::holders(&current)).unwrap_or_default()
+    }
+
     fn kernel(&self, name: &str) -> Result<Function> {
-        let mut sections = PTX.split(".visible .entry ");
-        let header = sections.next().unwrap_or(PTX);
-        let entry = sections
-            .find(|entry| entry.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')));
-        Function::load(
-            &self.context,
-            &format!("{header}.visible .entry {}", entry.unwrap_or(name)),
-            name,
-        )
+        Function::load(&self.context, &own_kernel(name), name)
     }
 
     /// Two timed events that have happened, on the host's clock.

@@ -12,12 +12,10 @@ use serde::Serialize;
 
 use self::verdict::Verdict;
 pub use self::walk::inspect;
-use super::ptx::Header;
+use super::ptx::{Header, OWN_PTX};
 use super::releases::Version;
 use super::targets::Target;
 use crate::text::plain;
-
-pub const OWN_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
 /// One cubin, or one PTX module.
 #[derive(Clone, Copy, Debug)]

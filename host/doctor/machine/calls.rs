@@ -8,7 +8,7 @@ use libloading::Library;
 use serde::{Deserialize, Serialize};
 
 use crate::doctor::driver::{Driver, Unavailable};
-use crate::doctor::files::OWN_PTX;
+use crate::doctor::ptx::own_kernel;
 use crate::doctor::releases::Version;
 use crate::text::plain;
 
@@ -108,7 +108,7 @@ pub fn run_kernel(ordinal: i32) -> Result<bool, Refusal> {
 /// `cuda` is a started driver, with a context current on this thread.
 unsafe fn widen(cuda: &Library) -> Result<bool, Refusal> {
     const LEN: usize = 256;
-    let ptx = CString::new(OWN_PTX).expect("PTX is text");
+    let ptx = CString::new(own_kernel("uint8_to_int32")).expect("PTX is text");
     let input: [u8; LEN] = std::array::from_fn(|index| index as u8);
     let (mut output, mut log) = ([-1_i32; LEN], vec![0_u8; 16 << 10]);
     let (mut module, mut kernel, mut source) = (ptr::null_mut(), ptr::null_mut(), 0);

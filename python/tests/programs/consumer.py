@@ -129,6 +129,32 @@ def as_torch():
     consumer.check()
 
 
+def as_jax():
+    """JAX's path copies on a stream that it is not told of, and never waits for the whole GPU."""
+    consumer = Consumer()
+
+    def from_dlpack(array):
+        address, give_back = take(array.__dlpack__(stream=consumer.handed, max_version=(1, 0)))
+        call("cuEventRecord", consumer.event, consumer.handed)
+        call("cuStreamWaitEvent", consumer.compute, consumer.event, 0)
+        copy = SimpleNamespace(
+            block_until_ready=lambda: call("cuStreamSynchronize", consumer.compute)
+        )
+        return SimpleNamespace(
+            copy=lambda: (consumer.read(address, consumer.compute), give_back(), copy)[2]
+        )
+
+    sys.modules["jax.dlpack"] = SimpleNamespace(from_dlpack=from_dlpack)
+    sys.modules["jax"] = SimpleNamespace(
+        default_backend=lambda: "gpu",
+        config=SimpleNamespace(jax_enable_x64=True),
+        distributed=SimpleNamespace(is_initialized=lambda: False),
+    )
+    with loader(output="y", framework="jax", device="cuda:0") as batches:
+        assert len(list(batches)) == ROWS // BATCH and record()["device_syncs"] == []
+    consumer.check()
+
+
 def written():
     """The writer takes arrays on the GPU through DLPack."""
     with gf.Writer("out.npy", ROWS) as writer:

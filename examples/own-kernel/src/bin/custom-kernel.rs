@@ -23,11 +23,17 @@ fn run() -> gpufeed::Result<()> {
 
     use Argument::{Float, Input, Int, Output, Rows};
     // SAFETY: given this width, the kernel stays within the batch's rows.
-    let kernel = unsafe { CustomKernel::new(PTX, "slopes", DType::I16, DType::F32, [WIDTH - 1]) }
-        .arguments([Input, Output, Rows, Int(WIDTH as i64), Float(GAIN.into())])
-        .cpu_twin(slopes);
+    let kernel = unsafe {
+        CustomKernel::new(PTX, "slopes", DType::I16, DType::F32, [WIDTH - 1]).arguments([
+            Input,
+            Output,
+            Rows,
+            Int(WIDTH as i64),
+            Float(GAIN.into()),
+        ])
+    };
     let mut loader = Loader::builder(&data, 64)
-        .transform("x", [Transform::custom(kernel)])
+        .transform("x", [Transform::custom(kernel.cpu_twin(slopes))])
         .device(std::env::args().nth(1).as_deref().unwrap_or("auto").parse()?)
         .build()?;
 

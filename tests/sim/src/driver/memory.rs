@@ -131,7 +131,7 @@ impl Driver {
         Ok(base)
     }
 
-    /// Waits for the whole device first, as the real driver may.
+    /// The real driver may wait for the whole device. That is recorded, but cannot be relied on.
     pub fn free(&mut self, place: Place, base: u64) -> Result {
         self.current_device()?;
         if base == 0 {
@@ -142,7 +142,9 @@ impl Driver {
             let complaint = format!("{base:#x} was freed or never allocated by the matching call");
             return Err(refuse(code::INVALID_VALUE, complaint));
         };
-        self.synchronize_device(allocation.device)?;
+        let device = allocation.device;
+        self.log.device_sync();
+        self.contexts.health(device)?;
         self.memory.allocations.remove(&base);
         *self.live_count(place) -= 1;
         Ok(())

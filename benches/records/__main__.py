@@ -37,7 +37,7 @@ def files(kind: str, rows: int) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
         folder = Path(scratch, "data")
         folder.mkdir()
-        write = [sys.executable, HERE / "write.py", kind, folder, str(int(rows * args.scale))]
+        write = [sys.executable, f"{HERE}/write.py", kind, str(folder), f"{rows * args.scale:.0f}"]
         subprocess.run(write, check=True, capture_output=True)
         yield folder
 
@@ -58,7 +58,8 @@ def compare(title: str, commands: Commands, rounds: int, cold: Path | None = Non
         for name, command in commands.items():
             if cold:
                 process.evict(cold)
-            rates[name].append(process.run(command, cold and COLD_LIMIT)["rows_per_second"])
+            run = process.run(command, COLD_LIMIT if cold else None)
+            rates[name].append(run["rows_per_second"])
     first = next(iter(rates))
     print(f"\n{title}\n{'':40}{'rows/s':>12}{first + ' is':>18}")
     for name, own in rates.items():
@@ -95,7 +96,9 @@ def read_directly(path: Path) -> None:
 
 def indexing(kind: str) -> None:
     with files(kind, COLD_ROWS[kind]) as folder:
-        disk, first, second = [], [], []
+        disk: list[float] = []
+        first: list[float] = []
+        second: list[float] = []
         for _ in range(args.rounds):
             process.evict(folder)
             start = time.perf_counter()

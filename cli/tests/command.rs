@@ -240,6 +240,17 @@ fn nvidias_driver_its_stub_and_no_library_are_told_apart() {
 }
 
 #[test]
+#[ignore = "needs NVIDIA's libcuda and its stub: set GPUFEED_LIBCUDA_DIR and GPUFEED_STUB_DIR"]
+fn the_doctor_finds_a_stub_that_was_linked_as_the_driver() {
+    let (folder, tool) = (TempDir::new().unwrap(), |name| std::env::var(name).unwrap());
+    let stub = Path::new(&tool("GPUFEED_STUB_DIR")).join("libcuda.so");
+    std::os::unix::fs::symlink(stub, folder.path().join("libcuda.so.1")).unwrap();
+    let path = format!("{}:{}", folder.path().display(), tool("GPUFEED_LIBCUDA_DIR"));
+    let doctor = Run::of(Command::new(GPUFEED).env("LD_LIBRARY_PATH", path).arg("doctor"));
+    assert!(doctor.out.contains("error[stub-library]"), "{}", doctor.out);
+}
+
+#[test]
 fn ten_thousand_shards_stream_with_1024_descriptors() {
     let folder = TempDir::new().unwrap();
     let header = format!("{:<117}\n", "{'descr': '|u1', 'fortran_order': False, 'shape': (3,)}");

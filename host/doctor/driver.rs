@@ -117,6 +117,17 @@ impl Driver {
     }
 }
 
+/// The file that programs linked to the driver get, and whether it is the stub. It may differ from
+/// gpufeed's own, because the bindings ask for libcuda.so first.
+pub fn linked() -> Option<(String, bool)> {
+    // SAFETY: as in `Driver::start`, with the function's type from cuda.h.
+    unsafe {
+        let library = Box::leak(Box::new(Library::new("libcuda.so.1").ok()?));
+        let init = library.get::<unsafe extern "C" fn(c_uint) -> u32>(b"cuInit").ok()?;
+        Some((file_of(*init as *const ())?, init(0) == STUB_LIBRARY))
+    }
+}
+
 /// The loaded file that holds this address.
 fn file_of(address: *const ()) -> Option<String> {
     let mut info = MaybeUninit::<libc::Dl_info>::zeroed();

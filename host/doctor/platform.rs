@@ -106,6 +106,11 @@ impl Platform {
         })
     }
 
+    /// Why the driver cannot drive the GPU.
+    pub fn unsupported(&self) -> Option<Unsupported> {
+        self.gpu?.support_in_driver(self.driver.as_ref()?.rank()).err()
+    }
+
     /// What there is to say before any code is looked at.
     pub fn findings(&self) -> Vec<Finding> {
         let unknown = |what: String| {
@@ -118,8 +123,8 @@ impl Platform {
         findings.extend(strange_driver.map(|driver| unknown(driver.to_string())));
         let strange_gpu = self.gpu.filter(|gpu| gpu.capability > 30 && !gpu.is_known());
         findings.extend(strange_gpu.map(|gpu| unknown(gpu.to_string())));
-        if let (Some(driver), Some(gpu)) = (&self.driver, self.gpu)
-            && let Err(unsupported) = gpu.support_in_driver(driver.rank())
+        if let (Some(driver), Some(gpu), Some(unsupported)) =
+            (&self.driver, self.gpu, self.unsupported())
         {
             let (summary, cuda, direction) = match unsupported {
                 Unsupported::Before(cuda) => (format!("{driver} predates {gpu}"), cuda, "or later"),

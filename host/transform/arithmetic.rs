@@ -50,6 +50,7 @@ pub struct Arithmetic {
     pub len: usize,
     pub ops: Vec<(Op, Vec<[f64; 2]>)>,
     /// Whether it is done in `f64`. The kernels decide by the same rule.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub wide: bool,
 }
 

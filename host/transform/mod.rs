@@ -11,8 +11,10 @@ mod signature;
 mod values;
 
 pub(crate) use arithmetic::Arithmetic;
+pub(crate) use custom::Custom;
+#[cfg(feature = "cuda")]
+pub(crate) use custom::Parameter;
 pub use custom::{Argument, CustomKernel};
-pub(crate) use custom::{Custom, Parameter};
 pub(crate) use image::Image;
 use image::Move;
 pub(crate) use one_hot::OneHot;

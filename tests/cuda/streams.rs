@@ -73,7 +73,7 @@ fn the_next_copy_may_run_during_this_step() {
 #[test]
 fn the_steady_state_copies_from_pinned_memory_and_neither_allocates_nor_blocks_the_consumer() {
     Machine::default().run(|| {
-        let mut loader = two_routes().build().unwrap();
+        let mut loader = two_routes().prefetch(4).build().unwrap();
         assert_eq!((record().blocking_streams, record().pageable_copies), (0, 0));
         let mut consumers = [Consumer::new(), Consumer::new()];
         let mut epoch = |consumer: &mut Consumer| {
@@ -93,6 +93,7 @@ fn the_steady_state_copies_from_pinned_memory_and_neither_allocates_nor_blocks_t
                 .iter()
                 .all(|thread| thread == "gpufeed-gather")
         );
+        consumers.iter().for_each(|consumer| consumer.stream.synchronize().unwrap());
     });
 }
 
@@ -116,7 +117,7 @@ fn the_plan_is_what_is_allocated() {
     run(plan.device_bytes, plan.pinned_bytes).unwrap();
     assert_says(
         &run(plan.device_bytes - 1, plan.pinned_bytes).unwrap_err(),
-        &["the GPU has", "batch_size"],
+        &["the GPU is out of memory", "batch_size"],
     );
     assert_says(
         &run(plan.device_bytes, plan.pinned_bytes - 1).unwrap_err(),

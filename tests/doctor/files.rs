@@ -50,7 +50,7 @@ fn ptx_is_judged_by_its_version_and_target() {
         ("7.0", "sm_90", "12.2", "sm_90", "no error:invalid-ptx"),
         ("8.4", "sm_80", "12.2", "", "no error:ptx-newer-than-driver"),
         ("8.4", "sm_80", "", "sm_86", "jit info:requirements"),
-        ("6.0", "sm_60", "590", "sm_61", "jit warning:driver-does-not-support-gpu"),
+        ("6.0", "sm_60", "590", "sm_61", "no warning:driver-does-not-support-gpu"),
     ] {
         let report = judge("k.ptx", &ptx(version, target), driver, gpu);
         assert_eq!(outcome(&report), expected, "{version} {target} on {driver} {gpu}");
@@ -202,4 +202,11 @@ fn garbled_files_cause_no_panic() {
         let report = check(&save(&root, name, bytes), "535", "80");
         prop_assert!(report.to_string().contains(name));
     });
+}
+
+#[test]
+fn a_comment_is_not_taken_for_the_header() {
+    let folder = folder();
+    let commented = [b"/*\n.version 1.0\n*/\n".to_vec(), ptx("6.5", "sm_52")].concat();
+    assert!(check(&save(&folder, "k.ptx", commented), "535", "sm_61").findings.is_empty());
 }

@@ -82,6 +82,26 @@ fn messages() -> Vec<(String, &'static str)> {
             ),
             "oom-fragmentation",
         ),
+        (
+            older(
+                "20.00 MiB (GPU 0; 23.69 GiB total capacity; 21.60 GiB already allocated; 3.44 MiB free; 21.90 GiB reserved in total by PyTorch)",
+            ),
+            "oom-own-workload",
+        ),
+        (
+            torch("20.00 MiB", "37.00 GiB", &this("3.00 GiB"), "2.50 GiB", "0 bytes"),
+            "driver-failed",
+        ),
+        (
+            torch(
+                "1.00 GiB",
+                "0 bytes",
+                "Process 9 has 17179869184.00 GiB memory in use.",
+                "38.80 GiB",
+                "9.00 MiB",
+            ),
+            "oom-own-workload",
+        ),
         (format!("{JIT}\nCUDA_ERROR_UNSUPPORTED_PTX_VERSION"), "ptx-newer-than-driver"),
         (format!("nvJitLinkError: ERROR_PTX_COMPILE (4)\n{JIT}"), "ptx-newer-than-ptxas"),
         (JIT.replace("application ptx input", "/tmp/tmpx1.ptx"), "ptx-newer-than-ptxas"),
@@ -161,6 +181,22 @@ fn messages() -> Vec<(String, &'static str)> {
             "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8589934592 bytes.",
             "oom-own-workload",
         ),
+        (
+            "RESOURCE_EXHAUSTED: Out of memory while trying to allocate 536870912 bytes.",
+            "oom-own-workload",
+        ),
+        ("RuntimeError: CUDA driver error: out of memory", "oom-own-workload"),
+        ("failed call to cuInit: UNKNOWN ERROR (303)", "no-driver"),
+        ("failed call to cuInit: UNKNOWN ERROR (100)", "no-device"),
+        ("ggml_cuda_init: failed to initialize CUDA: unknown error", "driver-failed"),
+        ("CUDA error 222. Exiting", "ptx-newer-than-driver"),
+        ("ptxas does not support CC 8.9", "ptxas-too-old-for-gpu"),
+        ("libnvvm : error: -arch=compute_89 is an unsupported option", "ptxas-too-old-for-gpu"),
+        ("kernel has no device code compatible with CUDA arch 520", "no-code-for-gpu"),
+        (
+            "The following list shows the CCs this version of PyTorch was built for",
+            "no-code-for-gpu",
+        ),
         ("DriverError(CUDA_ERROR_OUT_OF_MEMORY, \"out of memory\")", "oom-own-workload"),
     ];
     computed.into_iter().chain(plain.map(|(text, code)| (text.to_owned(), code))).collect()
@@ -184,6 +220,7 @@ pub fn disguises(log: &str) -> Vec<String> {
         "trainer-1  | [default0]:",
         "Mar  1 10:00:00 node7 python[411]: ",
         "E   ",
+        "node1: 2025-03-01 10:00:00,123 - train.main - ERROR - ",
     ];
     let mut all = vec![log.to_owned(), serde_json::to_string(log).unwrap()];
     for (prefix, width) in prefixes.into_iter().zip([37, 50, 80].into_iter().cycle()) {
@@ -300,4 +337,38 @@ fn garbled_logs_cause_no_panic_and_pass_on_no_control_character() {
         prop_assert!(!report.findings.is_empty());
         prop_assert!(report.to_string().chars().all(|c| c == '\n' || !c.is_control()));
     });
+}
+
+#[test]
+fn the_advice_fits_the_details() {
+    for (log, words) in [
+        ("Triton Error [CUDA]: device kernel image is invalid", "TRITON_PTXAS_PATH"),
+        ("nvcc fatal : Unsupported gpu architecture 'compute_90a'", "toolkit 12.0"),
+        ("nvcc fatal : Unsupported gpu architecture 'compute_90'\nabort", "toolkit 11.8"),
+        ("PTX with .target 'sm_90a' cannot be compiled for architecture 'sm_90'", "-arch=sm_90a"),
+        ("CUDA out of memory allocating 9 bytes (limit set to: 8 bytes)", "CUPY_GPU_MEMORY_LIMIT"),
+        ("on an `Err` value: NoDevice\nnote: run with `RUST_BACKTRACE=1`", "[no-device]"),
+        (
+            "with CUDA capability sm_120 is not compatible with the current PyTorch installation\n\
+             Value 'sm_120' is not defined for option 'gpu-name'",
+            "this build of PyTorch",
+        ),
+    ] {
+        assert_says(&read(log).to_string(), &[words]);
+    }
+    let mixed = "0: A, compute capability 8.9\n1: B, compute capability 6.1\nno kernel image";
+    assert!(!read(mixed).to_string().contains("sm_89"));
+}
+
+#[test]
+fn what_only_resembles_a_gpus_error_is_not_taken_for_one() {
+    for log in [
+        "ValueError: Invalid image file",
+        "warning: unsupported toolchain 'nightly'",
+        "OOM when allocating tensor with shape[9] on device:CPU:0 by allocator cpu",
+        "failed to alloc 374391296 bytes on host: CUDA_ERROR_OUT_OF_MEMORY",
+        "Allocator (GPU_0_bfc) ran out of memory. The caller indicates that this is not a failure",
+    ] {
+        assert_eq!(codes(&read(log)), ["unrecognised"], "{log}");
+    }
 }

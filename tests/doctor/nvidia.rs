@@ -99,6 +99,16 @@ fn real_cubins_and_fatbins_are_listed_by_their_targets() {
 }
 
 #[test]
+#[ignore = "needs NVIDIA's cubins and fatbins: set GPUFEED_CORPUS"]
+fn a_cubin_from_a_newer_major_version_than_the_driver_is_flagged() {
+    for (release, older, same) in [("12.4", "11.8", "12.0"), ("13.2", "12.9", "13.0")] {
+        let cubin = corpus(&format!("samples/k-sm_90-ptxas{release}.cubin"));
+        assert_eq!(codes(&check(&cubin, older, "sm_90")), ["runtime-newer-than-driver"]);
+        assert!(check(&cubin, same, "sm_90").findings.is_empty());
+    }
+}
+
+#[test]
 #[ignore = "needs cuobjdump and three wheels: set GPUFEED_CUOBJDUMP, GPUFEED_CUOBJDUMP_OLD and GPUFEED_NVJPEG"]
 fn the_nvjpeg_wheels_are_listed_as_cuobjdump_lists_them() {
     let wheels: Vec<_> =

@@ -106,9 +106,8 @@ impl Buffer {
                 .and_then(|current| stream.record(&current, &reader.released))
                 .is_err()
             {
-                // Without the event, only a finished stream is safe. If this fails too, the context
-                // is lost, and so is the next fill.
-                let _ = context.enter().and_then(|current| stream.synchronize(&current));
+                // Without the event, only a finished stream is safe.
+                context.settle(|current| stream.synchronize(current));
             }
             if owner.is_some() {
                 // The last owner destroys the stream, for which its context must be current.
@@ -152,15 +151,11 @@ fn fence(context: &Arc<Context>, _: &Current, released: Instant) -> Result<()> {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Ok(current) = self.gpu.context.enter() {
-            if let Some(released) = self.unfenced {
-                let _ = fence(&self.gpu.context, &current, released);
-            }
-            for event in
-                self.readers.get_mut().iter().map(|reader| &reader.released).chain([&self.ready])
-            {
-                let _ = event.synchronize(&current);
-            }
-        }
+        let (context, readers) = (&self.gpu.context, &*self.readers.get_mut());
+        context.settle(|current| {
+            self.unfenced.map_or(Ok(()), |released| fence(context, current, released))?;
+            readers.iter().try_for_each(|reader| reader.released.synchronize(current))?;
+            self.ready.synchronize(current)
+        });
     }
 }

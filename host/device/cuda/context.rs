@@ -30,6 +30,12 @@ pub fn check(function: &'static str, code: u32) -> Result<()> {
     })
 }
 
+/// Runs a wait on which the safety of memory rests, and again if it fails. If that fails too, the
+/// context is lost, and nothing runs in it any more.
+pub fn insist(wait: impl Fn() -> Result<()>) -> Result<()> {
+    wait().inspect_err(|_| drop(wait()))
+}
+
 /// The newest driver function that is used. It came with CUDA 11.0.
 const NEWEST_FUNCTION: &str = "cuDevicePrimaryCtxRelease_v2";
 
@@ -119,6 +125,11 @@ impl Context {
     /// Frees something in a destructor, where there is nobody to tell of a failure.
     pub fn dispose(&self, free: impl FnOnce() -> Result<()>) {
         let _ = self.enter().and_then(|_current| free());
+    }
+
+    /// Waits for queued work before its memory is let go, where there is nobody to tell of a failure.
+    pub fn settle(&self, wait: impl Fn(&Current) -> Result<()>) {
+        let _ = insist(|| wait(&self.enter()?));
     }
 
     pub fn free_bytes(&self) -> Result<u64> {

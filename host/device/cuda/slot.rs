@@ -63,15 +63,7 @@ struct Slot {
     kernel_start: Event,
     /// Follows every use of the slot's memory.
     done: Event,
-    state: State,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Free,
-    Queued,
-    /// A driver call failed midway, so `done` may not cover what was queued.
-    Abandoned,
+    is_queued: bool,
 }
 
 pub struct Ring {
@@ -97,7 +89,7 @@ impl Ring {
                 uploaded: Event::timed(context)?,
                 kernel_start: Event::timed(context)?,
                 done: Event::timed(context)?,
-                state: State::Free,
+                is_queued: false,
             })
         };
         Ok(Self {
@@ -106,36 +98,33 @@ impl Ring {
         })
     }
 
-    fn drain(&self, current: &Current) -> Result<()> {
-        self.layout.gpu.copy.synchronize(current)?;
-        self.layout.gpu.compute.synchronize(current)
+    fn drain(&self) {
+        let gpu = &self.layout.gpu;
+        gpu.context
+            .settle(|current| gpu.copy.synchronize(current).and(gpu.compute.synchronize(current)));
     }
 }
 
 impl Filler for Ring {
     fn begin(&mut self) -> Result<Option<DeviceTimes>> {
         let (gpu, slot) = (&self.layout.gpu, &self.slots[0]);
-        let current = gpu.context.enter()?;
-        let times = match slot.state {
-            State::Free => None,
-            State::Abandoned => self.drain(&current).map(|()| None)?,
-            State::Queued => {
-                let start = Instant::now();
-                slot.done.synchronize(&current)?;
-                Some(DeviceTimes {
-                    stall: start.elapsed(),
-                    copy: gpu.between(&current, &slot.copy_start, &slot.uploaded)?,
-                    kernel: gpu.between(&current, &slot.kernel_start, &slot.done)?,
-                })
-            }
+        if !slot.is_queued {
+            return Ok(None);
+        }
+        let (current, start) = (gpu.context.enter()?, Instant::now());
+        slot.done.synchronize(&current)?;
+        let times = DeviceTimes {
+            stall: start.elapsed(),
+            copy: gpu.between(&current, &slot.copy_start, &slot.uploaded)?,
+            kernel: gpu.between(&current, &slot.kernel_start, &slot.done)?,
         };
-        self.slots[0].state = State::Free;
-        Ok(times)
+        self.slots[0].is_queued = false;
+        Ok(Some(times))
     }
 
     fn gather(&mut self, column: usize, rows: Rows, _: &mut [device::Buffer]) -> Result<()> {
         let (slot, route) = (&mut self.slots[0], &self.layout.routes[column]);
-        assert!(slot.state == State::Free);
+        assert!(!slot.is_queued);
         let own = &mut slot.host.bytes_mut()[route.slot_offset..][..route.slot_bytes];
         let (stored, placements) = own.split_at_mut(route.placements_offset);
         let row_bytes = route.row_bytes;
@@ -172,9 +161,9 @@ impl Filler for Ring {
     }
 
     fn submit(&mut self, rows: usize, buffers: &mut [device::Buffer]) -> Result<()> {
-        self.slots[0].state = State::Abandoned;
-        self.slots[0].queue(&self.layout, rows, buffers)?;
-        self.slots[0].state = State::Queued;
+        // After a failure midway, no event may cover what was queued.
+        self.slots[0].queue(&self.layout, rows, buffers).inspect_err(|_| self.drain())?;
+        self.slots[0].is_queued = true;
         self.slots.rotate_left(1);
         Ok(())
     }
@@ -242,6 +231,6 @@ fn on_gpu(buffer: &mut device::Buffer) -> &mut Buffer {
 
 impl Drop for Ring {
     fn drop(&mut self) {
-        let _ = self.layout.gpu.context.enter().and_then(|current| self.drain(&current));
+        self.drain();
     }
 }

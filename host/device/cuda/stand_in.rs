@@ -74,7 +74,7 @@ impl StandIn {
 
 impl Drop for StandIn {
     fn drop(&mut self) {
-        self.gpu.context.dispose(|| self.stream.synchronize(&self.gpu.context.enter()?));
+        self.gpu.context.settle(|current| self.stream.synchronize(current));
     }
 }
 

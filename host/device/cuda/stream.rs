@@ -8,7 +8,7 @@ use cust::event::EventFlags;
 use cust::stream::StreamFlags;
 use cust::sys::{CUevent, CUstream};
 
-use super::context::{Context, Current, Handle, call};
+use super::context::{Context, Current, Handle, call, insist};
 use crate::Result;
 
 /// A stream that is alive while this is in use: one of ours, or the consumer's.
@@ -39,7 +39,7 @@ impl StreamRef {
 
     pub fn synchronize(self, _: &Current) -> Result<()> {
         // SAFETY: the handle is alive.
-        unsafe { call!(cuStreamSynchronize(self.raw())) }
+        insist(|| unsafe { call!(cuStreamSynchronize(self.raw())) })
     }
 }
 

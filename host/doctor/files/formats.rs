@@ -96,8 +96,8 @@ fn read_ptx(bytes: &[u8]) -> Result<Header, String> {
     static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?s-u)//[^\n]*|/\*.*?(?:\*/|\z)|"[^"\n]*"?"#).expect("the pattern is valid")
     });
-    let header = ptx_header(bytes).ok_or("it has no .version and .target at its start")?;
     let code = NOT_CODE.replace_all(bytes, &b""[..]);
+    let header = ptx_header(&code).ok_or("it has no .version and .target at its start")?;
     let count = |wanted: &[u8]| code.iter().filter(|byte| wanted.contains(byte)).count();
     match (count(b"({"), count(b")}")) {
         (opened, closed) if opened == closed => Ok(header),
@@ -113,6 +113,7 @@ fn read_elf(bytes: &[u8], contents: &mut Contents) -> Result<(), String> {
     let file = ElfFile64::<Endianness>::parse(bytes).map_err(broken)?;
     if file.elf_header().e_machine(file.endian()) == elf::EM_CUDA {
         contents.units.push(vec![Image { target: cubin_target(&file)?, ptx: None, zstd: false }]);
+        contents.cubin_major = contents.cubin_major.max(cubin_major(&file));
         return Ok(());
     }
     // Sections that overlap could have the same bytes searched over and over.
@@ -153,6 +154,16 @@ fn cubin_target(file: &ElfFile64) -> Result<Target, String> {
     let marked =
         compat.map_err(broken)?.is_some_and(|data| data.chunks(4).any(|word| word == COMPAT_A));
     Ok(Target { capability, suffix: (marked || flags & flag_a != 0).then_some('a') })
+}
+
+/// The major version of the toolkit that made a cubin.
+fn cubin_major(file: &ElfFile64) -> Option<u32> {
+    let header = file.elf_header();
+    if header.e_ident.os_abi == 0x33 {
+        return Some(header.e_version(file.endian()) / 10).filter(|major| (9..=12).contains(major));
+    }
+    let note = String::from_utf8_lossy(file.section_by_name(".note.nv.tkinfo")?.data().ok()?);
+    note.split_once(", release ")?.1.split('.').next()?.parse().ok()
 }
 
 /// Finds code that a program keeps as plain data, as Rust programs do.

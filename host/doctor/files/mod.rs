@@ -44,6 +44,8 @@ struct Contents {
     units: Vec<Vec<Image>>,
     /// PTX found as text among a program's data.
     texts: Vec<Header>,
+    /// The major version of CUDA that a bare cubin came from.
+    cubin_major: Option<u32>,
 }
 
 /// The images of one kind in a file.
@@ -67,11 +69,13 @@ pub struct FileReport {
     verdicts: Vec<Verdict>,
     #[serde(skip)]
     units: Vec<Vec<Image>>,
+    #[serde(skip)]
+    cubin_major: Option<u32>,
 }
 
 impl FileReport {
     /// `None` if there is no code.
-    fn new(path: &str, Contents { mut units, texts }: Contents) -> Option<Self> {
+    fn new(path: &str, Contents { mut units, texts, cubin_major }: Contents) -> Option<Self> {
         units.extend(texts.into_iter().map(|header| vec![header.into()]));
         let mut counts = BTreeMap::new();
         for image in units.iter().flatten() {
@@ -81,7 +85,15 @@ impl FileReport {
             .map(|((target, version), count)| Tally { target, version, count })
             .partition(|tally| tally.version.is_some());
         let (path, modules) = (plain(path), units.len());
-        (modules > 0).then_some(Self { path, modules, cubins, ptx, verdicts: Vec::new(), units })
+        (modules > 0).then_some(Self {
+            path,
+            modules,
+            cubins,
+            ptx,
+            verdicts: Vec::new(),
+            units,
+            cubin_major,
+        })
     }
 
     /// Such as "cubins for sm_80, sm_90; PTX 8.0 for sm_90".
@@ -108,6 +120,7 @@ impl fmt::Display for FileReport {
 
 /// gpufeed's own PTX, as if it were a file.
 pub fn own_kernels() -> FileReport {
-    let contents = Contents { units: Vec::new(), texts: Vec::from_iter(Header::parse(OWN_PTX)) };
+    let contents =
+        Contents { texts: Vec::from_iter(Header::parse(OWN_PTX)), ..Contents::default() };
     FileReport::new("gpufeed's own code", contents).expect("the kernels are PTX")
 }

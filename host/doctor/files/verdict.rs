@@ -126,6 +126,8 @@ impl FileReport {
                 findings.push(self.requirements());
             }
             if *platform != Platform::default() {
+                // The platform's own finding says why.
+                let runs = if platform.unsupported().is_some() { Runs::No } else { runs };
                 self.verdicts.push(Verdict { platform: platform.clone(), runs, unusable_modules });
             }
         }
@@ -201,16 +203,19 @@ impl FileReport {
             );
             findings.push(Finding::info(Code::NewerThanKnown, summary).fix("update gpufeed"));
         }
-        // Cubins do not say which toolkit made them, but the PTX beside them does.
+        // A fatbin's cubins are not unpacked, but the PTX beside them tells the toolkit.
         let beside_cubins =
             self.units.iter().filter(|unit| unit.iter().any(|image| image.ptx.is_none()));
         let toolkit =
             beside_cubins.flatten().filter_map(|image| releases::first_with_ptx(image.ptx?));
-        if let Some(major) =
-            toolkit.map(|release| release.cuda.0).max().filter(|&major| major > driver.rank().0)
+        if let Some(major) = toolkit
+            .map(|release| release.cuda.0)
+            .chain(self.cubin_major)
+            .max()
+            .filter(|&major| major > driver.rank().0)
         {
             let summary = format!(
-                "{path} was built with CUDA {major}, whose runtime does not start on {driver}"
+                "{path} was built with CUDA {major}, which needs a newer driver than {driver}"
             );
             findings.push(
                 advice::runtime_newer_than_driver(&summary, Some(major), driver.cuda)

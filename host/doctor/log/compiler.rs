@@ -3,6 +3,7 @@
 use super::Log;
 use super::text::pattern;
 use crate::doctor::advice::{self, compiler_fixes, origin, toolkit_from, toolkit_up_to};
+use crate::doctor::platform::Platform;
 use crate::doctor::ptx::Header;
 use crate::doctor::releases::{self, NEWEST, RELEASES, Version};
 use crate::doctor::targets::Unsupported;
@@ -14,7 +15,7 @@ const SPEAKER: &str = r"(?:(?<inside>applicationptxinput)?(?<line>,line\d+;)(?:f
 const TARGET: &str = r"(?<target>\d{2,3}[af]?)";
 
 pub fn explain(log: &Log) -> Vec<Finding> {
-    let rules = [version_too_new, unknown_gpu, unknown_target, wrong_gpu, flawed];
+    let rules = [version_too_new, unknown_gpu, too_old_for_xla, unknown_target, wrong_gpu, flawed];
     let findings: Vec<_> = rules.iter().filter_map(|rule| rule(log)).flatten().collect();
     if findings.is_empty() { other_complaint(log).unwrap_or_default() } else { findings }
 }
@@ -77,16 +78,27 @@ fn version_too_new(log: &Log) -> Option<Vec<Finding>> {
 fn unknown_gpu(log: &Log) -> Option<Vec<Finding>> {
     let named = log.text.find(pattern!(
         r"(?:value|unsupportedgpuarchitecture)(?:sm|compute)",
-        r"(?:(?<value>\d{2,3}[af]?)isnotdefinedforoption(?:gpu-name|gpu-architecture)|(?<number>\d{2,3}))"
+        r"(?:(?<value>\d{2,3}[af]?)isnotdefinedforoption(?:gpu-name|gpu-architecture)|(?<number>\d{2,3})(?<suffix>[af])?)",
+        r"|-arch=compute(?<nvvm>\d{2,3}[af]?)isanunsupportedoption|ptxasdoesnotsupportcc(?<xla>\d{1,2}\.\d)"
     ));
     let unnamed = || log.text.find(pattern!(r"invalidvaluefor--gpu-architecture"));
     let found = named.or_else(unnamed)?;
-    let compiler =
-        if found.get("value").is_some() { "this ptxas" } else { "this toolkit's compiler" };
+    let is_ptxas = found.get("value").or(found.get("xla")).is_some();
+    let compiler = if is_ptxas { "this ptxas" } else { "this toolkit's compiler" };
+    // With the quotes gone, the next word's first letter looks like a suffix.
+    let suffixed = found
+        .get("number")
+        .zip(found.get("suffix"))
+        .map(|(number, suffix)| format!("{number}{suffix}"));
+    let suffixed = suffixed.filter(|target| found.quote().concat().contains(target));
+    let number = suffixed.and_then(|target| format!("sm_{target}").parse().ok());
+    let target = (number
+        .or_else(|| ["value", "number", "nvvm"].iter().find_map(|it| found.target(it))))
+    .or_else(|| Platform::parse_gpu(found.get("xla")?).ok());
     let check = "`gpufeed doctor` on that machine lists each compiler's version beside the GPU";
     let vague =
         |code, summary: &str, which| Finding::error(code, summary).fix_all(compiler_fixes(which));
-    let Some(gpu) = found.target("value").or(found.target("number")).or(log.platform.gpu) else {
+    let Some(gpu) = target.or(log.platform.gpu) else {
         return Some(
             found.caused_by([
                 vague(Code::PtxasTooOldForGpu, "NVRTC is too old for the GPU", "a newer toolkit")
@@ -121,6 +133,12 @@ fn unknown_gpu(log: &Log) -> Option<Vec<Finding>> {
     Some(found.caused_by(causes))
 }
 
+fn too_old_for_xla(log: &Log) -> Option<Vec<Finding>> {
+    let found = log.text.find(pattern!("ptxastooold")).filter(|_| unknown_gpu(log).is_none())?;
+    let finding = Finding::error(Code::PtxasTooOldForGpu, "the ptxas that XLA found is too old");
+    Some(found.caused_by([finding.fix_all(compiler_fixes("a newer toolkit"))]))
+}
+
 fn unknown_target(log: &Log) -> Option<Vec<Finding>> {
     let found = log.text.find(pattern!(SPEAKER, r"unsupported\.targetsm", TARGET))?;
     let target = found.target("target")?;
@@ -150,9 +168,15 @@ fn wrong_gpu(log: &Log) -> Option<Vec<Finding>> {
     let found = log.text.find(pattern!(
         r"smversionspecifiedby\.targetishigherthandefaultsmversion|with\.targetsm",
         TARGET,
-        r"cannotbecompiled(?:to|for)"
+        r"cannotbecompiled(?:forarchitecturesm(?<output>\d{2,3})|to|for)"
     ))?;
     let finding = match found.target("target") {
+        Some(target) if found.parse("output") == Some(target.capability) => {
+            let summary =
+                format!("the code targets {target}, but ptxas was asked for another variant");
+            let fix = format!("give ptxas or nvcc -arch={target}");
+            return Some(found.caused_by([Finding::error(Code::NoCodeForGpu, summary).fix(fix)]));
+        }
         Some(target) => Finding::error(
             Code::NoCodeForGpu,
             format!("the code targets {target}, and so needs a GPU that is {}", target.ptx_reach()),

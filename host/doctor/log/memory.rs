@@ -1,6 +1,7 @@
 //! Out-of-memory messages that give few figures, and the causes that all such messages share.
 
 use super::Log;
+use super::driver::from_cust;
 use super::text::{Found, pattern};
 use crate::doctor::memory::PREALLOCATION_FIXES;
 use crate::doctor::{Code, Finding};
@@ -52,6 +53,14 @@ pub fn own_workload(summary: &str) -> Finding {
         .fix("spread the model over more GPUs")
 }
 
+/// `lift` says how to raise the limit that the job has set itself.
+pub fn over_own_limit(limit: u64, lift: &str) -> Finding {
+    let mut finding =
+        own_workload(&format!("the job needs more than the {} that it allows itself", size(limit)));
+    finding.fixes.insert(0, lift.to_owned());
+    finding
+}
+
 pub fn preallocation() -> Finding {
     let summary =
         "JAX or TensorFlow took most of the memory at its start, and left too little for the rest";
@@ -91,21 +100,20 @@ fn at_start(log: &Log) -> Option<Vec<Finding>> {
 }
 
 fn refused(log: &Log) -> Option<Vec<Finding>> {
-    let worded = log.text.find(pattern!(
-        r"cuda(?:error|malloc(?:failed)?)?[:\[\]\d]*outofmemory|cudaerrormemoryallocation|cu(?:blas|dnn)statusallocfailed",
-        r"|outofmemoryerror:outofmemoryallocating|resourceexhausted:(?:outofmemory|failedtoallocate)",
-        r"|oomwhenallocatingtensor|allocator\(gpu\w+\)ranoutofmemory|failedtoallocatecuda\d+buffer|cuda(?:error\d+at.{0,200}?):outofmemory",
-    ));
-    // cust prints only the variant's name or its text, which the host's errors resemble.
-    let from_cust = |found: &Found| {
-        found
-            .quote()
+    let worded = pattern!(
+        r"cuda(?:(?:driver|runtime)?error|malloc(?:failed)?)?[:()\[\]\d]*outofmemory|cudaerrormemoryallocation",
+        r"|outofmemoryerror:(?:outofmemoryallocating|allocationondevice)|resourceexhausted:(?:outofmemory|failedtoallocate)",
+        r"|oomwhenallocatingtensor|allocator\(gpu\w+\)ranoutofmemory|failedtoallocatecuda\d+buffer",
+        r"|(?:cudaerror\d+at.{0,200}?|status):outofmemory|cu(?:blas|dnn)statusallocfailed",
+    );
+    let is_harmless_or_the_hosts = |lines: &str| {
+        ["by allocator cpu", "bytes on host", "is not a failure"]
             .iter()
-            .any(|line| line.ends_with("OutOfMemory") || line.ends_with("\"out of memory\""))
+            .any(|words| lines.contains(words))
     };
-    let found = worded.or_else(|| {
-        log.text.find_all(pattern!("(?:error|value):outofmemory")).take(100).find(from_cust)
-    })?;
+    let found = (log.text.find_where(worded, |lines| !is_harmless_or_the_hosts(lines)))
+        .or_else(|| from_cust(log, "OutOfMemory"))
+        .or_else(|| from_cust(log, "\"out of memory"))?;
 
     let figure = |pattern| log.text.find(pattern).and_then(|found| found.bytes("bytes"));
     let asked = figure(pattern!("(?:allocating|toallocate(?:requestfor)?)", amount!("bytes")));
@@ -130,17 +138,26 @@ fn refused(log: &Log) -> Option<Vec<Finding>> {
         ));
         return Some(found.caused_by([finding.seen_all(figures)]));
     }
+    if let Some(limit) = figure(pattern!("limitsetto:", amount!("bytes"))).filter(|&it| needed > it)
+    {
+        let finding = over_own_limit(limit, "raise CUPY_GPU_MEMORY_LIMIT, or the pool's set_limit");
+        return Some(found.caused_by([finding.seen_all(figures)]));
+    }
     let workload = own_workload("the job itself needs more memory than the GPU has")
         .tell_by("`gpufeed doctor --watch` shows this job alone climbing to the total");
     let mut causes = Vec::from(other_processes("the memory"));
-    // A small request fails on a full GPU, and a large one on any.
+    // A small request fails on a full GPU, and a large one on any. One that fails in a framework's
+    // own pool says nothing of other processes.
+    let in_pool =
+        log.text.has(pattern!(r"outofmemorywhiletrying|\)ranoutofmemory|oomwhenallocating"));
     let others_first = match used.zip(total) {
         Some((used, total)) => used > total / 2 && own.is_none_or(|own| own < total / 2),
-        None => asked.is_some() && needed < 1 << 30,
+        None => asked.is_some() && needed < 1 << 30 && !in_pool,
     };
     causes.insert(if others_first { causes.len() } else { 0 }, workload);
-    let preallocates =
-        pattern!("resourceexhausted|tensorflow|jaxlib|xla|fromdevice:|oomwhenallocating|bfc");
+    let preallocates = pattern!(
+        r"resourceexhausted|tensorflow|jaxlib|xlaruntime|/xla/|fromdevice:|oomwhenallocating|\dbfc\)|bfcallocator"
+    );
     if log.text.has(preallocates) {
         // This request went to the device, past the framework's own pool.
         let past_pool = log.text.has(pattern!("failedtoallocaterequestfor"));

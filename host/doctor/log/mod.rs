@@ -2,8 +2,10 @@
 
 mod compiler;
 mod driver;
+mod loading;
 mod memory;
 mod pytorch;
+mod start;
 mod text;
 
 use self::text::{Found, Text, pattern};
@@ -34,18 +36,16 @@ pub fn explain(log: &str, known: &Platform) -> Result<(Vec<Finding>, Platform)> 
     }
     let text = Text::new(log);
     let driver = known.driver.clone().or_else(|| banner(&text));
-    let gpu = known.gpu.or_else(|| {
-        let found = text.find(pattern!(r"(?:withcudacapabilitysm|isofcudacapability|,computecapability:?)(?<gpu>\d{1,2}\.\d|\d{2,3})"))?;
-        Platform::parse_gpu(found.get("gpu")?).ok()
-    });
+    let gpu = known.gpu.or_else(|| only_gpu(&text));
     let log = Log { text, platform: Platform { driver, gpu } };
 
     // A compiler's own words settle what the error code beside them leaves open.
     let mut findings = compiler::explain(&log);
     if findings.is_empty() {
-        findings = driver::explain_loading(&log);
+        findings = loading::explain(&log);
     }
-    findings.splice(..0, driver::explain_start(&log));
+    findings.splice(..0, loading::explain_pytorch_build(&log));
+    findings.splice(..0, start::explain(&log));
     findings.extend(pytorch::explain(&log).unwrap_or_else(|| memory::explain(&log)));
     findings.extend(compiler::warnings(&log));
     if findings.is_empty() {
@@ -79,6 +79,17 @@ fn banner(text: &Text) -> Option<Level> {
         }
         None => level,
     }
+}
+
+/// The GPU that the log names, unless it names different ones.
+fn only_gpu(text: &Text) -> Option<Target> {
+    let named = pattern!(
+        r"(?:withcudacapabilitysm|isofcudacapability|isofcomputecapability\(cc\)|,computecapability:?)(?<gpu>\d{1,2}\.\d|\d{2,3})"
+    );
+    let mut all =
+        text.find_all(named).filter_map(|found| Platform::parse_gpu(found.get("gpu")?).ok());
+    let first = all.next()?;
+    all.all(|gpu| gpu == first).then_some(first)
 }
 
 impl Log {

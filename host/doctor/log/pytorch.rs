@@ -1,7 +1,7 @@
 //! The arithmetic of PyTorch's out-of-memory message, which has had three wordings.
 
 use super::Log;
-use super::memory::{amount, bytes, other_processes, own_workload, preallocation};
+use super::memory::{amount, bytes, other_processes, over_own_limit, own_workload, preallocation};
 use super::text::{Found, pattern};
 use crate::doctor::{Code, Finding};
 use crate::text::size;
@@ -75,7 +75,8 @@ impl Figures {
         for sentence in found.get("holders").unwrap_or_default().split_terminator("memoryinuse.") {
             let (who, amount) = sentence.split_once("has")?;
             match who.strip_prefix("process") {
-                Some(pid) => others.push((pid.to_owned(), bytes(amount)?)),
+                // WSL prints figures that have overflowed.
+                Some(pid) => others.extend(bytes(amount).map(|held| (pid.to_owned(), held))),
                 None => own = bytes(amount),
             }
         }
@@ -104,25 +105,24 @@ impl Figures {
     fn causes(&self) -> Vec<Finding> {
         let Self { asked, total, free, allocated, idle, .. } = *self;
         let (needed, reserved) = (allocated + asked, allocated + idle);
-        let workload = |summary: String| {
-            own_workload(&summary).seen(format!(
-                "{} in tensors and {} asked for make {}, of {} in all",
-                size(allocated),
-                size(asked),
-                size(needed),
-                size(total)
-            ))
-        };
+        let sum = format!(
+            "{} in tensors and {} asked for make {}, of {} in all",
+            size(allocated),
+            size(asked),
+            size(needed),
+            size(total)
+        );
+        let workload = |summary| own_workload(summary).seen(&sum);
         if needed > total {
-            return vec![workload("the job needs more memory than the whole GPU has".to_owned())];
+            return vec![workload("the job needs more memory than the whole GPU has")];
         }
-        if let Some(allowed) = self.allowed.filter(|&allowed| needed > allowed) {
-            let mut finding = workload(format!(
-                "the job needs more than the {} that it allows itself",
-                size(allowed)
-            ));
-            finding.fixes.insert(0, "raise torch.cuda.set_per_process_memory_fraction".to_owned());
-            return vec![finding];
+        match self.allowed {
+            Some(allowed) if needed > allowed => {
+                let lift = "raise torch.cuda.set_per_process_memory_fraction";
+                return vec![over_own_limit(allowed, lift).seen(&sum)];
+            }
+            None if free > asked + GIB / 2 => return vec![not_full(asked, free)],
+            _ => {}
         }
 
         // Each cause, with the memory that is lost to it. One counts if that would have been enough.
@@ -183,13 +183,29 @@ impl Figures {
         let largest = causes.first().map(|&(lost, _)| lost);
         let mut findings: Vec<_> = causes.into_iter().flat_map(|(_, findings)| findings).collect();
         match largest {
-            None => findings.push(workload("the job's own tensors fill the GPU".to_owned())),
-            Some(_) if needed > total / 2 => findings.push(
-                workload("the job's own tensors leave too little room".to_owned())
-                    .tell_by("it fails again, a little later, once the other causes are gone"),
-            ),
+            None => findings.push(workload("the job's own tensors fill the GPU")),
+            Some(lost) if needed > total / 2 => {
+                let finding = workload("the job's own tensors leave too little room")
+                    .tell_by("it fails again, a little later, once the other causes are gone");
+                // What is unaccounted for may be no more than this job's own context and a desktop.
+                let is_likeliest =
+                    lost == elsewhere && self.others.is_empty() && own > total / 5 * 4;
+                findings.insert(if is_likeliest { 0 } else { findings.len() }, finding);
+            }
             Some(_) => {}
         }
         findings
     }
+}
+
+fn not_full(asked: u64, free: u64) -> Finding {
+    let summary = format!(
+        "the driver refused {} with {} free, so the GPU is not full",
+        size(asked),
+        size(free)
+    );
+    Finding::error(Code::DriverFailed, summary)
+        .fix("lift any limit on address space (ulimit -v)")
+        .fix("see with `gpufeed doctor --watch` whether another process allocates in bursts")
+        .fix("on Windows or WSL, give the system more RAM or a larger page file")
 }

@@ -12,6 +12,8 @@ use regex::bytes::{Captures, Regex};
 /// How much of the log a finding quotes.
 const QUOTED_LINES: usize = 6;
 const QUOTED_CHARS: usize = 300;
+/// Quoting costs a line's length, and a line may match any number of times.
+const MOST_CANDIDATES: usize = 100;
 
 /// A pattern that is compiled at its first use.
 macro_rules! pattern {
@@ -54,10 +56,10 @@ impl Text {
             r"(?: [IWEF] | +\d+ +(?:\S+:\d+\])| \S+ \S+\[\d+\]:| std(?:out|err) [FP] )?",
             r"|\[ *\d+\.\d+\]",
             // Ranks and workers: torchrun, srun, mpirun, Ray and vLLM, Compose, BuildKit.
-            r"|\[(?i:rank|default|node|worker|gpu)[ _:=]?\d+\]:?|\d{1,5}: |\[\d+,\d+\]<std\w+>:",
+            r"|\[(?i:rank|default|node|worker|gpu)[ _:=]?\d+\]:?|(?i:node|host|rank|worker)?\d{1,5}: |\[\d{1,5}\]: |\[\d+,\d+\]<std\w+>:",
             r"|\([\w.:]*[ ,]*(?:\w+=\w+[ ,]*)*pid=\d+[^)\n]*\)|[\w.-]+ +\| |#\d+ \d+\.\d+ ",
             // Levels, source positions, and the margins of pytest, mail and compute-sanitizer.
-            r"|\[?(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL)\]? |\[?[\w/.-]+\.(?:py|cc|cpp):\d+\]|- |E  |[>|]|={5,} ",
+            r"|- [\w.]+ - |\[?(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL)\]? |\[?[\w/.-]+\.(?:py|cc|cpp):\d+\]|- |E  |[>|]|={5,} ",
             r"))+",
         );
         let log = escapes.replace_all(log.as_bytes(), &b""[..]);
@@ -83,6 +85,15 @@ impl Text {
 
     pub fn find(&self, pattern: &Regex) -> Option<Found<'_>> {
         pattern.captures(self.reduced.as_bytes()).map(|groups| Found { text: self, groups })
+    }
+
+    /// The first match for whose lines, as they were printed, `accept` holds.
+    pub fn find_where<'a>(
+        &'a self,
+        pattern: &'a Regex,
+        accept: impl Fn(&str) -> bool,
+    ) -> Option<Found<'a>> {
+        self.find_all(pattern).take(MOST_CANDIDATES).find(|found| accept(&found.quote().concat()))
     }
 
     pub fn find_all<'a>(&'a self, pattern: &'a Regex) -> impl Iterator<Item = Found<'a>> {

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::calls;
-use crate::doctor::{Options, memory};
+use crate::doctor::{Options, driver, memory};
 use crate::text::plain;
 use crate::{Error, Result};
 
@@ -23,6 +23,8 @@ const LINE_BYTES: u64 = 4 << 20;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Question {
     Driver,
+    /// Which file is libcuda.so.1?
+    Linked,
     /// Does the GPU with this ordinal run our kernel?
     Kernel(i32),
     Memory,
@@ -34,6 +36,7 @@ impl Question {
     fn answer(&self) -> String {
         match self {
             Self::Driver => serde_json::to_string(&calls::start()),
+            Self::Linked => serde_json::to_string(&driver::linked()),
             Self::Kernel(ordinal) => serde_json::to_string(&calls::run_kernel(*ordinal)),
             Self::Memory => serde_json::to_string(&memory::read()),
             Self::Compiler(path) => {

@@ -112,3 +112,15 @@ pub fn judge(
     });
     (Some(libcuda), finding)
 }
+
+/// Adds what other programs get, where only one of libcuda.so and libcuda.so.1 is the stub.
+pub fn compare_with_linked(findings: &mut Vec<Finding>, path: &str, is_stub: bool) {
+    let linked = format!("most programs load libcuda.so.1, which is {path}");
+    match (findings.iter_mut().find(|finding| finding.code == Code::StubLibrary), is_stub) {
+        (None, true) => findings.insert(0, advice::stub_library().seen(linked)),
+        (Some(finding), false) => {
+            finding.evidence.push(format!("{linked}; gpufeed and cudarc try libcuda.so first"));
+        }
+        _ => {}
+    }
+}

@@ -118,6 +118,9 @@ impl Machine {
         let (libcuda, finding) = library::judge(&outcome, self.kernel_module.as_deref());
         self.libcuda = libcuda;
         let mut findings = Vec::from_iter(finding);
+        if let Ok(Some((path, is_stub))) = Question::Linked.ask::<Option<(String, bool)>>(options) {
+            library::compare_with_linked(&mut findings, &path, is_stub);
+        }
         match outcome.map(|started| started.gpus) {
             Ok(Ok(gpus)) => {
                 self.gpus.extend(gpus.into_iter().zip(0..).map(|((name, capability), ordinal)| {

@@ -8,7 +8,9 @@ mod ragged;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use cells::{Cells, Encoding, swap_bytes};
+#[cfg(feature = "arrow")]
+pub use cells::Encoding;
+pub use cells::{Cells, swap_bytes};
 pub use number::Number;
 pub use parts::{Decode, Part, storage};
 pub use ragged::{Bounds, Lists, Padded};

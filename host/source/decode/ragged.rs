@@ -12,6 +12,7 @@ const GROUP_ROWS: usize = 256;
 
 /// Which items each row has.
 #[derive(Clone)]
+#[cfg_attr(not(feature = "arrow"), allow(dead_code))]
 pub enum Bounds {
     /// This many each, in order.
     Fixed(u64),

@@ -84,8 +84,10 @@ impl Data {
                     pattern.contains('*')
                         && name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
                 };
+                // A column that was left out matches too, and so is an error and not a gap.
+                let names = data.fields().map(|field| &*field.name);
                 let matches: Vec<_> =
-                    data.fields().map(|field| &*field.name).filter(fits).collect();
+                    names.chain(data.skipped().map(|(name, _)| name)).filter(fits).collect();
                 // What matches nothing is taken for a name, so that the error lists the columns.
                 members.extend(if matches.is_empty() { vec![pattern] } else { matches });
             }
@@ -123,7 +125,7 @@ impl Data {
                     "{path}: {cause}; --vocabulary takes a UTF-8 file with a word on each line"
                 ))
             })?;
-            Ok(options.vocabulary(name, words.lines()))
+            Ok(options.vocabulary(name, words.trim_start_matches('\u{feff}').lines()))
         })
     }
 }

@@ -74,8 +74,6 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     let on_gpu = (options.device == Device::Auto && device == Device::Cpu)
         .then(|| on(Device::Cuda(0)).plan().ok())
         .flatten();
-    let numeric =
-        |field: &&Field| args.stats && !matches!(field.dtype, DType::Complex64 | DType::Complex128);
     let info = Info {
         rows: data.len(),
         batch_size: options.batch_size,
@@ -87,11 +85,7 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
             device_bytes,
         }),
         largest_batch_size,
-        stats: data
-            .fields()
-            .filter(numeric)
-            .map(|field| stats(&data, field, args.axis))
-            .collect::<Result<_>>()?,
+        stats: if args.stats { stats(&data, args.axis)? } else { BTreeMap::new() },
     };
     output.result(&info, || describe(&info))
 }
@@ -109,14 +103,21 @@ fn largest_batch(builder: &LoaderBuilder, rows: u64) -> Option<usize> {
     (fits > 0).then_some(fits)
 }
 
-fn stats(data: &Dataset, field: &Field, axis: Option<isize>) -> Result<(String, Stats)> {
-    let per = axis.filter(|_| !field.shape.is_empty()).map_or(Per::Feature, Per::Axis);
-    let bar = progress(&field.name, data.len());
-    let stats = data.stats_with(&field.name, per, |done| {
+fn stats(data: &Dataset, axis: Option<isize>) -> Result<BTreeMap<String, Stats>> {
+    let real =
+        data.fields().filter(|field| !matches!(field.dtype, DType::Complex64 | DType::Complex128));
+    let per =
+        |field: &Field| axis.filter(|_| !field.shape.is_empty()).map_or(Per::Feature, Per::Axis);
+    let columns: Vec<_> = real.map(|field| (&*field.name, per(field))).collect();
+    if columns.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let bar = progress("statistics", data.len());
+    let stats = data.stats_with(&columns, |done| {
         bar.set_position(done);
         Ok::<_, Error>(())
     })?;
-    Ok((field.name.clone(), stats))
+    Ok(columns.iter().map(|(name, _)| (*name).to_owned()).zip(stats).collect())
 }
 
 fn describe(info: &Info) -> String {

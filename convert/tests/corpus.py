@@ -103,7 +103,8 @@ def check(command, path, folder):
         ours = np.load(folder / f"{column['name']}.npy")
         assert same(ours, theirs[column["source_name"]], words), column
     left_out = [left["name"] for left in summary["left_out"]]
-    assert options or len(left_out) + len(summary["columns"]) == len(theirs), summary
+    converted = [column["source_name"] for column in summary["columns"]]
+    assert options or set(theirs) <= {*left_out, *converted}, summary
     return f"{len(summary['columns'])} columns agree; left out: {left_out}"
 
 

@@ -3,8 +3,8 @@
 //! With the `doctor` feature, `examine` takes `Options` that name files, a log or another machine,
 //! and returns a `Report` of `Finding`s. It needs no toolkit, no GPU and no `cuda` feature.
 
-// The loader uses only the version check and the memory's holders.
-#![cfg_attr(not(feature = "doctor"), allow(dead_code))]
+// The CUDA device and the doctor each use a part of what is here.
+#![cfg_attr(not(all(feature = "cuda", feature = "doctor")), allow(dead_code))]
 
 #[allow(unsafe_code)]
 pub(crate) mod driver;

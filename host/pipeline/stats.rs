@@ -1,8 +1,9 @@
-//! A column's statistics, in one streaming pass.
+//! Columns' statistics, in one streaming pass.
 
 use serde::Serialize;
 
-use crate::{DType, Dataset, Device, Error, Loader, Result, Transform};
+use crate::schema::axis_index;
+use crate::{DType, Dataset, Device, Error, Field, Loader, LoaderBuilder, Result, Transform};
 
 /// A batch this large is still in the cache when it is summed.
 const BATCH_VALUES: usize = 1 << 16;
@@ -42,48 +43,60 @@ pub struct Stats {
 impl Dataset {
     /// Reads a column once, in bounded memory.
     pub fn stats(&self, column: &str, per: Per) -> Result<Stats> {
-        self.stats_with(column, per, |_| Ok::<_, Error>(()))
+        Ok(self.stats_with(&[(column, per)], |_| Ok::<_, Error>(()))?.swap_remove(0))
     }
 
-    /// As [`stats`](Self::stats), telling `progress` how many rows are done. Its error stops the pass.
+    /// As [`stats`](Self::stats) for several columns in one pass, telling `progress` how many rows
+    /// are done. Its error stops the pass.
     pub fn stats_with<E: From<Error>>(
         &self,
-        column: &str,
-        per: Per,
+        columns: &[(&str, Per)],
         mut progress: impl FnMut(u64) -> Result<(), E>,
-    ) -> Result<Stats, E> {
-        let field = &self.column(column)?.field;
-        let (shape, repeat) = match per {
-            Per::Feature => (field.shape.clone(), 1),
-            Per::Column => (Vec::new(), field.row_len()),
-            Per::Axis(axis) => {
-                let missing = || {
-                    Error::setting(
-                        "axis",
-                        format!(
-                            "is {axis}, which a row of {field} lacks; axes count within one row"
-                        ),
-                    )
-                };
-                let axis =
-                    crate::schema::axis_index(axis, field.shape.len()).ok_or_else(missing)?;
-                (vec![field.shape[axis]], field.shape[axis + 1..].iter().product())
-            }
+    ) -> Result<Vec<Stats>, E> {
+        let data = self.select(columns.iter().map(|(name, _)| name))?;
+        let groups = data.fields().zip(columns).map(|(field, (_, per))| per.groups(field));
+        let groups: Vec<_> = groups.collect::<Result<_>>()?;
+        let batch_size = BATCH_VALUES.div_ceil(data.fields().map(Field::row_len).sum());
+        let widen = |builder: LoaderBuilder, field: &Field| {
+            builder.transform(&field.name, [Transform::cast(DType::F64)])
         };
-        let mut loader =
-            Loader::builder(&self.select([column])?, BATCH_VALUES.div_ceil(field.row_len()))
-                .transform(column, [Transform::cast(DType::F64)])
-                .device(Device::Cpu)
-                .build()?;
-        let mut moments = Moments::new(shape.iter().product());
+        let builder = Loader::builder(&data, batch_size).device(Device::Cpu);
+        let mut loader = data.fields().fold(builder, widen).build()?;
+        let mut all: Vec<_> =
+            groups.iter().map(|(shape, _)| Moments::new(shape.iter().product())).collect();
         let mut done = 0;
         for batch in &mut loader {
             let batch = batch?;
-            moments.add(batch.columns()[0].as_slice()?, repeat);
+            for ((moments, (_, repeat)), column) in all.iter_mut().zip(&groups).zip(batch.columns())
+            {
+                moments.add(column.as_slice()?, *repeat);
+            }
             done += batch.rows() as u64;
             progress(done)?;
         }
-        Ok(moments.finish(shape, self.len() * field.row_len() as u64))
+        let finish = |((moments, (shape, _)), field): ((Moments, _), &Field)| {
+            moments.finish(shape, self.len() * field.row_len() as u64)
+        };
+        Ok(all.into_iter().zip(groups).zip(data.fields()).map(finish).collect())
+    }
+}
+
+impl Per {
+    /// The shape of the figures, and how many neighbouring values count towards one.
+    fn groups(self, field: &Field) -> Result<(Vec<usize>, usize)> {
+        Ok(match self {
+            Self::Feature => (field.shape.clone(), 1),
+            Self::Column => (Vec::new(), field.row_len()),
+            Self::Axis(axis) => {
+                let axis = axis_index(axis, field.shape.len()).ok_or_else(|| {
+                    let problem = format!(
+                        "is {axis}, which a row of {field} lacks; axes count within one row"
+                    );
+                    Error::setting("axis", problem)
+                })?;
+                (vec![field.shape[axis]], field.shape[axis + 1..].iter().product())
+            }
+        })
     }
 }
 

@@ -102,7 +102,8 @@ impl OpenOptions {
         self
     }
 
-    /// The fill of each column that has none of its own, and whose type can hold this value.
+    /// The fill of each column that has none of its own, and whose type can hold this value. It
+    /// never stands for a word of a vocabulary.
     pub fn default_fill(mut self, value: f64) -> Self {
         self.default_fill = Some(value);
         self

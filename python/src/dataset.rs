@@ -142,7 +142,7 @@ impl Dataset {
         };
         let progress = settings.get::<Py<PyAny>>("progress")?;
         let report = |done| tell(progress.as_ref(), done, self.0.len());
-        let stats = py.detach(|| self.0.stats_with(column, per, report))?;
+        let stats = py.detach(|| self.0.stats_with(&[(column, per)], report))?.swap_remove(0);
         Ok((stats.shape, [stats.mean, stats.std, stats.min, stats.max], stats.nan_count))
     }
 }

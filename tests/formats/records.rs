@@ -62,6 +62,8 @@ fn a_value_that_its_type_lacks_is_never_changed_to_fit() {
     let declared = |to: OpenOptions| to.schema([Field::new("v", DType::U8, [])]);
     assert_refused(column::<u8>([one(integers(&[256]))], declared), &["256", "uint8"]);
     assert_refused(column::<u8>([one(floats(&[0.5]))], declared), &["0.5", "uint8"]);
+    let half = |to: OpenOptions| to.schema([Field::new("v", DType::F16, [])]);
+    assert_refused(column::<gpufeed::f16>([one(floats(&[1e6]))], half), &["1000000", "float16"]);
     let gap = || [one(integers(&[1])), one(Vec::new())];
     assert_refused(column::<i64>(gap(), |to| to.fill("v", f64::NAN)), &["fill", "NaN", "int64"]);
     assert_refused(column::<i64>(gap(), |to| to.default_fill(f64::NAN)), &["missing values"]);
@@ -77,6 +79,9 @@ fn a_string_outside_the_vocabulary_is_named() {
     );
     assert_eq!(column::<i64>(records(), |to| known(to).fill("v", 2.0)).unwrap(), [1, 0, 0, 2]);
     assert_refused(column::<i64>(records(), |to| to.vocabulary("v", ["a", "a"])), &["twice"]);
+    let gap = || [one(strings(&["b"])), one(Vec::new())];
+    assert_refused(column::<i64>(gap(), |to| known(to).default_fill(0.0)), &["by its name"]);
+    assert_eq!(column::<i64>(gap(), |to| known(to).default_fill(-1.0)).unwrap(), [1, -1]);
 }
 
 #[test]

@@ -30,3 +30,12 @@ fn statistics_group_along_an_axis() {
     );
     assert_refused(data.stats("x", Per::Axis(2)), &["axis", "uint8[2, 3]"]);
 }
+
+#[test]
+fn several_columns_get_their_own_figures_in_the_order_asked() {
+    let x = Dataset::from_vec("x", &[2], vec![0_u8, 2, 4, 6]).unwrap();
+    let data = x.join(Dataset::from_vec("y", &[], vec![-1.0_f32, -3.0]).unwrap()).unwrap();
+    let both = [("y", Per::Feature), ("x", Per::Column)];
+    let stats = data.stats_with(&both, |_| Ok::<_, gpufeed::Error>(())).unwrap();
+    assert_eq!((&stats[0].mean, &stats[1].mean), (&vec![-2.0], &vec![3.0]));
+}

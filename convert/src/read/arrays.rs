@@ -12,7 +12,7 @@ use gpufeed::DType;
 use super::elements::{encode, holds, item};
 use crate::Result;
 use crate::error::shell_word;
-use crate::write::{Column, Fault, Holds, Table};
+use crate::write::{Column, Fault, Holds, PANDAS_INDEX, Table};
 
 /// The most elements that missing and short lists may grow to at once.
 const PIECE_ELEMENTS: usize = 1 << 22;
@@ -47,7 +47,7 @@ impl Leaf {
         for (name, way, field) in found {
             let column = numbers.next().flatten();
             let pad = table.settings.pads.get(&name).map(|&len| (len, numbers.next().flatten()));
-            if name.starts_with("__index_level_") {
+            if name.starts_with(PANDAS_INDEX) {
                 table.leave_index(column, &name)?;
             }
             let mut tensor = None;

@@ -1,7 +1,7 @@
 //! Parquet, and Arrow IPC files and streams, which include Feather.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -72,15 +72,21 @@ pub fn ipc_file(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) 
     check_byte_order(path, file)?;
     let (file, gauge) = Gauge::open(file)?;
     decoding(path, "Arrow", || check_footer(&file))?;
-    let reader = decoding(path, "Arrow", || FileReader::try_new_buffered(file, None))?;
-    batches(path, reader, &gauge, table, meter)
+    let mut reader = decoding(path, "Arrow", || FileReader::try_new_buffered(file, None))?;
+    batches(path, &mut reader, &gauge, table, meter)
 }
 
 pub fn ipc_stream(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
     check_byte_order(path, file)?;
     let (file, gauge) = Gauge::open(file)?;
-    let reader = decoding(path, "Arrow", || StreamReader::try_new_buffered(file, None))?;
-    batches(path, reader, &gauge, table, meter)
+    let mut reader = decoding(path, "Arrow", || StreamReader::try_new_buffered(file, None))?;
+    batches(path, &mut reader, &gauge, table, meter)?;
+    if reader.get_mut().fill_buf().map_err(Error::io(path))?.iter().any(|&byte| byte != 0) {
+        let problem =
+            "goes on after the end of its Arrow stream; save each stream to a file of its own";
+        return Err(Error::file(path, problem));
+    }
+    Ok(())
 }
 
 /// `FileReader` allocates and clears whatever the footer claims, before it reads a byte.
@@ -127,7 +133,7 @@ fn check_byte_order(path: &Path, file: &Path) -> Result<()> {
 
 fn batches(
     path: &Path,
-    mut reader: impl RecordBatchReader,
+    reader: &mut impl RecordBatchReader,
     gauge: &Gauge,
     table: &mut Table,
     meter: &mut Meter,

@@ -1,7 +1,7 @@
 //! Reading through compression.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
@@ -50,6 +50,19 @@ impl Gauge {
     }
 }
 
+/// Unlike gzip, zlib has no members, and its decoder would drop whatever follows the first stream.
+struct OneZlibStream(ZlibDecoder<BufReader<File>>);
+
+impl Read for OneZlibStream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.0.read(buffer)?;
+        if len == 0 && !buffer.is_empty() && !self.0.get_mut().fill_buf()?.is_empty() {
+            return Err(io::Error::other("more follows the end of its zlib stream"));
+        }
+        Ok(len)
+    }
+}
+
 impl Input {
     pub fn open(path: &Path, compression: Option<Compression>) -> Result<Self> {
         let (file, gauge) = Gauge::open(path)?;
@@ -57,7 +70,7 @@ impl Input {
         let reader: Box<dyn Read> = match compression {
             None => Box::new(file),
             Some(Compression::Gzip) => Box::new(MultiGzDecoder::new(file)),
-            Some(Compression::Zlib) => Box::new(ZlibDecoder::new(file)),
+            Some(Compression::Zlib) => Box::new(OneZlibStream(ZlibDecoder::new(file))),
             Some(Compression::Zstd) => {
                 Box::new(zstd::Decoder::with_buffer(file).map_err(Error::io(path))?)
             }

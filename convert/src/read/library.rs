@@ -70,7 +70,7 @@ fn open(file: &Path, index: &Path, is_one_of_many: bool, table: &Table) -> Resul
         options = options.pad(name, length);
     }
     // A first look finds the columns of text, whose gaps must not take a fill meant for numbers.
-    let look = open(options.clone().default_fill(0.0));
+    let look = open(options.clone().default_fill(-1.0));
     let mut texts = Vec::new();
     if let Ok(data) = &look {
         texts.extend(data.fields().filter(|field| data.vocabulary(&field.name).is_some()));

@@ -12,6 +12,7 @@ mod picture;
 mod sniff;
 
 use std::fs;
+use std::path::PathBuf;
 
 pub use find::{Shard, find, natural_order};
 use sniff::Format;
@@ -37,6 +38,14 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
     }
     if is_text(&shards[0]) {
         return csv::read(shards, table, meter);
+    }
+    let is_one_class = |shard: &&Shard| {
+        let lies_flat = |file: &PathBuf| file.parent() == Some(&shard.path);
+        matches!(&shard.format, Format::Images(files) if files.iter().all(lies_flat))
+    };
+    if let Some(class) = shards.iter().find(is_one_class).filter(|_| shards.len() > 1) {
+        let problem = "looks like one class among several, whose labels would be lost; give the folder that holds them all";
+        return Err(Error::file(&class.path, problem));
     }
     for shard in shards {
         let unpacked = table.scratch().join("unpacked");

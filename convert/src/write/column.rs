@@ -90,6 +90,12 @@ impl Column {
                 found: holds.describe(shape),
                 expected: expected.describe(&npy.field.shape),
             }),
+            None if self.vocabulary.is_given() && holds != Holds::Categories => {
+                Err(Fault::Unfit(format!(
+                    "holds {}, but --vocabularies has categories for it; save it as text",
+                    holds.describe(shape)
+                )))
+            }
             None => {
                 let field = Field::new(&self.name, holds.dtype(), shape);
                 if !(1..=MAX_ROW_BYTES).contains(&field.row_bytes()) || shape.len() >= MAX_AXES {

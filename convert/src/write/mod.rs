@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use column::{Column, Fault, Holds};
 pub use draft::Draft;
-pub use table::{MAX_COLUMNS, Table};
+pub use table::{MAX_COLUMNS, PANDAS_INDEX, Table};
 
 use crate::{Error, Result};
 

@@ -1,6 +1,6 @@
 //! The columns that a list of shards fills.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,8 @@ use super::{Column, Fault, write_json};
 use crate::{Converter, Error, LeftOut, Result, SourceSummary, Summary};
 
 pub const MAX_COLUMNS: usize = 20_000;
+/// Begins the names of the columns in which pandas saves its index.
+pub const PANDAS_INDEX: &str = "__index_level_";
 /// Shared among the columns.
 const BUFFER_BYTES: usize = 64 << 20;
 const FILE_NAMES: &str = "files.json";
@@ -20,6 +22,8 @@ pub struct Table<'a> {
     /// The name that the source was given, which its one column takes.
     pub name: Option<&'a str>,
     scratch: PathBuf,
+    /// The vocabularies of the earlier conversion that the settings name, by the source's names.
+    given: HashMap<String, Vec<Option<String>>>,
     /// By the source's names. A column that cannot be used is replaced by the reason.
     columns: IndexMap<String, Result<Column, String>>,
     /// The shards so far, each with its rows. The last is being read.
@@ -33,8 +37,16 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(settings: &'a Converter, name: Option<&'a str>, scratch: PathBuf) -> Result<Self> {
         fs::create_dir(&scratch).map_err(Error::io(&settings.output))?;
+        let mut given = HashMap::new();
+        if let Some(folder) = &settings.vocabularies {
+            for column in Summary::read(folder)?.columns.iter().filter(|it| it.vocabulary.is_some())
+            {
+                given.insert(column.source_name.clone(), column.read_vocabulary(folder)?);
+            }
+        }
         Ok(Self {
             settings,
+            given,
             name,
             scratch,
             columns: IndexMap::new(),
@@ -57,6 +69,11 @@ impl<'a> Table<'a> {
     /// The columns that were asked for, if only some were.
     pub fn chosen(&self) -> Option<&'a [String]> {
         self.settings.columns.as_deref().filter(|_| self.name.is_none())
+    }
+
+    /// Whether the settings make this a column of categories, whatever it holds.
+    pub fn is_categories(&self, name: &str) -> bool {
+        self.given.contains_key(name) || self.settings.categories.iter().any(|given| given == name)
     }
 
     /// The name of the column that has the lengths of `name`, if that is to be padded.
@@ -82,8 +99,10 @@ impl<'a> Table<'a> {
             self.check_names(path, &names)?;
             self.add_columns(path, &wanted)?;
         }
-        let lacking = self.columns.keys().find(|name| !wanted.contains(name));
-        let extra = wanted.iter().find(|name| !self.columns.contains_key(**name));
+        // pandas saves an index only where it does not simply count up.
+        let matters = |name: &str| self.chosen().is_some() || !name.starts_with(PANDAS_INDEX);
+        let lacking = self.columns.keys().find(|name| matters(name) && !wanted.contains(name));
+        let extra = wanted.iter().find(|name| matters(name) && !self.columns.contains_key(**name));
         let first = self.shards[0].0.display();
         let mismatch = match (lacking, extra) {
             (Some(name), _) => format!("lacks the column {name:?}, which {first} has"),
@@ -134,16 +153,8 @@ impl<'a> Table<'a> {
             ));
         }
         let settings = self.settings;
-        let earlier = match &settings.vocabularies {
-            Some(folder) => Some((folder, Summary::read(folder)?)),
-            None => None,
-        };
         for (number, &name) in names.iter().enumerate() {
-            let given = earlier.as_ref().and_then(|(folder, summary)| {
-                let column = summary.columns.iter().find(|column| column.source_name == *name)?;
-                Some(column.read_vocabulary(folder))
-            });
-            let given = given.transpose()?.unwrap_or_default();
+            let given = self.given.get(name).cloned().unwrap_or_default();
             let fill = settings.fills.get(self.name.unwrap_or(name));
             let column = Column {
                 name: name.clone(),

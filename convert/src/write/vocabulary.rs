@@ -42,9 +42,13 @@ impl Vocabulary {
         Ok(self.words.insert_full(key(word).into()).0 as i64)
     }
 
+    pub fn is_given(&self) -> bool {
+        self.given > 0
+    }
+
     /// How many words were added to a vocabulary that was given.
     pub fn additions(&self) -> usize {
-        if self.given == 0 { 0 } else { self.words.len() - self.given }
+        if self.is_given() { self.words.len() - self.given } else { 0 }
     }
 
     /// Sorts the new words, so that codes do not depend on the order of the rows. Returns the words

@@ -46,7 +46,7 @@ fn a_spreadsheets_habits_give_the_clean_files_result() {
 #[test]
 fn doubts_and_faults_are_refused_with_their_line() {
     let bench = Bench::new();
-    let cases: [(&[u8], &[&str]); 13] = [
+    let cases: [(&[u8], &[&str]); 21] = [
         (b"a;b\n1;1.250\n", &["\"1.250\" on line 2", "--decimal"]),
         (b"a;b\n1.5;1,5\n", &["decimal comma", "decimal point"]),
         (b"x\n1,5\n2,5\n", &["line 1", "--delimiter"]),
@@ -60,6 +60,14 @@ fn doubts_and_faults_are_refused_with_their_line() {
         (b"Trade,,\n2018,2019,2020\n4,5,6\n", &["line 1", "--skip-lines 1"]),
         (b"number,word\n1,x\0y\n", &["line 2", "zero byte"]),
         (b"a,b\n", &["no rows"]),
+        (b"63,1,?,4\n67,0,2,5\n", &["line 1", "--header"]),
+        (b"p,x\ne,x\np,y\n", &["line 1", "--header"]),
+        (b",2019,2020\n0,1.5,2\n", &["line 1", "--header"]),
+        (b"# of kids,city\none,Rome\ntwo,Oslo\n", &["line 2", "--header"]),
+        (b"y\r\n1\r\n\r\n3\r\n", &["line 3 is blank"]),
+        (b"y\n\n3\n", &["line 2 is blank"]),
+        (b"a,b\n1.250,\"1,2\"\n", &["\"1.250\" on line 2", "--decimal"]),
+        (b"a,b,c\nx,y,2\n,Total,2\n", &["line 3", "total"]),
     ];
     for (text, words) in cases {
         assert_refused(bench.csv(text).run(), words);
@@ -144,6 +152,10 @@ fn a_test_set_keeps_the_training_sets_codes() {
     let summary = test.csv("pet\nfish\nant\ndog\n").vocabularies(train.path("out")).run().unwrap();
     assert_eq!(test.values::<i64>("pet"), [2, 3, 1]);
     assert!(summary.notes[0].contains("1 categories that the given vocabulary lacks"));
+
+    train.csv("grade\nA\n7\nB\n").run().unwrap();
+    test.csv("grade\n7\n7\n").vocabularies(train.path("out")).run().unwrap();
+    assert_eq!(test.values::<i64>("grade"), [0, 0]);
 }
 
 #[test]

@@ -64,3 +64,8 @@ fn splits_are_not_taken_for_classes() {
     bench.write("pets/val/cat/1.png", "");
     assert_refused(bench.converter().source(bench.path("pets")).run(), &["splits", "pets/train"]);
 }
+
+#[test]
+fn classes_are_not_taken_for_shards() {
+    assert_refused(Bench::new().fixture("images/*").size(4, 4).run(), &["images/cat", "labels"]);
+}

@@ -59,3 +59,12 @@ fn what_is_not_read_comes_with_the_way_forward() {
     assert_refused(bench.converter().source("gs://bucket/x-*.gz").run(), &["gcsfuse bucket"]);
     assert_refused(bench.converter().source("s3://bucket/x.csv").run(), &["mount-s3 bucket"]);
 }
+
+#[test]
+fn streams_that_were_joined_are_not_cut_short() {
+    let arrow = "../../../tests/fixtures/formats/files/table.arrows";
+    for (name, words) in [("records-10.z", "zlib stream"), (arrow, "Arrow stream")] {
+        let twice = std::fs::read(fixture(name)).unwrap().repeat(2);
+        assert_refused(Bench::new().csv(twice).run(), &[words]);
+    }
+}

@@ -36,7 +36,8 @@ impl Number {
         }
     }
 
-    /// Writes one element, and returns whether the type has this value. Float types round.
+    /// Writes one element, and returns whether the type has this value. Float types round,
+    /// but not to infinity.
     #[inline]
     #[must_use]
     pub fn write(self, dtype: DType, out: &mut [u8]) -> bool {
@@ -66,7 +67,7 @@ impl Number {
                 return (least..least + (1 << bits)).contains(&value);
             }
         }
-        true
+        !float().is_finite() || matches!(Self::read(dtype, out), Self::Float(it) if it.is_finite())
     }
 
     /// Fills `out` with this value, which the type has.

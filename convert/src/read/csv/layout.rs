@@ -93,7 +93,10 @@ impl Layout {
         let first = &rows[0];
         let has_header = match settings.header {
             Some(given) => given,
-            None => has_header(path, rows)?,
+            None => {
+                let comment = comments.last().map(|line| sample_rows(path, line, delimiter, 0).0);
+                has_header(path, rows, comment.as_ref().and_then(|rows| rows.first()), settings)?
+            }
         };
         if let Some(title) = above.last().filter(|_| !has_header && settings.header.is_none()) {
             return Err(Error::file(
@@ -132,7 +135,9 @@ impl Layout {
             _ => format!("column_{number}"),
         };
         let header_lines = 1 + first.cells.iter().map(|c| c.matches('\n').count()).sum::<usize>();
-        let after_header = rows.get(1).map_or(first.line + header_lines as u64, |row| row.line);
+        // With one column, a blank line may be a value.
+        let next = rows.get(1).filter(|_| width > 1);
+        let after_header = next.map_or(first.line + header_lines as u64, |row| row.line);
         Ok(Self {
             delimiter,
             skip_lines: if has_header { after_header } else { first.line } - 1,
@@ -199,24 +204,38 @@ fn count_titles(rows: &[Row]) -> usize {
     rows.iter().position(|row| !is_title(row)).unwrap_or(0)
 }
 
-fn has_header(path: &Path, rows: &[Row]) -> Result<bool> {
+/// `comment` is the line that begins with `# ` just above the rows, if there is one.
+fn has_header(
+    path: &Path,
+    rows: &[Row],
+    comment: Option<&Row>,
+    settings: &Converter,
+) -> Result<bool> {
     let (first, below) = (&rows[0], &rows[1..]);
     let under = |number| below.iter().filter_map(move |row: &Row| row.cells.get(number));
     let words = || {
         let cells = first.cells.iter().enumerate();
-        cells.filter(|(_, cell)| !is_value(cell) && !is_missing(cell, &[]))
+        cells.filter(|(_, cell)| !is_value(cell) && !is_missing(cell, &settings.missing))
     };
+    let recurs = |&(number, word): &(usize, &String)| under(number).any(|cell| cell == word);
+    let (named, values) = (words().count(), first.filled().filter(|cell| is_value(cell)).count());
     let counts_up = first.filled().zip(0..).all(|(cell, number)| cell == number.to_string());
     let heads_values = words().any(|(number, _)| under(number).any(|cell| is_value(cell)));
-    let is_header = if heads_values || words().next().is_some() && !first.filled().any(is_value) {
-        Some(true)
+    let is_header = if heads_values {
+        // A word among numbers may mark a gap.
+        (named >= values).then_some(true)
+    } else if named > 0 && values == 0 {
+        let may_be_named_above = comment.is_some_and(|row| row.cells.len() == named && named > 1);
+        (2 * words().filter(recurs).count() < named && !may_be_named_above).then_some(true)
     } else if counts_up {
         // pandas numbers the columns of an array, but a row of integers could be 0, 1, 2 too.
         let is_whole = |cell: &str| cell.parse::<i128>().is_ok();
         let all_whole = below.iter().all(|row| row.filled().all(is_whole));
         (first.cells[0].is_empty() || !all_whole).then_some(true)
-    } else if words().all(|(number, word)| under(number).any(|cell| cell == word)) {
-        Some(false)
+    } else if words().all(|word| recurs(&word)) {
+        // pandas leaves the cell above its index blank, whatever the columns' names are.
+        let may_head_index = first.cells[0].is_empty() && under(0).all(|cell| !cell.is_empty());
+        (!may_head_index).then_some(false)
     } else {
         None
     };

@@ -5,6 +5,8 @@ mod layout;
 mod records;
 mod types;
 
+use std::collections::HashSet;
+
 use csv::StringRecord;
 use gpufeed::DType;
 use indexmap::IndexMap;
@@ -49,11 +51,13 @@ pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()
         places.push(own);
     }
 
-    let is_text = |name: &str| settings.categories.iter().any(|given| given == name);
+    let texts: HashSet<_> =
+        tallies.keys().map(|&(name, _)| name).filter(|name| table.is_categories(name)).collect();
+    let is_text = |name: &str| texts.contains(name);
     let is_chosen = |name: &str| table.chosen().is_none_or(|all| all.iter().any(|n| n == name));
     let counted = tallies.iter().filter(|((name, _), _)| is_chosen(name) && !is_text(name));
     let counted = counted.map(|(_, tally)| tally);
-    let mark = types::decimal_mark(counted, layouts[0].delimiter, shards, settings)?;
+    let mark = types::decimal_mark(counted, &layouts, shards, settings)?;
 
     for ((shard, layout), places) in shards.iter().zip(&layouts).zip(places) {
         let numbers = table.begin(&shard.path, &layout.names)?;
@@ -120,6 +124,7 @@ fn scan(
     let is_blank = |cell: &str| cell.trim().is_empty();
     let width = layout.names.len();
     let (mut counts, mut unreported, mut total_line) = (Counts::default(), 0, None);
+    let mut next_line = layout.skip_lines + 1;
     while records.next()? {
         let (record, line) = (&records.record, records.line);
         unreported += record.as_slice().len() + record.len();
@@ -132,6 +137,11 @@ fn scan(
             counts.blank_rows += u64::from(record.len() > 1);
             continue;
         }
+        if width == 1 && line > next_line {
+            let problem = "is blank, which in a table of one column may be a missing value; remove that line, or write \"\" in it";
+            return Err(refuse(next_line, problem.into()));
+        }
+        next_line = line + 1 + if width == 1 { record[0].matches('\n').count() as u64 } else { 0 };
         if record.len() < width || !record.iter().skip(width).all(is_blank) {
             let problem = format!(
                 "has {} cells, but the table has {width} columns; correct or remove that line, or give --delimiter or --skip-lines if the table was misjudged",
@@ -148,7 +158,8 @@ fn scan(
             return Err(refuse(line, "repeats the header; remove that line".into()));
         }
         // A total is the last row, and the only one to start with such a word.
-        total_line = match (is_total(record[0].trim()) && width > 1, total_line) {
+        let first = record.iter().map(str::trim).find(|cell| !cell.is_empty());
+        total_line = match (first.is_some_and(is_total) && width > 1, total_line) {
             (true, None) => Some(line),
             (true, Some(_)) => Some(0),
             (false, seen) => seen.and(Some(0)),

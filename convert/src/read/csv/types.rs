@@ -3,6 +3,7 @@
 use gpufeed::DType;
 
 use super::cells::{Example, Tally};
+use super::layout::Layout;
 use crate::error::{excerpt, shell_word};
 use crate::read::Shard;
 use crate::write::Holds;
@@ -13,7 +14,7 @@ const MARKS: [char; 2] = ['.', ','];
 /// The decimal mark of the whole table.
 pub fn decimal_mark<'a>(
     tallies: impl Iterator<Item = &'a Tally> + Clone,
-    delimiter: u8,
+    layouts: &[Layout],
     shards: &[Shard],
     settings: &Converter,
 ) -> Result<char> {
@@ -27,19 +28,30 @@ pub fn decimal_mark<'a>(
     };
     let is_open = |tally: &&Tally| tally.readings.iter().all(|reading| reading.refused.is_none());
     let ambiguous = || numeric().filter(is_open).filter_map(|tally| tally.ambiguous.as_ref());
+    let delimiter = |cell: &Example| layouts[cell.shard].delimiter;
+    // A mark proven elsewhere does not settle a cell whose own delimiter suggests the other.
+    let against = |mark, usual| {
+        let mut cells = numeric().filter_map(|tally| tally.ambiguous.as_ref());
+        cells.find(|cell| !cell.text.contains(mark) && delimiter(cell) == usual)
+    };
+    let unsettled = "could hold decimals or thousands".to_owned();
     let (example, doubt) = match (proof(0), proof(1)) {
-        (Some(_), None) => return Ok('.'),
-        (None, Some(_)) => return Ok(','),
+        (Some(_), None) | (None, Some(_)) => {
+            let (mark, usual) = if proof(0).is_some() { ('.', b';') } else { (',', b',') };
+            let Some(example) = against(mark, usual) else { return Ok(mark) };
+            (example, unsettled)
+        }
         (Some(point), Some(comma)) => {
             let point = format!("{} on line {}", excerpt(&point.text), point.line);
             (comma, format!("has a decimal comma, but {point} has a decimal point"))
         }
         // Those who write 1.250 for a thousand and more put semicolons between cells.
-        (None, None) => match ambiguous().find(|cell| delimiter == b';' || cell.text.contains(','))
-        {
-            Some(example) => (example, "could hold decimals or thousands".to_owned()),
-            None => return Ok('.'),
-        },
+        (None, None) => {
+            match ambiguous().find(|cell| delimiter(cell) == b';' || cell.text.contains(',')) {
+                Some(example) => (example, unsettled),
+                None => return Ok('.'),
+            }
+        }
     };
     Err(Error::file(
         &shards[example.shard].path,

@@ -151,9 +151,17 @@ pub fn column<'a>(
     if let Some(problem) = field.problem() {
         return Ok(Err((found.first, format!("cannot be loaded: {problem}"))));
     }
-    let fill = options.fill_of(name, field.dtype)?;
+    // A fill that is meant for all columns must not turn a gap into one of the words.
+    let words = vocabulary.as_ref().filter(|_| !options.fills.contains_key(name));
+    let is_word = words
+        .zip(options.default_fill)
+        .is_some_and(|(words, code)| (0.0..words.len() as f64).contains(&code));
+    let fill = options.fill_of(name, field.dtype)?.filter(|_| !is_word);
     if let Some(path) = found.missing_in.filter(|_| fill.is_none() && pad.is_none()) {
-        return Ok(Err((path, format!("has missing values; {FILL_ADVICE}"))));
+        let own =
+            options.default_fill.map(|fill| format!(", by its name, as {fill} does not suit it"));
+        let own = own.unwrap_or_default();
+        return Ok(Err((path, format!("has missing values; {FILL_ADVICE}{own}"))));
     }
     let strings = match &vocabulary {
         Some(words) => {

@@ -150,8 +150,8 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="write the rates to this SVG file")
     args = parser.parse_args()
 
-    build = ["cargo", "build", "--release", "--bin", "gpufeed", "--example", "limits"]
-    subprocess.run(build, cwd=ROOT, check=True)
+    for target in (["--bin", "gpufeed"], ["--package", "gpufeed", "--example", "limits"]):
+        subprocess.run(["cargo", "build", "--release", *target], cwd=ROOT, check=True)
     panels: dict[str, dict[str, float]] = {}
     for part in args.only:
         panels |= cold(args) if part == "cold" else in_cache(part, args)

@@ -4,7 +4,7 @@ use super::overlap::Mode;
 use super::plan::Blueprint;
 use super::{Io, Loader, Plan};
 use crate::order::{Order, Schedule};
-use crate::transform::{Recipe, Wishes};
+use crate::transform::{Recipe, Wishes, share_tokens};
 use crate::{DType, Dataset, Device, Error, Field, Result, Shuffle, Transform, device};
 
 /// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
@@ -215,6 +215,20 @@ impl LoaderBuilder {
             ));
         }
         let index = self.index.as_ref().map(|name| Field::new(name, DType::I64, []));
-        self.wishes.recipes(&self.data.fields().cloned().chain(index).collect::<Vec<_>>())
+        let mut wishes = self.wishes.clone();
+        // An embedding takes int64, which cannot hold every uint64.
+        let tokens = self.data.columns.iter().filter(|column| column.is_tokens);
+        for field in tokens.map(|column| &column.field).filter(|field| field.dtype != DType::U64) {
+            wishes
+                .chains
+                .entry(field.name.clone())
+                .or_insert_with(|| vec![Transform::cast(DType::I64)]);
+        }
+        let mut recipes =
+            wishes.recipes(&self.data.fields().cloned().chain(index).collect::<Vec<_>>())?;
+        if let Some(pair) = self.data.token_pair() {
+            share_tokens(&mut recipes, pair);
+        }
+        Ok(recipes)
     }
 }

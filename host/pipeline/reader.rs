@@ -29,11 +29,6 @@ pub struct PieceLayout {
 impl PieceLayout {
     pub fn new(data: &Dataset, accesses: &[Access], piece_rows: u64) -> Self {
         let mut end = 0_usize;
-        let pair = |(targets, column): (usize, &Arc<Stored>)| {
-            Some((data.columns.iter().position(|inputs| column.follows(inputs))?, targets))
-        };
-        let tokens =
-            data.columns.iter().enumerate().filter(|(_, own)| own.is_tokens).find_map(pair);
         let part = |(column, access): (&Arc<Stored>, &Access)| {
             let field = &column.field;
             // Capped far above any limit, so that the plan can refuse it without overflow.
@@ -64,7 +59,12 @@ impl PieceLayout {
             Some(bytes @ 1..) => scratch_bytes.max((bytes + 2 * SECTOR).next_multiple_of(SECTOR)),
             _ => scratch_bytes,
         };
-        Self { parts, tokens, bytes: end.next_multiple_of(SECTOR), scratch_bytes }
+        Self {
+            parts,
+            tokens: data.token_pair(),
+            bytes: end.next_multiple_of(SECTOR),
+            scratch_bytes,
+        }
     }
 }
 

@@ -59,6 +59,14 @@ impl Dataset {
         })
     }
 
+    /// The numbers of the columns `inputs` and `targets`, if they are cut from the same tokens.
+    pub(crate) fn token_pair(&self) -> Option<(usize, usize)> {
+        let pair = |(targets, column): (usize, &Arc<Stored>)| {
+            Some((self.columns.iter().position(|inputs| column.follows(inputs))?, targets))
+        };
+        self.columns.iter().enumerate().filter(|(_, own)| own.is_tokens).find_map(pair)
+    }
+
     /// The name of each column that cannot be loaded and was left out, with the cause and the cure.
     pub fn skipped(&self) -> impl Iterator<Item = (&str, &str)> {
         self.skipped.iter().map(|skipped| (&*skipped.name, &*skipped.problem))

@@ -55,7 +55,8 @@ impl OpenOptions {
     }
 
     /// Cuts tokens into the columns `inputs` and `targets`, each of this many, with `targets` one
-    /// token ahead. No row crosses from one shard to the next.
+    /// token ahead. No row crosses from one shard to the next. A loader delivers both as `int64`,
+    /// unless it is given other transforms for them.
     pub fn seq_len(mut self, tokens: usize) -> Self {
         self.seq_len = Some(tokens);
         self

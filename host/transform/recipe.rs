@@ -27,6 +27,8 @@ pub struct Part {
     pub operation: Operation,
     /// In a concat: where it begins in a row of the matrix, and the matrix's width, in elements.
     pub in_matrix: Option<(usize, usize)>,
+    /// For next-token targets: the stored column of inputs, from whose upload a GPU makes them.
+    pub follows: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,11 +42,31 @@ pub enum Operation {
 }
 
 impl Part {
-    /// The bytes that cross the bus for a batch: the stored rows, and each image's placement.
+    /// The bytes of each stored row that cross the bus, from its end.
+    pub fn sent_bytes(&self) -> usize {
+        if self.follows.is_some() { self.input.dtype.size() } else { self.input.row_bytes() }
+    }
+
+    /// The bytes that cross the bus for a batch: those of its rows, and each image's placement.
     pub fn slot_bytes(&self, batch_rows: u64) -> u64 {
         let is_image = matches!(self.operation, Operation::Image(..));
-        padded_bytes(self.input.row_bytes(), batch_rows)
+        padded_bytes(self.sent_bytes(), batch_rows)
             + if is_image { padded_bytes(size_of::<Placement>(), batch_rows) } else { 0 }
+    }
+}
+
+/// Lets a GPU make the stored column `targets` from `inputs`, if both are only widened to int64.
+pub fn share_tokens(recipes: &mut [Recipe], (inputs, targets): (usize, usize)) {
+    let widens = |column| {
+        move |Recipe { output, parts }: &Recipe| {
+            let Part { column: own, operation, .. } = &parts[0];
+            *own == column && matches!(operation, Operation::Widen) && output.dtype == DType::I64
+        }
+    };
+    if let Some(at) = recipes.iter().position(widens(targets))
+        && recipes.iter().any(widens(inputs))
+    {
+        recipes[at].parts[0].follows = Some(inputs);
     }
 }
 
@@ -157,6 +179,6 @@ impl Wishes {
             chain::reduce(input, &links, matrix_type.is_some()).map_err(|problem| {
                 Error::setting("transforms", format!("column {:?}: {problem}", input.name))
             })?;
-        Ok(Part { column, input: input.clone(), output, operation, in_matrix: None })
+        Ok(Part { column, input: input.clone(), output, operation, in_matrix: None, follows: None })
     }
 }

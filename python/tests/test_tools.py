@@ -50,6 +50,5 @@ def test_the_doctor_explains_a_log():
 @pytest.mark.simulated
 @pytest.mark.usefixtures("simulated")
 def test_the_doctor_runs_a_kernel_on_this_machine():
-    shown = script("print(gf.doctor())").stdout
-    assert "sm_80" in shown and shown.endswith("no problem found\n")
-    assert python("-m", "gpufeed", "doctor").stdout == shown
+    script("assert gf.doctor().machine.gpus[0].ran_kernel")
+    assert json.loads(python("-m", "gpufeed", "doctor", "--json").stdout)["machine"]["gpus"]

@@ -74,6 +74,34 @@ fn every_widening_gives_the_cpus_bits() {
 }
 
 #[test]
+fn every_kernel_of_targets_gives_the_cpus_bits() {
+    with_context(|| {
+        let folder = folder();
+        let path = save(
+            &folder,
+            "tokens.bin",
+            Vec::from_iter((0..8000_u32).map(|at| (at * at / 3) as u8)),
+        );
+        for (dtype, seq_len) in INTEGERS.into_iter().zip([1, 63, 64].into_iter().cycle()) {
+            let data = Dataset::options().dtype(dtype).seq_len(seq_len).open(&path).unwrap();
+            for names in [["inputs", "targets"], ["targets", "inputs"]] {
+                let data = data.select(names).unwrap().slice(..13).unwrap();
+                assert!(agree_on("targets", on_cpu(&data, 5).shuffle(true)));
+            }
+        }
+    });
+}
+
+#[test]
+fn tokens_cross_the_bus_once() {
+    let folder = folder();
+    let path = save(&folder, "tokens.bin", vec![1; 80_000]);
+    let both = Dataset::options().dtype(DType::U16).seq_len(512).open(path).unwrap();
+    let pinned = |data: &Dataset| on_gpu(data, 64).threads(1).plan().unwrap().pinned_bytes as f64;
+    assert!(pinned(&both) < 1.01 * pinned(&both.select(["inputs"]).unwrap()));
+}
+
+#[test]
 fn every_image_kernel_gives_the_cpus_bits() {
     with_context(|| {
         let mut kernels = std::collections::HashSet::new();

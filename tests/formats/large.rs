@@ -1,6 +1,6 @@
 //! Enough data for whole blocks, direct reads and memory limits.
 
-use gpufeed::{Access, DType, Dataset, Io, Shuffle, Transform};
+use gpufeed::{Access, DType, Dataset, Io, Shuffle};
 
 use crate::numbered::*;
 use crate::options;
@@ -63,10 +63,7 @@ fn tokens_are_read_once_for_inputs_and_targets() {
     for (io, names) in [(Io::Read, ["inputs", "targets"]), (Io::Direct, ["targets", "inputs"])] {
         let builder =
             on_cpu(&data.select(names).unwrap(), 100).io(io).memory_limit(3 << 20).block_rows(64);
-        let wide = |builder: gpufeed::LoaderBuilder, name| {
-            builder.transform(name, [Transform::cast(DType::I64)])
-        };
-        let mut loader = names.into_iter().fold(builder, wide).build().unwrap();
+        let mut loader = builder.build().unwrap();
         let mut next = 0;
         for batch in &mut loader {
             let batch = batch.unwrap();

@@ -29,14 +29,16 @@ pub fn sniff(path: &Path) -> Result<(Option<Compression>, Format)> {
         let read = Input::open(path, compression)?.take(HEAD_BYTES).read_to_end(&mut head);
         read.map(|_| head).map_err(|cause| Input::error(path, cause))
     };
+    let inflates = || {
+        let mut input = Input::open(path, Some(Compression::Zlib))?.take(32);
+        Ok::<_, Error>(input.read_to_end(&mut Vec::new()).is_ok())
+    };
     let stored = head(None)?;
     let claimed = match stored[..] {
         [0x1f, 0x8b, 8, ..] => Some(Compression::Gzip),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Compression::Zstd),
         // Text and TFRecord lengths can begin like this too, but then they do not inflate.
-        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] if head(Some(Compression::Zlib)).is_ok() => {
-            Some(Compression::Zlib)
-        }
+        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] if inflates()? => Some(Compression::Zlib),
         _ => None,
     };
     // A TFRecord file starts with a u64 length, which may spell either magic number.

@@ -31,6 +31,7 @@ pub struct Kernel {
 /// What a kernel is given besides its source, target and thread count.
 enum Kind {
     Widen,
+    Targets { row_len: Divisor },
     Convert { table: DeviceMemory, program: Program, row_len: Divisor },
     Image { table: DeviceMemory, program: Program, geometry: Geometry, whole_groups: u32 },
     OneHot { places: DeviceMemory, features: u32, width: Divisor, units_per_row: usize, one: u64 },
@@ -40,8 +41,8 @@ enum Kind {
 /// Where one batch's part is read from and written to.
 pub struct Addresses {
     pub source: CUdeviceptr,
-    /// Of images.
-    pub placements: CUdeviceptr,
+    /// What comes with the source: images' placements, or each row's last target.
+    pub extras: CUdeviceptr,
     pub target: CUdeviceptr,
 }
 
@@ -54,6 +55,10 @@ impl Kernel {
         let grouped = |len| if pitch == 0 { len } else { 1 };
         let (function, group_len, kind) = match &part.operation {
             Operation::Copy => return Ok(None),
+            Operation::Widen if part.follows.is_some() => {
+                let kind = Kind::Targets { row_len: table::divisor(row_items)? };
+                (gpu.kernel(&format!("targets_{stored}"))?, line_group_len(delivered.size()), kind)
+            }
             Operation::Widen => {
                 // The signed kernels serve unsigned targets too.
                 let name = format!("{stored}_to_{}", delivered.name().trim_start_matches('u'));
@@ -138,6 +143,10 @@ impl Kernel {
         let (last_unit, mut values);
         match &self.kind {
             Kind::Widen => {}
+            Kind::Targets { row_len } => {
+                last_unit = (rows * self.row_items - 1) as u32;
+                arguments.extend([argument(&at.extras), argument(row_len), argument(&last_unit)]);
+            }
             Kind::Convert { table, program, row_len } => arguments.extend([
                 argument(&table.address),
                 argument(program),
@@ -148,7 +157,7 @@ impl Kernel {
                 arguments.extend([
                     argument(&table.address),
                     argument(program),
-                    argument(&at.placements),
+                    argument(&at.extras),
                     argument(geometry),
                     argument(whole_groups),
                 ]);

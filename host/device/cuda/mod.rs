@@ -112,7 +112,9 @@ impl Gpu {
 struct Route {
     buffer: usize,
     operation: Operation,
+    /// The bytes that are sent of each row, and the route whose upload has the rest.
     row_bytes: usize,
+    follows: Option<usize>,
     slot_offset: usize,
     /// From the column's start to its images' placements, and to its end.
     placements_offset: usize,
@@ -148,7 +150,7 @@ impl Cuda {
         let (mut routes, mut is_computed) = (Vec::new(), vec![false; recipes.len()]);
         for (buffer, part) in super::parts(recipes) {
             let (row_bytes, bytes) =
-                (part.input.row_bytes(), part.slot_bytes(batch_rows as u64) as usize);
+                (part.sent_bytes(), part.slot_bytes(batch_rows as u64) as usize);
             let kernel = Kernel::new(gpu, part, batch_rows)?.map(|kernel| (kernel, staging_bytes));
             is_computed[buffer] = kernel.is_some();
             staging_bytes += if kernel.is_some() { bytes } else { 0 };
@@ -157,6 +159,7 @@ impl Cuda {
                 buffer,
                 operation: part.operation.clone(),
                 row_bytes,
+                follows: part.follows,
                 slot_offset: slot_bytes,
                 placements_offset,
                 slot_bytes: bytes,

@@ -128,15 +128,14 @@ impl Filler for Ring {
         let own = &mut slot.host.bytes_mut()[route.slot_offset..][..route.slot_bytes];
         let (stored, placements) = own.split_at_mut(route.placements_offset);
         let row_bytes = route.row_bytes;
-        gather(
-            &Bytes,
-            rows,
-            Target {
-                bytes: &mut stored[rows.first * row_bytes..],
-                row_bytes,
-                pitch_bytes: row_bytes,
-            },
-        );
+        let bytes = &mut stored[rows.first * row_bytes..];
+        if route.follows.is_some() {
+            for (row, last) in rows.bytes.iter().zip(bytes.chunks_exact_mut(row_bytes)) {
+                last.copy_from_slice(&row[row.len() - row_bytes..]);
+            }
+        } else {
+            gather(&Bytes, rows, Target { bytes, row_bytes, pitch_bytes: row_bytes });
+        }
         match &route.operation {
             Operation::Image(image, _) => {
                 let places = placements.chunks_exact_mut(size_of::<Placement>()).skip(rows.first);
@@ -206,13 +205,13 @@ impl Slot {
         compute.record(current, &self.kernel_start)?;
         for route in &layout.routes {
             if let Some((kernel, offset)) = &route.kernel {
-                let (buffer, source) =
-                    (on_gpu(&mut buffers[route.buffer]), staging + *offset as u64);
-                let addresses = Addresses {
-                    source,
-                    placements: source + route.placements_offset as u64,
-                    target: buffer.address(),
+                let (buffer, own) = (on_gpu(&mut buffers[route.buffer]), staging + *offset as u64);
+                let inputs = route.follows.and_then(|inputs| layout.routes[inputs].kernel.as_ref());
+                let (source, extras) = match inputs {
+                    Some((_, offset)) => (staging + *offset as u64, own),
+                    None => (own, own + route.placements_offset as u64),
                 };
+                let addresses = Addresses { source, extras, target: buffer.address() };
                 // SAFETY: all are padded for a whole batch, and live as said above.
                 unsafe { kernel.launch(current, &addresses, rows, compute)? };
                 buffer.after_fill(current, compute)?;

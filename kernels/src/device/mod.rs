@@ -5,5 +5,6 @@ mod image;
 mod one_hot;
 mod program;
 mod step;
+mod targets;
 mod vector;
 mod widen;

@@ -3,7 +3,9 @@
 //! The consumer's thread does the accounting. Allocating and freeing, which can wait for a GPU,
 //! are left to the prefetch threads.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -26,8 +28,10 @@ pub struct Pools {
 
 #[derive(Default)]
 struct State {
-    /// For each column. The last is the most likely to be in a cache.
-    idle: Vec<Vec<Buffer>>,
+    /// For each column, in the order in which they came back, with the thread that filled each.
+    idle: Vec<VecDeque<(Buffer, ThreadId)>>,
+    /// How many of those are owed to leases. Which one a lease gets is decided when it is filled.
+    promised: Vec<usize>,
     leased: Vec<usize>,
     /// Of the idle and the leased buffers.
     bytes: u64,
@@ -44,8 +48,9 @@ impl Pools {
         let columns: Vec<_> =
             blueprint.recipes.iter().map(|recipe| column(&recipe.output)).collect();
         let idle =
-            columns.iter().map(|_| Vec::with_capacity(blueprint.plan.prefetch + 2)).collect();
-        let state = State { idle, leased: vec![0; columns.len()], ..State::default() };
+            columns.iter().map(|_| VecDeque::with_capacity(blueprint.plan.prefetch + 2)).collect();
+        let zeros = || vec![0; columns.len()];
+        let state = State { idle, promised: zeros(), leased: zeros(), ..State::default() };
         Arc::new(Self {
             columns,
             limit: blueprint.pool_limit,
@@ -67,15 +72,16 @@ impl Pools {
             return None;
         }
         let lease = |(column, (_, bytes)): (usize, &(Field, u64))| {
-            let buffer = state.idle[column].pop();
-            state.bytes += if buffer.is_none() { *bytes } else { 0 };
+            let is_promised = state.idle[column].len() > state.promised[column];
+            state.promised[column] += usize::from(is_promised);
+            state.bytes += if is_promised { 0 } else { *bytes };
             state.leased[column] += 1;
-            Lease { pools: Arc::clone(self), column, buffer }
+            Lease { pools: Arc::clone(self), column, is_promised, buffer: None }
         };
         let leases = self.columns.iter().enumerate().map(lease).collect();
-        for (idle, (_, bytes)) in state.idle.iter_mut().zip(&self.columns) {
-            while let Some(buffer) = idle.pop_if(|_| state.bytes > self.limit) {
-                state.evicted.push(buffer);
+        for (column, (_, bytes)) in self.columns.iter().enumerate() {
+            while state.bytes > self.limit && state.idle[column].len() > state.promised[column] {
+                state.evicted.extend(state.idle[column].pop_front().map(|(buffer, _)| buffer));
                 state.bytes -= bytes;
             }
         }
@@ -119,8 +125,10 @@ impl Pools {
 pub struct Lease {
     pools: Arc<Pools>,
     column: usize,
-    /// `None` until it is allocated, and while a prefetch thread fills it.
-    buffer: Option<Buffer>,
+    /// Whether an idle buffer is kept for it.
+    is_promised: bool,
+    /// `None` until a prefetch thread has filled it.
+    buffer: Option<(Buffer, ThreadId)>,
 }
 
 impl Lease {
@@ -129,32 +137,39 @@ impl Lease {
     }
 
     pub fn buffer(&self) -> Option<&Buffer> {
-        self.buffer.as_ref()
+        self.buffer.as_ref().map(|(buffer, _)| buffer)
     }
 
     pub fn take_or_allocate(&mut self, backend: &dyn Backend) -> Result<Buffer> {
-        if let Some(buffer) = self.buffer.take() {
-            return Ok(buffer);
+        let mut state = self.pools.state.lock();
+        if std::mem::take(&mut self.is_promised) {
+            state.promised[self.column] -= 1;
+            // On the host, what this thread wrote last is still in its cache, and in no other core's.
+            // On a GPU, the latest may still be being read.
+            let (idle, own) = (&mut state.idle[self.column], thread::current().id());
+            let warm = idle.iter().rposition(|(it, filler)| it.host().is_some() && *filler == own);
+            return Ok(idle.remove(warm.unwrap_or(0)).expect("a promised buffer is not evicted").0);
         }
-        let evicted = std::mem::take(&mut self.pools.state.lock().evicted);
-        drop(evicted);
+        let evicted = std::mem::take(&mut state.evicted);
+        drop((state, evicted));
         backend.allocate(self.pools.columns[self.column].1 as usize)
     }
 
     pub fn put(&mut self, buffer: Buffer) {
-        self.buffer = Some(buffer);
+        self.buffer = Some((buffer, thread::current().id()));
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some(buffer) = &mut self.buffer {
+        if let Some((buffer, _)) = &mut self.buffer {
             buffer.release();
         }
         let mut state = self.pools.state.lock();
         state.leased[self.column] -= 1;
         match self.buffer.take_if(|_| !state.closed) {
-            Some(buffer) => state.idle[self.column].push(buffer),
+            Some(buffer) => state.idle[self.column].push_back(buffer),
+            None if self.is_promised => state.promised[self.column] -= 1,
             None => state.bytes -= self.pools.columns[self.column].1,
         }
     }

@@ -10,19 +10,34 @@ use bytemuck::{Pod, Zeroable};
 use compile::{Gather, compile};
 
 use super::{Backend, Buffer, DeviceTimes, Filler, Rows};
+use crate::system::{HUGE_PAGE, Region};
 use crate::text::size;
 use crate::transform::Recipe;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct CacheLine([u8; 64]);
+pub struct CacheLine([u8; 64]);
 
-pub struct HostBuffer(Box<[CacheLine]>);
+pub enum HostBuffer {
+    Small(Box<[CacheLine]>),
+    /// In huge pages.
+    Large(Region),
+}
 
 impl HostBuffer {
     pub fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        match self {
+            Self::Small(lines) => bytemuck::cast_slice(lines),
+            Self::Large(region) => region,
+        }
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Small(lines) => bytemuck::cast_slice_mut(lines),
+            Self::Large(region) => region,
+        }
     }
 }
 
@@ -58,14 +73,18 @@ impl Cpu {
 
 impl Backend for Cpu {
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
-        let lines = bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()));
-        let refused = |()| {
+        let lines = || bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()));
+        let buffer = match bytes < HUGE_PAGE {
+            true => lines().ok().map(HostBuffer::Small),
+            false => Region::new(bytes).ok().map(HostBuffer::Large),
+        };
+        let refused = || {
             Error::Memory(format!(
                 "cannot allocate {} for a batch; lower batch_size or prefetch",
                 size(bytes as u64)
             ))
         };
-        Ok(Buffer::Host(HostBuffer(lines.map_err(refused)?)))
+        buffer.map(Buffer::Host).ok_or_else(refused)
     }
 
     fn filler(&self) -> Result<Box<dyn Filler>> {
@@ -83,8 +102,7 @@ impl Filler for Cpu {
         match &mut buffers[*buffer] {
             Buffer::Host(buffer) => gather(
                 rows,
-                &mut bytemuck::cast_slice_mut(&mut buffer.0)
-                    [offset_bytes + rows.first * pitch_bytes..],
+                &mut buffer.bytes_mut()[offset_bytes + rows.first * pitch_bytes..],
                 *pitch_bytes,
             ),
             #[cfg(feature = "cuda")]

@@ -89,7 +89,8 @@ def size(folder: Path) -> int:
 
 def read_directly(path: Path) -> None:
     with open(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file:
-        buffer = mmap.mmap(-1, DISK_READ_BYTES)
+        buffer = mmap.mmap(-1, DISK_READ_BYTES, flags=mmap.MAP_PRIVATE)
+        buffer.madvise(mmap.MADV_HUGEPAGE)
         while file.readinto(buffer) == DISK_READ_BYTES:
             pass
 
@@ -109,11 +110,12 @@ def indexing(kind: str) -> None:
             for times in (first, second):
                 process.evict(folder)
                 start = time.perf_counter()
-                process.run([args.gpufeed, "info", "--json", "--device", "cpu", *shards(folder)])
+                info = [args.gpufeed, "info", "--json", "--device", "cpu", *shards(folder)]
+                process.run(info, COLD_LIMIT)
                 times.append(time.perf_counter() - start)
         gigabytes, median = size(folder) / 1e9, statistics.median
         share = median(a / b for a, b in zip(disk, first, strict=True))
-        print(f"\nindexing {TITLES[kind]}, {gigabytes:.1f} GB, cold")
+        print(f"\nindexing {TITLES[kind]}, {gigabytes:.1f} GB, cold and beyond memory")
         print(f"disk         {gigabytes / median(disk):.2f} GB/s")
         print(f"first open   {gigabytes / median(first):.2f} GB/s, {share:.0%} of the disk's rate")
         print(f"second open  {median(second):.3f} s, with starting the command", flush=True)
@@ -130,10 +132,13 @@ def formats() -> None:
             },
             {".npy": [folder / "inputs.npy", folder / "targets.npy"], "token file": tokens},
         ]
+        # Pages are cached in pieces as large as each library's writes, unless they are read afresh.
+        process.evict(folder)
         for shuffle in ("full", "block"):
             for group in groups:
                 commands = {
-                    name: bench(*data, "--shuffle", shuffle) for name, data in group.items()
+                    name: bench(*data, "--shuffle", shuffle, "--epochs", 10)
+                    for name, data in group.items()
                 }
                 compare(f"{shuffle} shuffle, in the page cache", commands, 2 * args.rounds)
 

@@ -102,12 +102,8 @@ impl Engine {
             let (picks_dropped, news) = bounded(1);
             let (made, queue) = Window::new(&engine.shared, pieces, ahead, news)?;
             window = Some((Arc::new(Mutex::new(made)), picks_dropped));
-            for _ in 0..readers {
-                let (queue, reader, shared) = (
-                    queue.clone(),
-                    Reader::new(&engine.shared.blueprint)?,
-                    Arc::clone(&engine.shared),
-                );
+            for reader in Reader::many(readers, &engine.shared.blueprint)? {
+                let (queue, shared) = (queue.clone(), Arc::clone(&engine.shared));
                 engine.spawn("gpufeed-read", move || queue.serve(reader, &shared))?;
             }
         }

@@ -95,16 +95,17 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(blueprint: &Arc<Blueprint>) -> Result<Self> {
+    /// Their buffers are made together, so that direct reads land in huge pages.
+    pub fn many(count: usize, blueprint: &Arc<Blueprint>) -> Result<Vec<Self>> {
         let plan = &blueprint.plan;
         // Single rows share pages with rows that are yet to come, so those are left to the kernel.
         let evict = !plan.cached && blueprint.order.piece_rows(blueprint.data.len()) > 1;
-        let files = Files::new(evict, plan.mapped_bytes > 0);
-        Ok(Self {
+        let reader = |scratch| Self {
             blueprint: Arc::clone(blueprint),
-            files,
-            scratch: Region::new(blueprint.layout.scratch_bytes)?,
-        })
+            files: Files::new(evict, plan.mapped_bytes > 0),
+            scratch,
+        };
+        Ok(Region::many(count, blueprint.layout.scratch_bytes)?.into_iter().map(reader).collect())
     }
 
     /// Fills `piece` with these rows of the dataset, and returns the bytes that it read from files.

@@ -88,8 +88,12 @@ impl Worker {
         window: Option<(Arc<Mutex<Window>>, Sender<()>)>,
     ) -> Result<Self> {
         let blueprint = &shared.blueprint;
-        let reader =
-            || Ok((Reader::new(blueprint)?, Piece::many(1, &blueprint.layout)?.swap_remove(0)));
+        let reader = || {
+            Ok((
+                Reader::many(1, blueprint)?.swap_remove(0),
+                Piece::many(1, &blueprint.layout)?.swap_remove(0),
+            ))
+        };
         Ok(Self {
             shared: Arc::clone(shared),
             reader: (blueprint.strategy == Strategy::Rows).then(reader).transpose()?,

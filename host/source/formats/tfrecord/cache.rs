@@ -19,6 +19,7 @@ use super::index::{self, Index};
 use super::scan::{Tally, scan};
 use super::survey::Survey;
 use crate::source::{MappedFile, OpenOptions};
+use crate::system::available_memory;
 use crate::text::plain;
 use crate::{Error, Result};
 
@@ -48,14 +49,14 @@ pub fn indexes(files: &[Arc<MappedFile>], options: &OpenOptions) -> Result<Vec<I
         Some(caches.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("gpufeed/index"))
     };
     let (is_chosen, folder) = (chosen.is_some(), chosen.or_else(usual));
-    Cache { folder, is_chosen, has_warned: false.into(), options, tally: Tally::default() }
-        .all(files)
+    let total = files.iter().map(|file| file.bytes().len() as u64).sum();
+    let tally = Tally { beyond_memory: total > available_memory(), ..Tally::default() };
+    Cache { folder, is_chosen, has_warned: false.into(), options, tally }.all(files, total)
 }
 
 impl Cache<'_> {
-    fn all(&self, files: &[Arc<MappedFile>]) -> Result<Vec<Indexed>> {
+    fn all(&self, files: &[Arc<MappedFile>], total: u64) -> Result<Vec<Indexed>> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let total = files.iter().map(|file| file.bytes().len() as u64).sum();
         let (queue, (sender, finished)) = (SegQueue::new(), unbounded());
         (0..files.len()).for_each(|number| queue.push(number));
         let work = |sender: crossbeam::channel::Sender<_>| {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::example::NOT_AN_EXAMPLE;
@@ -9,10 +10,13 @@ use super::frame::{self, bad_record};
 use super::survey::{Survey, Surveyor};
 use crate::source::MappedFile;
 use crate::source::formats::{MAX_COLUMNS, too_many_columns};
+use crate::system::{FileSystem, HUGE_PAGE, Region, SECTOR};
 use crate::{Error, Result};
 
 /// Small enough to be checked while it is still in the processor's cache.
 const READ_BYTES: usize = 512 << 10;
+/// A direct read is fastest into huge pages.
+const DIRECT_READ_BYTES: usize = 2 * HUGE_PAGE;
 /// The survey takes this many records from the start, and then one in `SURVEY_STRIDE`. That is a
 /// prime, so that it keeps in step with no pattern in the data.
 const SURVEY_RECORDS: usize = 1000;
@@ -23,6 +27,8 @@ const SURVEY_STRIDE: usize = 31;
 pub struct Tally {
     pub bytes: AtomicU64,
     pub stop: AtomicBool,
+    /// Whether the shards together are more than the page cache could keep for the first epoch.
+    pub beyond_memory: bool,
 }
 
 impl Tally {
@@ -44,14 +50,7 @@ pub struct Scan {
 
 /// With `most_words` it surveys every record, and collects strings.
 pub fn scan(file: &MappedFile, most_words: Option<usize>, tally: &Tally) -> Result<Scan> {
-    let mut ahead = Ahead {
-        file,
-        opened: file.reopen(0)?,
-        buffer: vec![0; READ_BYTES],
-        start: 0,
-        end: 0,
-        tally,
-    };
+    let mut ahead = Ahead::new(file, tally)?;
     let (mut offsets, mut surveyor) = (vec![0], Surveyor::new(most_words));
     let (mut at, size) = (0, file.bytes().len());
     while at < size {
@@ -86,20 +85,36 @@ pub fn scan(file: &MappedFile, most_words: Option<usize>, tally: &Tally) -> Resu
 struct Ahead<'a> {
     file: &'a MappedFile,
     opened: File,
-    buffer: Vec<u8>,
+    buffer: Region,
     /// The bytes that are read and not yet used.
     start: usize,
     end: usize,
     tally: &'a Tally,
 }
 
-impl Ahead<'_> {
+impl<'a> Ahead<'a> {
+    fn new(file: &'a MappedFile, tally: &'a Tally) -> Result<Self> {
+        let is_direct = tally.beyond_memory && file.file_system() != FileSystem::Network;
+        let mut buffer = Region::new(if is_direct { DIRECT_READ_BYTES } else { READ_BYTES })?;
+        let works = |direct: &File| direct.read_at(&mut buffer[..SECTOR], 0).is_ok();
+        let direct = is_direct.then(|| file.reopen(libc::O_DIRECT).ok()).flatten();
+        let opened = direct.filter(works).map_or_else(|| file.reopen(0), Ok)?;
+        Ok(Self { file, opened, buffer, start: 0, end: 0, tally })
+    }
+
     fn peek(&mut self, len: usize) -> Result<&[u8]> {
         while self.end - self.start < len {
             self.tally.check()?;
-            self.buffer.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, self.end - self.start);
-            self.buffer.resize(self.buffer.len().max(len), 0);
+            // What is left is moved to end at a sector's end, where a direct read can go on.
+            let left = self.start..self.end;
+            self.end = left.len().next_multiple_of(SECTOR);
+            self.start = self.end - left.len();
+            if self.buffer.len() < self.start + len {
+                let old = std::mem::replace(&mut self.buffer, Region::new(len + SECTOR)?);
+                self.buffer[self.start..self.end].copy_from_slice(&old[left]);
+            } else {
+                self.buffer.copy_within(left, self.start);
+            }
             let count = match self.opened.read(&mut self.buffer[self.end..]) {
                 Ok(0) => return Err(self.file.shortened()),
                 Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => 0,
@@ -109,5 +124,27 @@ impl Ahead<'_> {
             self.tally.bytes.fetch_add(count as u64, Relaxed);
         }
         Ok(&self.buffer[self.start..][..len])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_of_any_length_are_lent_whole_with_direct_reads_and_without() {
+        let (folder, lengths) =
+            (tempfile::tempdir().unwrap(), [1, 4095, 70_001, 5 << 20, 12, 3 << 20]);
+        let bytes = Vec::from_iter((0..lengths.iter().sum()).map(|at: usize| (at % 251) as u8));
+        std::fs::write(folder.path().join("r"), &bytes).unwrap();
+        let file = MappedFile::open(&folder.path().join("r")).unwrap();
+        for beyond_memory in [false, true] {
+            let tally = Tally { beyond_memory, ..Tally::default() };
+            let (mut ahead, mut rest) = (Ahead::new(&file, &tally).unwrap(), &bytes[..]);
+            for len in lengths {
+                assert!(ahead.peek(len).unwrap() == rest.split_off(..len).unwrap());
+                ahead.start += len;
+            }
+        }
     }
 }

@@ -59,6 +59,8 @@ def cost() -> dict[str, Any]:
 
 
 def interrupt(folder: str) -> dict[str, Any]:
+    # A shell starts its background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.sync()
     delays, sent = [], []
 

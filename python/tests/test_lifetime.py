@@ -62,6 +62,7 @@ def test_ctrl_c_ends_a_wait_during_which_other_threads_run():
         import signal, threading
         loader = gf.Loader(gf.open({"y": Slow()}), 10_000, shuffle="full")
         len(loader)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
             next(iter(loader))

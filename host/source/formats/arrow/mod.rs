@@ -18,7 +18,6 @@ use crate::source::decode::{Encoding, Number, storage};
 use crate::source::options::length_name;
 use crate::source::table::Table;
 use crate::source::{MappedFile, OpenOptions};
-use crate::system::available_memory;
 use crate::{DType, Error, Field, Result};
 
 /// A column of one shard, or of all so far.
@@ -29,11 +28,6 @@ struct Column<'a> {
 }
 
 pub fn open(files: &[Arc<MappedFile>], request: &Request) -> Result<Table> {
-    // Reading the batches' headers brings in the pages around them. Were those small pages, data
-    // that stays in memory could never be mapped in huge ones, and would stream a third slower.
-    if files.iter().map(|file| file.bytes().len() as u64).sum::<u64>() < available_memory() / 4 {
-        files.iter().for_each(|file| file.expect_resident(true));
-    }
     let first = files[0].path();
     let mut columns = shard(&files[0], request)?;
     for file in &files[1..] {

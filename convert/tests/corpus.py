@@ -27,10 +27,9 @@ REFUSED = {
     "nested_large_offsets": ["--pad large_list_nullable="],
     "sparse-csr": ["sparse matrix", "toarray"],
     "objarr": ["pickle"],
-    "tfx-sequence-eval.gz": ["SequenceExample"],
 }
-# Their arrays differ in length, so only some go together.
-COLUMNS = {}
+# Columns that the peer library does not see, and a word from our reason for leaving each out.
+UNSEEN = {"tfx-sequence-eval.gz": {"s": "SequenceExample"}}
 PATTERNS = ["parquet/*", "csv/*", "idx/*", "npz/*", "tfrecord/*.gz", "arrow/*/*.arrow_file"]
 PATTERNS += ["arrow/*/*.stream", "arrow/hf/*"]
 
@@ -90,8 +89,7 @@ def convert(command, source, folder, *options):
 
 
 def check(command, path, folder):
-    options = ["--columns", COLUMNS[path.name]] if path.name in COLUMNS else []
-    summary = convert(command, path, folder, "--fill", "1", *options)
+    summary = convert(command, path, folder, "--fill", "1")
     refusal = next((words for part, words in REFUSED.items() if part in str(path)), None)
     if refusal or "error" in summary:
         assert refusal and all(word in summary.get("error", "") for word in refusal), summary
@@ -102,10 +100,12 @@ def check(command, path, folder):
         words = json.loads((folder / file).read_text()) if file else None
         ours = np.load(folder / f"{column['name']}.npy")
         assert same(ours, theirs[column["source_name"]], words), column
-    left_out = [left["name"] for left in summary["left_out"]]
+    left_out = {left["name"]: left["reason"] for left in summary["left_out"]}
     converted = [column["source_name"] for column in summary["columns"]]
-    assert options or set(theirs) <= {*left_out, *converted}, summary
-    return f"{len(summary['columns'])} columns agree; left out: {left_out}"
+    assert set(theirs) <= {*left_out, *converted}, summary
+    for name, word in UNSEEN.get(path.name, {}).items():
+        assert word in left_out.get(name, ""), summary
+    return f"{len(converted)} columns agree, and {len(left_out)} are left out"
 
 
 def check_images(command, scratch):

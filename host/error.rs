@@ -76,8 +76,8 @@ pub enum Error {
         /// The source's own error.
         cause: BoxError,
     },
-    /// A prefetch thread panicked, or could not be started.
-    #[error("a prefetch thread {}", plain(.0))]
+    /// One of gpufeed's threads panicked, or could not be started.
+    #[error("a gpufeed thread {}", plain(.0))]
     Thread(String),
 }
 

@@ -50,14 +50,22 @@ pub use half::{bf16, f16};
 pub use order::Shuffle;
 pub use pipeline::{
     Access, Batch, Batches, Checkpoint, Column, ColumnPlan, Io, Loader, LoaderBuilder, Per, Plan,
-    Report, Stage, StageTimes, Stats, overlap,
+    Report, Stage, StageTimes, Stats,
 };
 pub use schema::{DType, Field, Scalar};
 pub use source::{Dataset, OpenOptions, Source};
-#[doc(hidden)]
-pub use text::plain;
 pub use transform::{Argument, CustomKernel, OutOfRange, Transform, Values};
 pub use writer::{Output, Writer, WriterBuilder};
+
+/// What gpufeed's own crates share. It is no part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::pipeline::overlap;
+    pub use crate::source::paths::{expand, natural_order};
+    pub use crate::source::{CONVERTED_VERSION, Number, SUMMARY_FILE, check_converted};
+    pub use crate::text::{plain, shell_word};
+    pub use crate::writer::npy_header;
+}
 
 /// Runs the manual's Rust examples as tests.
 #[cfg(doctest)]

@@ -64,13 +64,20 @@ impl DType {
 }
 
 /// A Rust type that a column can be read as. A `bool` column is read as `u8`.
-pub trait Scalar: bytemuck::Pod + Send + Sync {
+pub trait Scalar: sealed::Sealed + bytemuck::Pod + Send + Sync {
     /// The column type that it stands for.
     const DTYPE: DType;
 }
 
+mod sealed {
+    /// Unsafe code relies on a scalar having the size of its `DTYPE`.
+    pub trait Sealed {}
+}
+
 macro_rules! scalars {
     ($($type:ty = $dtype:ident),*) => {$(
+        impl sealed::Sealed for $type {}
+
         impl Scalar for $type {
             const DTYPE: DType = DType::$dtype;
         }

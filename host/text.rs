@@ -15,6 +15,11 @@ pub fn plain(text: impl Display) -> String {
     shown
 }
 
+/// Text as one word of a shell command.
+pub fn shell_word(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
 /// A size in binary units.
 pub(crate) fn size(bytes: u64) -> impl Display {
     bytesize::ByteSize(bytes).display().iec()

@@ -10,13 +10,15 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Error {
-    #[error("{}: {source}", path.display())]
-    Io { path: PathBuf, source: io::Error },
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io { path: PathBuf, cause: io::Error },
     #[error(
         "compiling kernels needs the standard library's source; run `rustup component add rust-src`"
     )]
     NoRustSource,
     #[error("{command} failed:\n{output}")]
+    #[non_exhaustive]
     Tool { command: String, output: String },
     #[error("{} describes no package; give the folder of the crate that holds the kernels", .0.display())]
     NoPackage(PathBuf),
@@ -28,6 +30,7 @@ pub enum Error {
          and mark helpers in other crates #[inline]",
         kernels.display()
     )]
+    #[non_exhaustive]
     Unresolved { kernels: PathBuf, functions: String },
     #[error("{} has no kernel; mark a `pub unsafe fn` with #[cuda_std::kernel]", .0.display())]
     NoKernels(PathBuf),
@@ -41,5 +44,5 @@ impl fmt::Debug for Error {
 
 /// Names the file in an I/O error.
 pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| Error::Io { path: path.to_owned(), source }
+    move |cause| Error::Io { path: path.to_owned(), cause }
 }

@@ -63,8 +63,9 @@ impl Builder {
         let manifest =
             tool::workspace(&self.folder.join("build"), &[&dependency, cuda_std::PATCH, settings])?;
 
-        let ptx_path = std::path::absolute(self.folder.join(format!("{package}.ptx")))
-            .map_err(at(&self.folder))?;
+        // Cargo may find an earlier build for this capability fresh, and then writes no file.
+        let ptx_name = format!("{package}-sm_{}.ptx", self.capability);
+        let ptx_path = std::path::absolute(self.folder.join(ptx_name)).map_err(at(&self.folder))?;
         tool::run(
             tool::cargo("rustc", &manifest)
                 .env("RUSTC_BOOTSTRAP", "1")

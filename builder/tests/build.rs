@@ -30,6 +30,10 @@ fn kernels_compile_or_are_refused_with_the_cause() {
     };
     let ptx = build("*x = cuda_std::thread::index_1d();").unwrap();
     assert!(ptx.contains(".entry k(") && ptx.contains(".target sm_70") && ptx.contains("%ctaid.x"));
+    for capability in [80, 70] {
+        let ptx = Builder::new(&kernels, folder.path()).capability(capability).build().unwrap();
+        assert!(ptx.contains(&format!(".target sm_{capability}")));
+    }
     let divides = build("*x = 7 / *x;").unwrap_err();
     assert!(divides.contains("not inlined") && divides.contains("div_by_zero"), "{divides}");
     assert!(

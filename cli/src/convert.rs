@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
-use gpufeed::{Field, plain};
+use gpufeed::Field;
+use gpufeed::internal::plain;
 use gpufeed_convert::{ColumnSummary, Converter, Summary};
 
+use crate::data::named;
 use crate::output::{Output, count, labelled, progress, size};
 
 pub const EXAMPLES: &str = "\
@@ -98,12 +100,6 @@ struct Images {
     threads: Option<usize>,
 }
 
-/// Splits NAME=PATH, unless it begins with a folder that is named so, such as `year=2024`.
-fn named(source: &Path) -> Option<(&str, &str)> {
-    let is_path = Path::new(source.iter().next()?).exists();
-    source.to_str()?.split_once('=').filter(|(name, _)| !is_path && !name.contains('/'))
-}
-
 fn fill(text: &str) -> Result<(Option<String>, String), &'static str> {
     match text.rsplit_once('=') {
         Some((column, value)) => Ok((Some(column.into()), value.into())),
@@ -153,7 +149,7 @@ impl Args {
         let mut sources = self.sources.clone();
         // A shell expands a glob alphabetically, which puts part-10 before part-2.
         if sources.is_sorted() && sources.iter().all(|source| source.exists()) {
-            sources.sort_by(|a, b| gpufeed_convert::natural_order(a, b));
+            sources.sort_by(|a, b| gpufeed::internal::natural_order(a, b));
         }
         all = given(all, &sources, |all, source| match named(source) {
             Some((name, path)) => all.named_source(name, path),
@@ -161,7 +157,7 @@ impl Args {
         });
         all = given(all, &self.fill, |all, (column, value)| match column {
             Some(column) => all.fill(column, value),
-            None => all.fill_all(value),
+            None => all.default_fill(value),
         });
         all = given(all, &self.pad, |all, (column, length)| all.pad(column, *length));
         all = given(all, &self.columns, Converter::columns);

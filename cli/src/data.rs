@@ -7,7 +7,8 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use anyhow::Context;
-use gpufeed::{DType, Dataset, Error, Field, OpenOptions, Result, plain};
+use gpufeed::internal::plain;
+use gpufeed::{DType, Dataset, Error, Field, OpenOptions, Result};
 use indicatif::ProgressBar;
 
 use crate::output::progress;
@@ -16,6 +17,7 @@ use crate::output::progress;
 const SHOWN: usize = 10;
 
 #[derive(clap::Args)]
+#[group(requires = "data")]
 pub struct Data {
     /// A path, a quoted glob, or NAME=PATH
     #[arg(id = "data", value_name = "DATA")]
@@ -152,7 +154,7 @@ fn field(text: &str) -> anyhow::Result<Field> {
 }
 
 /// Splits NAME=PATH. A path such as `year=2024/x.npy` is left whole if its first part exists.
-fn named(argument: &Path) -> Option<(&str, PathBuf)> {
+pub fn named(argument: &Path) -> Option<(&str, PathBuf)> {
     let bytes = argument.as_os_str().as_bytes();
     let (name, path) = bytes.split_at(bytes.iter().position(|&byte| byte == b'=')?);
     let name = str::from_utf8(name).ok().filter(|name| !name.is_empty() && !name.contains('/'))?;

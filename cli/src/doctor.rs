@@ -29,7 +29,7 @@ pub struct Args {
     /// PTX, cubins, fatbins, libraries, programs, wheels, or folders of those
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Check against these drivers, such as 535.129.03 or CUDA 12.2, and not this machine's
+    /// Check against these drivers, such as 535.129.03, or 12.2 for their CUDA version, and not this machine's
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     driver: Vec<String>,
     /// Check against these GPUs, such as sm_86 or 8.6, and not this machine's
@@ -38,6 +38,9 @@ pub struct Args {
     /// Explain the errors in this file, or with - in standard input
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
+    /// A Python or conda environment to search for compilers, besides the active one
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["driver", "gpu", "log", "watch"])]
+    environment: Vec<PathBuf>,
     /// Exit with 1 on a warning too
     #[arg(long)]
     strict: bool,
@@ -70,6 +73,7 @@ pub fn run(args: &Args, output: Output) -> Result<bool> {
     options.files.clone_from(&args.files);
     options.drivers.clone_from(&args.driver);
     options.gpus.clone_from(&args.gpu);
+    options.environments.clone_from(&args.environment);
     options.log = args.log.as_deref().map(read_log).transpose()?;
     options.timeout = args.timeout;
     // Whatever started this command starts it again, be it `gpufeed` or `python -m gpufeed`.
@@ -108,7 +112,7 @@ fn read_log(path: &Path) -> Result<String> {
     outcome.with_context(|| {
         format!(
             "cannot read the log {}; give a file, or - for a pipe",
-            gpufeed::plain(path.display())
+            gpufeed::internal::plain(path.display())
         )
     })?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -126,7 +130,13 @@ fn watch(
     for index in 0..samples {
         thread::sleep((interval * index).saturating_sub(start.elapsed()));
         let seconds = start.elapsed().as_secs_f64();
-        let sample = last.insert(doctor::sample(options)?);
+        let sample = match doctor::sample(options) {
+            Err(error) if last.is_some() => {
+                eprintln!("{seconds:7.1} s  {error}");
+                continue;
+            }
+            sample => last.insert(sample?),
+        };
         if output.json {
             let mut entry = serde_json::to_value(&sample)?;
             entry["seconds"] = seconds.into();

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, Per, Plan, Stats, plain};
+use gpufeed::internal::plain;
+use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, Per, Plan, Stats};
 use serde::Serialize;
 
 use crate::data::Data;

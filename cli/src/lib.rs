@@ -12,6 +12,8 @@ mod sample;
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use gpufeed::Error;
+use gpufeed_convert::Error as ConvertError;
 use output::Output;
 
 const SUCCESS: u8 = 0;
@@ -81,8 +83,11 @@ fn completions(shell: clap_complete::Shell, output: Output) -> anyhow::Result<()
 
 fn fail(error: &anyhow::Error, output: Output) -> u8 {
     output.error(&format!("{error:#}"));
-    match error.downcast_ref() {
-        Some(gpufeed::Error::Setting { .. }) => WRONG_CALL,
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(Error::Setting { .. }), _)
+        | (_, Some(ConvertError::Setting { .. } | ConvertError::Library(Error::Setting { .. }))) => {
+            WRONG_CALL
+        }
         _ => FAILURE,
     }
 }

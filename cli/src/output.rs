@@ -38,7 +38,7 @@ pub fn progress(label: &str, len: u64) -> ProgressBar {
         .expect("the template is valid");
     BARS.add(ProgressBar::new(len))
         .with_style(style)
-        .with_message(gpufeed::plain(label))
+        .with_message(gpufeed::internal::plain(label))
         .with_finish(ProgressFinish::AndClear)
 }
 

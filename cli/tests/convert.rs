@@ -78,7 +78,9 @@ fn compressed_records_leave_nothing_in_the_users_cache() {
 #[test]
 fn a_wrong_call_and_a_failure_have_their_own_statuses() {
     let folder = with_files(&[("a.csv", "a\n1\n")]);
-    for options in ["", "-o out --size 0", "-o out --fill none", "-o out --pad a"] {
+    for options in
+        ["", "-o out --size 0", "-o out --fill none", "-o out --pad a", "-o out --encoding none"]
+    {
         assert_eq!(run(&folder, &format!("gpufeed convert a.csv {options}")).0, 2, "{options}");
     }
     let (status, out, _) = run(&folder, "gpufeed convert absent.csv -o out --json");

@@ -15,7 +15,7 @@ pub struct Converter {
     pub(crate) sources: Vec<(Option<String>, PathBuf)>,
     pub(crate) overwrite: bool,
     pub(crate) columns: Option<Vec<String>>,
-    pub(crate) fill_all: Option<String>,
+    pub(crate) default_fill: Option<String>,
     pub(crate) fills: BTreeMap<String, String>,
     pub(crate) pads: BTreeMap<String, usize>,
     pub(crate) max_categories: usize,
@@ -47,7 +47,7 @@ impl Converter {
             sources: Vec::new(),
             overwrite: false,
             columns: None,
-            fill_all: None,
+            default_fill: None,
             fills: BTreeMap::new(),
             pads: BTreeMap::new(),
             max_categories: 100_000,
@@ -100,8 +100,8 @@ impl Converter {
     }
 
     /// Puts this number where a column of numbers, with no fill of its own, lacks a value.
-    pub fn fill_all(mut self, value: impl ToString) -> Self {
-        self.fill_all = Some(value.to_string());
+    pub fn default_fill(mut self, value: impl ToString) -> Self {
+        self.default_fill = Some(value.to_string());
         self
     }
 

@@ -26,6 +26,4 @@ mod write;
 pub use converter::Converter;
 pub use error::{Error, Result};
 pub use progress::Progress;
-#[doc(hidden)]
-pub use read::natural_order;
 pub use summary::{ColumnSummary, LeftOut, SourceSummary, Summary};

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
+use gpufeed::internal::{CONVERTED_VERSION, SUMMARY_FILE};
 use indexmap::IndexMap;
 
 use crate::progress::Meter;
 use crate::read::{self, Shard};
-use crate::summary::{SUMMARY_FILE, VERSION};
 use crate::write::{Draft, Table, write_json};
 use crate::{Converter, Error, Progress, Result, Summary};
 
@@ -20,7 +20,7 @@ pub fn run(
 ) -> Result<Summary> {
     check(settings)?;
     let mut summary = Summary {
-        version: VERSION,
+        version: CONVERTED_VERSION,
         rows: 0,
         bytes: 0,
         columns: Vec::new(),
@@ -83,7 +83,7 @@ fn check(settings: &Converter) -> Result<()> {
         ("source", "none was given; name a file, a glob or a folder")
     } else if settings.columns.as_ref().is_some_and(Vec::is_empty) {
         ("columns", "is empty; name at least one, or leave the setting out")
-    } else if settings.fill_all.as_ref().is_some_and(not_a_number) {
+    } else if settings.default_fill.as_ref().is_some_and(not_a_number) {
         ("fill", "must be a number to serve every column; give text as COLUMN=TEXT")
     } else if settings.pads.values().any(|length| !(1..=1 << 24).contains(length)) {
         ("pad", "must be from 1 to 16777216")
@@ -93,6 +93,8 @@ fn check(settings: &Converter) -> Result<()> {
         ("decimal", "must be a point or a comma")
     } else if settings.size.is_some_and(unfit_size) {
         ("size", "must be from 1 to 8192 pixels each way")
+    } else if settings.stretch && settings.size.is_none() {
+        ("stretch", "needs a size to stretch to; give one")
     } else if settings.threads.is_some_and(|threads| !(1..=1024).contains(&threads)) {
         ("threads", "must be from 1 to 1024")
     } else {

@@ -3,14 +3,10 @@
 use std::path::Path;
 
 use gpufeed::DType;
+use gpufeed::internal::{SUMMARY_FILE, check_converted};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
-
-/// The summary's name in a converted folder.
-pub(crate) const SUMMARY_FILE: &str = "gpufeed.json";
-/// Rises when a reader of the last version would misread the folder.
-pub(crate) const VERSION: u32 = 1;
 
 /// A converted folder. The folder holds this as `gpufeed.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +42,7 @@ pub struct ColumnSummary {
     pub dtype: DType,
     /// The shape of one row.
     pub shape: Vec<usize>,
-    /// How many values the source lacked.
+    /// How many values the source lacked. The numbers that a fill supplies to TFRecord are not counted.
     pub missing: u64,
     /// What stands in their place. In a column of categories, `None` is the vocabulary's `null`.
     pub fill: Option<String>,
@@ -81,22 +77,8 @@ pub struct SourceSummary {
 impl Summary {
     /// Reads the summary of a converted folder.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-
-        let path = folder.as_ref().join(SUMMARY_FILE);
-        let Versioned { version } = read_json(&path)?;
-        if version > VERSION {
-            return Err(Error::file(
-                &path,
-                format!(
-                    "is of version {version}, and this gpufeed reads up to version {VERSION}; upgrade gpufeed"
-                ),
-            ));
-        }
-        read_json(&path)
+        check_converted(folder.as_ref())?;
+        read_json(&folder.as_ref().join(SUMMARY_FILE))
     }
 
     /// The names of the files that the folder was given.

@@ -16,7 +16,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
-from tfrecord.reader import tfrecord_loader
+from tfrecord.example_pb2 import Example
+from tfrecord.reader import tfrecord_iterator
 
 # The words that each refusal must have. Every other file must convert.
 REFUSED = {
@@ -47,6 +48,12 @@ def arrow_columns(table):
     return columns
 
 
+def feature_values(feature):
+    kind = feature.WhichOneof("kind")
+    values = list(getattr(feature, kind).value) if kind else []
+    return values[0] if len(values) == 1 else values or None
+
+
 def expected(path):
     """The file's columns, as lists with None for what is missing."""
     kind = path.parent.name
@@ -67,8 +74,9 @@ def expected(path):
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         shape = struct.unpack_from(f">{data[3]}I", data, 4)
         return {path.stem: np.frombuffer(data, "u1", offset=4 + 4 * data[3]).reshape(shape)}
-    records = list(tfrecord_loader(str(path), None, compression_type="gzip"))
-    return {name: [np.squeeze(record[name]).tolist() for record in records] for name in records[0]}
+    records = tfrecord_iterator(str(path), compression_type="gzip")
+    rows = [Example.FromString(bytes(record)).features.feature for record in records]
+    return {name: [feature_values(row[name]) for row in rows] for name in rows[0]}
 
 
 def same(ours, theirs, words):

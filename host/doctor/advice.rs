@@ -7,6 +7,9 @@ use super::{Code, Finding};
 
 /// Driver 550, the first that is known to unpack zstd.
 pub const FIRST_WITH_ZSTD: Version = Version(12, 4);
+/// The ways around a zstd fatbin on an earlier driver.
+pub const ZSTD_FIXES: [&str; 2] =
+    ["rebuild with nvcc --compress-mode=speed", "install driver 550.54.14 or later"];
 
 /// The releases whose newest PTX this is, in words.
 pub fn origin(ptx: Version) -> String {

@@ -8,7 +8,7 @@ use super::files::{self, FileReport};
 use super::machine::{self, Machine};
 use super::platform::{Level, Platform};
 use super::{Code, Finding, Options, Severity, log};
-use crate::Result;
+use crate::{Error, Result};
 
 const BOLD: &str = "\x1b[1m";
 const RESET: &str = "\x1b[0m";
@@ -44,15 +44,17 @@ pub fn examine(options: &Options) -> Result<Report> {
     let gpus: Vec<_> =
         options.gpus.iter().map(|text| Platform::parse_gpu(text)).collect::<Result<_>>()?;
     let mut platforms = Platform::pairs(&drivers, &gpus);
+    if options.log.is_some() && platforms.len() > 1 {
+        return Err(Error::setting("log", "comes from one machine; give one driver and one GPU"));
+    }
+    if options.timeout.is_zero() {
+        return Err(Error::setting("timeout", "is 0; give each library some time to answer"));
+    }
     let (mut inspected, mut findings) = files::inspect(&options.files)?;
     let (mut machine, mut explained) = (None, Vec::new());
 
     if let Some(text) = &options.log {
-        let shown;
-        (explained, shown) = log::explain(text, &platforms[0])?;
-        if platforms.len() == 1 {
-            platforms = vec![shown];
-        }
+        (explained, platforms[0]) = log::explain(text, &platforms[0])?;
     } else if drivers.is_empty() && gpus.is_empty() {
         let (this, found) = machine::examine(options);
         // Files are often checked on a machine that was never meant to run them.

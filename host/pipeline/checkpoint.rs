@@ -11,7 +11,7 @@ const VERSION: u64 = 1;
 /// What the consumer has received. It is the same on every rank, and names no path.
 ///
 /// It holds the order's settings, so resuming imposes those. The world size, batch size, threads
-/// and device may all differ.
+/// and device may all differ. With serde, it needs a format that names its fields, as JSON does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkpoint {
     version: u64,

@@ -11,8 +11,8 @@ use crate::source::{Backing, Input, MappedFile};
 use crate::system::{self, Advice, Region, SECTOR};
 use crate::{Error, Result};
 
-/// For each thread, so that all of them together stay far below a `ulimit -n` of 1024.
-const OPEN_FILES: usize = 8;
+/// Shared among a loader's threads, so that several loaders stay below a `ulimit -n` of 1024.
+const OPEN_FILES: usize = 96;
 
 /// A mapped file's length is checked once for this many short ranges.
 const CHECK_EVERY: u64 = 1024;
@@ -24,6 +24,7 @@ type Key = ((u64, u64), bool);
 pub struct Files {
     /// Most recently used last.
     open: Vec<(Key, File)>,
+    most_open: usize,
     /// Whether to drop what was read from the page cache, where it would only push out other data.
     evict: bool,
     stay_mapped: bool,
@@ -33,8 +34,17 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(evict: bool, stay_mapped: bool) -> Self {
-        Self { open: Vec::with_capacity(OPEN_FILES), evict, stay_mapped, lent: 0, bytes_read: 0 }
+    /// For one of this many threads.
+    pub fn new(threads: usize, evict: bool, stay_mapped: bool) -> Self {
+        let most_open = (OPEN_FILES / threads).clamp(1, 8);
+        Self {
+            open: Vec::with_capacity(most_open),
+            most_open,
+            evict,
+            stay_mapped,
+            lent: 0,
+            bytes_read: 0,
+        }
     }
 
     pub fn get(&mut self, file: &MappedFile, direct: bool) -> Result<&File> {
@@ -42,7 +52,7 @@ impl Files {
         if let Some(index) = self.open.iter().rposition(|(known, _)| *known == key) {
             self.open[index..].rotate_left(1);
         } else {
-            if self.open.len() == OPEN_FILES {
+            if self.open.len() == self.most_open {
                 self.open.remove(0);
             }
             let opened = file.reopen(if direct { libc::O_DIRECT } else { 0 })?;
@@ -50,6 +60,19 @@ impl Files {
             self.open.push((key, opened));
         }
         Ok(&self.open[self.open.len() - 1].1)
+    }
+
+    /// Catches what it can of a file that was cut short, before mapped pages are touched.
+    fn check_mapped(&mut self, file: &MappedFile, bytes: Range<usize>) -> Result<()> {
+        if !is_narrow(&bytes) {
+            return file.populate(bytes);
+        }
+        if self.lent.is_multiple_of(CHECK_EVERY) {
+            // Counted only if it passes, so that the next range is checked too.
+            file.check_length()?;
+        }
+        self.lent += 1;
+        Ok(())
     }
 
     /// Copies `bytes` into `out`, and returns where they begin there.
@@ -61,6 +84,7 @@ impl Files {
         out: &mut [u8],
     ) -> Result<usize> {
         let Some(file) = backing.file().filter(|_| !self.stay_mapped) else {
+            backing.file().map_or(Ok(()), |file| self.check_mapped(file, bytes.clone()))?;
             out[..bytes.len()].copy_from_slice(&backing.bytes()[bytes]);
             return Ok(0);
         };
@@ -95,6 +119,10 @@ impl Files {
     }
 }
 
+fn is_narrow(bytes: &Range<usize>) -> bool {
+    (bytes.len() as u64) < NARROW_BYTES / 2
+}
+
 /// Lends a decoder the bytes that it asks for.
 pub struct Lender<'a> {
     files: &'a mut Files,
@@ -116,14 +144,8 @@ impl Input for Lender<'_> {
         let Some(file) = backing.file().filter(|_| !bytes.is_empty()) else {
             return Ok(&backing.bytes()[bytes]);
         };
-        let is_narrow = (bytes.len() as u64) < NARROW_BYTES / 2;
         if self.files.stay_mapped {
-            if !is_narrow {
-                file.populate(bytes.clone())?;
-            } else if self.files.lent.is_multiple_of(CHECK_EVERY) {
-                file.check_length()?;
-            }
-            self.files.lent += u64::from(is_narrow);
+            self.files.check_mapped(file, bytes.clone())?;
             return Ok(&file.bytes()[bytes]);
         }
         if let Some((identity, held, start)) = &self.held
@@ -138,7 +160,7 @@ impl Input for Lender<'_> {
             *self.scratch = Region::new((bytes.len() + 2 * SECTOR).next_power_of_two())?;
         }
         let access = match self.io {
-            _ if is_narrow => Access::Cached,
+            _ if is_narrow(&bytes) => Access::Cached,
             Io::Map => Access::Map,
             Io::Direct => Access::Direct,
             Io::Read | Io::Auto => Access::Read,

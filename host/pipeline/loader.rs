@@ -164,6 +164,9 @@ impl Loader {
     }
 
     /// Goes on from a checkpoint, in constant time, taking over its shuffle, block size, lanes and seed.
+    ///
+    /// If those differ from the builder's, the loader has its buffers twice during the call, so that
+    /// it still works after an error.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let (order, cursor) = checkpoint.unpack(&self.settings.data)?;
         self.schedule().check_from(cursor.position)?;

@@ -13,12 +13,15 @@ mod files;
 mod loader;
 mod meter;
 pub mod overlap;
+mod piece;
 mod plan;
+
 mod pool;
 #[cfg(test)]
 mod read_count;
 mod reader;
 mod report;
+mod ring;
 mod stats;
 mod verdict;
 mod warm;

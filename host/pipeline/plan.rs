@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::access::{self, Circumstances};
 use super::overlap::Mode;
-use super::reader::PieceLayout;
+use super::piece::PieceLayout;
+use super::ring::Ring;
 use super::{Access, Io, LoaderBuilder};
-use crate::device::{SLOTS_PER_THREAD, padded_bytes, parts};
+use crate::device::parts;
 use crate::order::{Cuts, Order, Schedule};
 use crate::system::{FileSystem, available_memory};
 use crate::text::size;
@@ -100,54 +101,6 @@ pub struct Blueprint {
     /// What the pools of batches may grow to, and the setting that decides it.
     pub pool_limit: u64,
     pub pool_setting: &'static str,
-}
-
-/// The padded bytes of one column of a batch.
-pub fn buffer_bytes(field: &Field, batch_rows: u64) -> u64 {
-    padded_bytes(field.row_bytes(), batch_rows)
-}
-
-/// The memory of the batches on their way, for a given depth.
-#[derive(Clone, Copy)]
-struct Ring {
-    prefetch: usize,
-    threads: usize,
-    batches: u64,
-    pinned: u64,
-    staging: u64,
-    host: u64,
-    device: u64,
-}
-
-impl Ring {
-    fn new(
-        recipes: &[Recipe],
-        batch_rows: u64,
-        on_gpu: bool,
-        threads: usize,
-        prefetch: usize,
-    ) -> Self {
-        let total = |bytes: &mut dyn Iterator<Item = u64>, copies: usize| {
-            bytes.fold(0, u64::saturating_add).saturating_mul(copies as u64).min(u64::MAX / 8)
-        };
-        let threads = threads.min(prefetch);
-        let slots = if on_gpu { threads * SLOTS_PER_THREAD } else { 0 };
-        let (parts, slot_bytes) =
-            (recipes.iter().flat_map(|recipe| &recipe.parts), |part: &Part| {
-                part.slot_bytes(batch_rows)
-            });
-        let batches = total(
-            &mut recipes.iter().map(|recipe| buffer_bytes(&recipe.output, batch_rows)),
-            prefetch + 1,
-        );
-        let pinned = total(&mut parts.clone().map(slot_bytes), slots);
-        let staging = total(
-            &mut parts.filter(|part| !matches!(part.operation, Operation::Copy)).map(slot_bytes),
-            slots,
-        );
-        let (host, device) = if on_gpu { (pinned, batches + staging) } else { (batches, 0) };
-        Self { prefetch, threads, batches, pinned, staging, host, device }
-    }
 }
 
 impl Blueprint {

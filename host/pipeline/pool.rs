@@ -10,7 +10,8 @@ use std::thread::{self, ThreadId};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::plan::{Blueprint, buffer_bytes};
+use super::plan::Blueprint;
+use super::ring::buffer_bytes;
 use crate::device::{Backend, Buffer};
 use crate::text::size;
 use crate::{Error, Field, Result};

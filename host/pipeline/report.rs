@@ -54,7 +54,7 @@ impl StageTimes {
     }
 
     /// The stage that was busy for longest.
-    pub fn slowest(&self) -> (Stage, f64) {
+    fn slowest(&self) -> (Stage, f64) {
         self.each().into_iter().fold((Stage::Gather, 0.0), |slowest, next| {
             if next.1 > slowest.1 { next } else { slowest }
         })

@@ -45,13 +45,14 @@ fn cause_and_cure(report: &Report, epoch_rows: u64) -> (String, String) {
         cores => format!("All {cores} cores are in use, so give the process more."),
     };
     let say = |cause: &str, cure: &str| (cause.to_owned(), cure.to_owned());
-    let is_decoded = plan.columns.iter().any(|column| column.access == Access::Source);
+    let has = |access| plan.columns.iter().any(|column| column.access == access);
+    let is_decoded = has(Access::Source) || has(Access::Decoded) && plan.cached;
     let past_first_epoch = report.rows > 2 * epoch_rows;
     match report.bottleneck {
         Stage::Step => say("Your step limits the run.", "No setting of the loader needs changing."),
         Stage::Read
             if plan.shuffle == Shuffle::Full
-                && (!plan.cached || past_first_epoch && plan.mapped_bytes > 0) =>
+                && (!plan.cached || past_first_epoch && plan.mapped_bytes > 0 && !is_decoded) =>
         {
             say(
                 "The full shuffle is thrashing the disk: the data does not fit in memory, so every row is a read of its own.",

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use crossbeam::channel::{Receiver, Sender, bounded};
 
 use super::engine::{Shared, stopped};
-use super::reader::{Piece, Reader};
+use super::piece::Piece;
+use super::reader::Reader;
 use crate::Result;
 use crate::error::catching;
 use crate::order::{Cursor, Cut, Cuts, Schedule, Step};

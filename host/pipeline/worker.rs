@@ -7,8 +7,9 @@ use crossbeam::channel::{Receiver, Sender};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::engine::{Filled, Shared, Ticket};
+use super::piece::Piece;
 use super::plan::{Blueprint, Strategy};
-use super::reader::{Piece, Reader};
+use super::reader::Reader;
 use super::window::{Pick, Window};
 use crate::Result;
 use crate::device::{Buffer, Filler, Rows};
@@ -179,10 +180,11 @@ impl Worker {
         let (data, start) = (&self.shared.blueprint.data, Instant::now());
         if self.last_check.is_none_or(|last| start - last > WORTH_A_CALL) {
             // One file of each column, in turn: a shortened file would mean SIGBUS.
-            (self.last_check, self.checks) = (Some(start), self.checks + 1);
             let runs = data.columns.iter().filter_map(|column| column.runs());
             runs.filter_map(|runs| runs.cycling(self.checks).backing.file())
                 .try_for_each(|file| file.check_length())?;
+            // After a failure, the next batch checks the same files.
+            (self.last_check, self.checks) = (Some(start), self.checks + 1);
         }
         for (index, column) in data.columns.iter().enumerate() {
             let Some(runs) = column.runs() else { continue };

@@ -1,6 +1,6 @@
 //! Columns of equal length, and views of them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
@@ -13,8 +13,8 @@ use crate::{Error, Field, Result};
 /// Leaves room to add positions without overflow.
 const MAX_ROWS: u64 = 1 << 56;
 
-/// Named columns with the same number of rows. Opening one reads only headers, and clones and
-/// subsets share the data.
+/// Named columns with the same number of rows. Opening one reads no rows, unless a TFRecord file
+/// has yet to be indexed. Clones and subsets share the data.
 ///
 /// Files are memory-mapped. Do not change one while it is open: with [`Io::Map`](crate::Io::Map),
 /// a file that is cut short at the wrong moment ends the process with SIGBUS.
@@ -91,10 +91,11 @@ impl Dataset {
 
     /// Only these columns. The others are not read.
     pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let columns = names
-            .into_iter()
-            .map(|name| self.column(name.as_ref()).cloned())
-            .collect::<Result<Vec<_>>>()?;
+        let by_name: HashMap<_, _> =
+            self.columns.iter().map(|column| (&*column.field.name, column)).collect();
+        let find = |name: &str| by_name.get(name).map_or_else(|| self.column(name), |&it| Ok(it));
+        let columns = names.into_iter().map(|name| find(name.as_ref()).cloned());
+        let columns = columns.collect::<Result<Vec<_>>>()?;
         check(&columns)?;
         Ok(Self { columns, ..self.clone() })
     }

@@ -11,6 +11,11 @@ use super::paths::{self, convert_advice, quoted};
 use super::table::Table;
 use crate::{Error, Result};
 
+/// What `gpufeed convert` says of a folder that it made.
+pub const SUMMARY_FILE: &str = "gpufeed.json";
+/// Rises when a reader of the last version would misread such a folder.
+pub const CONVERTED_VERSION: u32 = 1;
+
 /// The state.json of Hugging Face's `save_to_disk`. Other .arrow files beside it are caches.
 #[derive(Deserialize)]
 struct State {
@@ -33,6 +38,7 @@ pub fn open(folder: &Path, options: &OpenOptions) -> Result<Table> {
     let with_ending = |ending| {
         entries.iter().filter(move |path| path.extension() == Some(std::ffi::OsStr::new(ending)))
     };
+    check_converted(folder)?;
     let state = folder.join("state.json");
     if state.is_file() && with_ending("npy").next().is_none() {
         let State { data_files } = json(&state)?;
@@ -40,7 +46,7 @@ pub fn open(folder: &Path, options: &OpenOptions) -> Result<Table> {
         if files.is_empty() {
             return Err(Error::file(&state, "lists no data files; save the dataset again"));
         }
-        return formats::open(&files, &Request { options, name: "data", is_named: false, typed });
+        return formats::open(&files, &Request::new(options, "data", false, typed));
     }
     if with_ending("npy").next().is_none() {
         return Err(Error::file(folder, advice(folder, &entries)?));
@@ -48,10 +54,29 @@ pub fn open(folder: &Path, options: &OpenOptions) -> Result<Table> {
     let mut table = Table::default();
     for file in with_ending("npy").map(std::slice::from_ref) {
         let name = &file[0].file_stem().unwrap_or_default().to_string_lossy();
-        table
-            .extend(formats::open(file, &Request { options, name, is_named: false, typed: file })?);
+        table.extend(formats::open(file, &Request::new(options, name, false, file))?);
     }
     Ok(table)
+}
+
+/// Refuses a folder that a later gpufeed converted to a layout that this one does not know.
+pub fn check_converted(folder: &Path) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
+    let path = folder.join(SUMMARY_FILE);
+    match json(&path) {
+        Ok(Versioned { version }) if version > CONVERTED_VERSION => Err(Error::file(
+            &path,
+            format!(
+                "is of version {version}, and this gpufeed reads up to version {CONVERTED_VERSION}; upgrade gpufeed"
+            ),
+        )),
+        // Any folder of .npy files is a dataset.
+        _ => Ok(()),
+    }
 }
 
 fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -9,7 +9,7 @@ mod formats;
 mod mapped;
 mod open;
 mod options;
-mod paths;
+pub(crate) mod paths;
 mod stack;
 mod subset;
 mod table;
@@ -18,7 +18,9 @@ use std::ops::Range;
 
 pub(crate) use column::{Backing, Run, Runs, Storage, Stored};
 pub use dataset::Dataset;
+pub use decode::Number;
 pub(crate) use decode::{CHUNK_BYTES, Decoder, Input};
+pub use folder::{CONVERTED_VERSION, SUMMARY_FILE, check_converted};
 pub(crate) use mapped::MappedFile;
 pub use options::OpenOptions;
 pub(crate) use subset::{Selection, Subset};

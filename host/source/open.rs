@@ -110,15 +110,15 @@ impl OpenOptions {
         let mut all = Table::default();
         for (name, path) in paths {
             let (name, path) = (name.as_ref().map(N::as_ref), path.as_ref());
-            let typed = [path.to_owned()];
+            let (typed, options) = ([path.to_owned()], &*self.for_column(name));
             let table = if path.is_dir() {
-                folder::open(path, self)?
+                folder::open(path, options)?
             } else {
                 let files = paths::expand(path)?;
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
                 let is_named = name.is_some();
                 let name = name.unwrap_or(if files == typed { &stem } else { "data" });
-                formats::open(&files, &Request { options: self, name, is_named, typed: &typed })?
+                formats::open(&files, &Request::new(options, name, is_named, &typed))?
             };
             all.extend(table.arranged(name, path, self)?);
         }
@@ -145,10 +145,8 @@ impl OpenOptions {
             Error::Data(format!("column {name:?} has no files; give at least one"))
         })?;
         files.iter().try_for_each(|file| paths::refuse_address(file))?;
-        let table = formats::open(
-            &files,
-            &Request { options: self, name, is_named: column.is_some(), typed: &files },
-        )?;
+        let options = self.for_column(column);
+        let table = formats::open(&files, &Request::new(&options, name, column.is_some(), &files))?;
         table.arranged(column, first, self)?.finish(self)
     }
 }

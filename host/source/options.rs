@@ -1,5 +1,6 @@
 //! What a file cannot say for itself.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
@@ -117,7 +118,7 @@ impl OpenOptions {
         self
     }
 
-    /// As [`pad`](Self::pad), for each other column whose rows vary in length.
+    /// As [`pad`](Self::pad), for each other column whose rows vary in length, TFRecord's bytes aside.
     pub fn default_pad(mut self, length: usize) -> Self {
         self.default_pad = Some(length);
         self
@@ -144,6 +145,15 @@ impl OpenOptions {
         let declared = || self.schema.iter().map(|field| &*field.name).collect();
         let listed = self.columns.as_ref().map(|names| names.iter().map(|name| &**name).collect());
         listed.or_else(|| (!self.schema.is_empty()).then(declared))
+    }
+
+    /// The options for a file that is to give the column `name`. Choosing among its columns by any
+    /// other name could leave one alone, which would then be taken for `name`.
+    pub(super) fn for_column(&self, name: Option<&str>) -> Cow<'_, Self> {
+        match name.filter(|_| self.chosen().is_some()) {
+            Some(name) => Cow::Owned(self.clone().columns([name])),
+            None => Cow::Borrowed(self),
+        }
     }
 
     /// Tells whether a stored column is needed, for itself or for its lengths.

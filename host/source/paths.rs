@@ -1,7 +1,9 @@
 //! From what the user typed to a list of files.
 
-use std::path::{Path, PathBuf};
+use std::cmp::Ordering;
+use std::path::{Component, Path, PathBuf};
 
+use crate::text::shell_word;
 use crate::{Error, Result};
 
 /// The file at `path`, or else the files that it matches as a glob, with 2 before 10.
@@ -18,7 +20,8 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     for found in matches {
         let found = found
             .map_err(|cause| Error::Io { path: cause.path().to_owned(), cause: cause.into() })?;
-        if !is_hidden(&found) || is_hidden(path) {
+        // As in a shell, no wildcard stands for a hidden name, such as .ipynb_checkpoints.
+        if hidden_parts(&found) <= hidden_parts(path) {
             paths.push(found);
         }
     }
@@ -65,8 +68,7 @@ pub fn refuse_address(path: &Path) -> Result<()> {
 /// A path as one word of a shell command, which no program takes for a flag.
 pub fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
-    let word = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
-    shlex::Quoter::new().allow_nul(true).quote(&word).unwrap_or_default().into_owned()
+    shell_word(&if text.starts_with('-') { format!("./{text}") } else { text.into_owned() })
 }
 
 /// The advice to decode these paths or globs once.
@@ -96,9 +98,18 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
+fn hidden_parts(path: &Path) -> usize {
+    path.components()
+        .filter(|part| matches!(part, Component::Normal(name) if is_hidden(name.as_ref())))
+        .count()
+}
+
+/// The order of shards: `part-2` comes before `part-10`.
+pub fn natural_order(a: &Path, b: &Path) -> Ordering {
+    natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
+}
+
 fn naturally(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    paths.sort_by(|a, b| {
-        natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
-    });
+    paths.sort_by(|a, b| natural_order(a, b));
     paths
 }

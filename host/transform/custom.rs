@@ -37,6 +37,7 @@ pub struct CustomKernel {
     pub(crate) ptx: Arc<str>,
     pub(crate) entry: String,
     input: DType,
+    input_shape: Option<Vec<usize>>,
     output: (DType, Vec<usize>),
     arguments: Vec<Argument>,
     pub(crate) threads_per_row: Option<usize>,
@@ -50,7 +51,8 @@ impl CustomKernel {
     /// [`arguments`](Self::arguments) says otherwise.
     ///
     /// # Safety
-    /// The kernel touches no memory but the batch's rows in the two buffers.
+    /// The kernel touches no memory but the batch's rows in the two buffers, in every column that
+    /// it is given. Unless it suits rows of any shape, state its [`input_shape`](Self::input_shape).
     pub unsafe fn new(
         ptx: impl Into<Arc<str>>,
         entry: impl Into<String>,
@@ -62,6 +64,7 @@ impl CustomKernel {
             ptx: ptx.into(),
             entry: entry.into(),
             input,
+            input_shape: None,
             output: (output, shape.into()),
             arguments: vec![Argument::Input, Argument::Output, Argument::Rows],
             threads_per_row: None,
@@ -76,6 +79,15 @@ impl CustomKernel {
     /// What [`new`](Self::new) asks holds with these arguments.
     pub unsafe fn arguments(mut self, arguments: impl Into<Vec<Argument>>) -> Self {
         self.arguments = arguments.into();
+        self
+    }
+
+    /// Has the loader refuse a column whose rows have another shape.
+    ///
+    /// # Safety
+    /// What [`new`](Self::new) asks holds with this shape.
+    pub unsafe fn input_shape(mut self, shape: impl Into<Vec<usize>>) -> Self {
+        self.input_shape = Some(shape.into());
         self
     }
 
@@ -161,6 +173,12 @@ impl Custom {
             return Err(format!(
                 "kernel {entry:?} reads {}, but the column is stored as {}; change one of them",
                 kernel.input, input.dtype
+            ));
+        }
+        if let Some(shape) = kernel.input_shape.as_ref().filter(|&shape| *shape != input.shape) {
+            return Err(format!(
+                "kernel {entry:?} reads rows of shape {shape:?}, but the column's are {:?}; change one of them",
+                input.shape
             ));
         }
         if let Some((from, to)) =

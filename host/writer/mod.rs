@@ -16,6 +16,7 @@ pub use output::Output;
 #[cfg(feature = "cuda")]
 pub(crate) use output::Place;
 use parts::Part;
+pub use table::npy_header;
 
 use crate::error::catching;
 use crate::{Error, Field, Result};
@@ -84,6 +85,8 @@ impl WriterBuilder {
 
     /// Names this attempt, alike on all ranks, so that the parts of a failed one are never merged
     /// into it. That is needed only if one rank can finish before another has built its writer.
+    ///
+    /// A job may write one path many times under one name, if every rank builds a writer each time.
     pub fn run(self, run: impl Into<String>) -> Self {
         Self { run: run.into(), ..self }
     }

@@ -4,9 +4,12 @@
 //! Each appends to two files in a folder of its own under `NAME.parts`, and renames that folder
 //! when it is done. The rank that then finds all parts done merges them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
 
 use super::WriterBuilder;
 use super::table::{Table, Whole};
@@ -16,9 +19,14 @@ const ROWS: &str = "rows.npy";
 const VALUES: &str = "values.npy";
 const MERGE_BATCH_BYTES: usize = 4 << 20;
 
+/// How many parts this process has begun in each `writing` folder. Ranks do not wait for each
+/// other, so when a job writes one path again and again, the count keeps the rounds apart.
+static ROUNDS: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
+
 /// One rank's rows.
 pub struct Part {
     settings: WriterBuilder,
+    round: u64,
     /// Made with the first batch, which sets the type and shape.
     files: Option<Files>,
 }
@@ -47,8 +55,8 @@ impl WriterBuilder {
         self.folder(self.rank, "writing")
     }
 
-    fn done(&self, rank: u32) -> PathBuf {
-        self.folder(rank, "done")
+    fn done(&self, rank: u32, round: u64) -> PathBuf {
+        self.folder(rank, "done").with_added_extension(round.to_string())
     }
 
     fn incomplete(&self) -> Error {
@@ -68,12 +76,13 @@ impl Part {
     /// Also removes what this rank left behind in an earlier attempt.
     pub fn create(settings: WriterBuilder) -> Result<Self> {
         let (parts, writing) = (settings.beside("parts"), settings.writing());
+        let round = *ROUNDS.lock().entry(writing.clone()).and_modify(|n| *n += 1).or_default();
         unless(ErrorKind::AlreadyExists, &settings.path, fs::create_dir(parts))?;
-        for stale in [&writing, &settings.done(settings.rank)] {
+        for stale in [&writing, &settings.done(settings.rank, round)] {
             unless(ErrorKind::NotFound, stale, fs::remove_dir_all(stale))?;
         }
         fs::create_dir_all(&writing).map_err(Error::io(&writing))?;
-        Ok(Self { settings, files: None })
+        Ok(Self { settings, round, files: None })
     }
 
     pub fn put(&mut self, field: &Field, row_numbers: &[u64], bytes: &[u8]) -> Result<()> {
@@ -119,10 +128,11 @@ impl Part {
             None if settings.world_size == 1 => return Err(settings.incomplete()),
             None => {}
         }
-        let own = settings.done(settings.rank);
+        let own = settings.done(settings.rank, self.round);
         fs::rename(settings.writing(), &own).map_err(Error::io(&own))?;
 
-        let parts: Vec<_> = (0..settings.world_size).map(|rank| settings.done(rank)).collect();
+        let parts: Vec<_> =
+            (0..settings.world_size).map(|rank| settings.done(rank, self.round)).collect();
         if !parts.iter().all(|part| part.exists()) {
             return Ok(false);
         }
@@ -136,8 +146,11 @@ impl Part {
             }
             outcome => outcome.map_err(Error::io(&claim))?,
         }
-        if !merge(settings, &parts, &claim, stopped)? {
-            return Ok(false);
+        let merged = merge(settings, &parts, &claim, stopped);
+        if !matches!(merged, Ok(true)) {
+            // The parts stay, since they have every row that came.
+            let _ = fs::remove_file(claim.join(VALUES));
+            return merged;
         }
         // Renamed first, so that a rank that is late cannot take the claim while it is removed.
         fs::rename(&parts[0], settings.writing()).map_err(Error::io(&parts[0]))?;

@@ -11,6 +11,28 @@ const HEADER_BYTES: usize = 4096;
 /// NumPy's limit, less the axis that counts rows.
 const MAX_ROW_AXES: usize = 63;
 
+/// A header of format 1.0. Its length is a multiple of `align`, and does not depend on `rows`.
+pub fn npy_header(dtype: DType, shape: &[usize], rows: u64, align: usize) -> Vec<u8> {
+    const BEFORE_TEXT: usize = 10;
+    let kind = match dtype {
+        DType::Bool => 'b',
+        _ if dtype.is_float() => 'f',
+        _ if dtype.is_complex() => 'c',
+        _ if dtype.is_signed() => 'i',
+        _ => 'u',
+    };
+    let size = dtype.size();
+    let order = if size == 1 { '|' } else { '<' };
+    let axes: Vec<_> = shape.iter().map(|axis| format!(" {axis}")).collect();
+    let text = |rows| {
+        let shape = format!("({rows},{})", axes.join(","));
+        format!("{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': {shape}, }}")
+    };
+    let len = (BEFORE_TEXT + text(u64::MAX).len() + 1).next_multiple_of(align) - BEFORE_TEXT;
+    let text = format!("{:<width$}\n", text(rows), width = len - 1);
+    [b"\x93NUMPY\x01\x00", &(len as u16).to_le_bytes()[..], text.as_bytes()].concat()
+}
+
 pub struct Table {
     path: PathBuf,
     file: File,
@@ -56,24 +78,9 @@ impl Table {
 
     /// Gives the file its header and length, and waits until all of it is on the disk.
     pub fn seal(&self, rows: u64) -> Result<()> {
-        let dtype = self.dtype();
-        let kind = match dtype {
-            DType::Bool => 'b',
-            _ if dtype.is_float() => 'f',
-            _ if dtype.is_complex() => 'c',
-            _ if dtype.is_signed() => 'i',
-            _ => 'u',
-        };
-        let axes: String = self.field.shape.iter().map(|axis| format!(" {axis},")).collect();
-        let text = format!(
-            "{{'descr': '<{kind}{}', 'fortran_order': False, 'shape': ({rows},{axes})}}",
-            dtype.size()
-        );
-        let text = format!("{text:<width$}\n", width = HEADER_BYTES - 11);
-        let header =
-            [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes()];
+        let header = npy_header(self.dtype(), &self.field.shape, rows, HEADER_BYTES);
         self.file.set_len(self.offset(rows)?).map_err(Error::io(&self.path))?;
-        self.file.write_all_at(&header.concat(), 0).map_err(Error::io(&self.path))?;
+        self.file.write_all_at(&header, 0).map_err(Error::io(&self.path))?;
         self.file.sync_all().map_err(Error::io(&self.path))
     }
 }

@@ -1,5 +1,6 @@
 """The `gpufeed` command."""
 
+import os
 import signal
 import sys
 
@@ -10,6 +11,8 @@ def main() -> int:
     """Runs the command, and returns its exit status."""
     # Python's own handler only sets a flag, which nothing would look at until the command ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # The doctor searches this environment for compilers, even if it was never activated.
+    os.environ.setdefault("VIRTUAL_ENV", sys.prefix)
     return _native.command(["gpufeed", *sys.argv[1:]])
 
 

@@ -114,4 +114,6 @@ def local_gpu(framework: str | None) -> int:
 
 def run_name() -> str:
     """A name that all ranks of this job share, and that an earlier job probably lacks."""
-    return os.environ.get("TORCHELASTIC_RUN_ID", os.environ.get("SLURM_JOB_ID", ""))[-24:]
+    # "none" is torchrun's default.
+    torchrun = os.environ.get("TORCHELASTIC_RUN_ID", "none")
+    return (os.environ.get("SLURM_JOB_ID", "") if torchrun == "none" else torchrun)[-24:]

@@ -126,7 +126,7 @@ def as_numpy(array: Array, dtype: Any, copy: bool | None) -> Any:
     elif copy is False:
         raise ExchangeError(f"the batch is on {array.device}, so NumPy needs a copy of it")
     else:
-        values = np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+        values = np.frombuffer(bytearray(array.tobytes()), array.dtype).reshape(array.shape)
     return values.astype(values.dtype if dtype is None else dtype, copy=bool(copy))
 
 

@@ -84,7 +84,7 @@ class Loader:
             raise ArgumentError(f"data: is a {type(data).__name__}; give what gpufeed.open returns")
         if framework not in _frameworks.NAMES:
             raise SettingError(f"framework: {framework!r} is not one of torch, jax, numpy, None")
-        self.dataset, self.batch_size = data, batch_size
+        self._dataset = data
         self._framework = framework
         self._output = output if output is None or isinstance(output, str) else listed(output)
         self._settings: dict[str, Any] = {
@@ -112,6 +112,16 @@ class Loader:
         self.__setstate__({})
         self._check()
 
+    @property
+    def dataset(self) -> Dataset:
+        """The data that the batches come from."""
+        return self._dataset
+
+    @property
+    def batch_size(self) -> int:
+        """The rows in each of this rank's batches."""
+        return int(self._settings["batch_size"])
+
     def _check(self) -> None:
         """Finds what can be found wrong before rank and device are known."""
         settings = self._settings
@@ -126,13 +136,13 @@ class Loader:
         if settings["device"] == "auto":
             assumed["device"] = "cuda"
         try:
-            _native.plan(self.dataset._native, settings | assumed)
+            _native.check(self.dataset._native, settings | assumed)
         except MemoryLimitError:
             if not assumed:
                 raise
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("dataset", "batch_size", "_framework", "_output", "_settings")
+        kept = ("_dataset", "_framework", "_output", "_settings")
         state = self._native.checkpoint() if self._native else self._resume
         return {name: getattr(self, name) for name in kept} | {"_resume": state}
 

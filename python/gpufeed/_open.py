@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _native
 from ._dataset import Dataset, joined
-from ._errors import ArgumentError, DataError
+from ._errors import ArgumentError, DataError, SettingError
 from ._values import (
     Path,
     Progress,
@@ -20,6 +20,8 @@ from ._values import (
     per_column,
     raw,
 )
+
+_BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
 
 
 def open(
@@ -46,8 +48,9 @@ def open(
         dtype: The type of the elements, for files with no header.
         shape: The shape of one row of raw binary.
         seq_len: Cuts tokens into the columns "inputs" and "targets", each of this length.
-        columns: Opens only these.
-        schema: Opens only these columns, each as a type or as `(type, shape)`.
+        columns: Opens only these. A dict as `source` makes that choice itself.
+        schema: Opens only these columns, each as a type or as `(type, shape)`. With a dict as
+            `source`, its other columns are opened as they are stored.
         vocabularies: For TFRecord features of strings, the words that become codes.
         learn_vocabularies: Finds the words of each such feature that has at most this many.
         fill: What stands for a missing value: one number, or a dict by column.
@@ -60,9 +63,9 @@ def open(
         "shape": None if shape is None else listed(shape),
         "seq_len": seq_len,
         "columns": None if columns is None else listed(columns),
-        "schema": None
-        if schema is None
-        else [_declared(*item) for item in by_column("schema", schema).items()],
+        "schema": {
+            name: _declared(name, kind) for name, kind in by_column("schema", schema).items()
+        },
         "vocabularies": dict(by_column("vocabularies", vocabularies)),
         "learn_vocabularies": learn_vocabularies,
         "index_folder": index_folder,
@@ -78,7 +81,25 @@ def open(
         return _files(None, source, options, progress)
     if not source:
         raise DataError("a dataset needs at least one column")
-    return joined(*(_column(name, given, options, progress) for name, given in source.items()))
+    given = {name: _file_behind(value) for name, value in source.items()}
+    _check_used(options, [name for name, value in given.items() if _names_files(value)])
+    return joined(*(_column(name, value, options, progress) for name, value in given.items()))
+
+
+def _check_used(options: dict[str, Any], files: list[str]) -> None:
+    """Refuses a setting that would do nothing to a dict whose columns `files` are in files."""
+    if options["columns"] is not None:
+        raise SettingError("columns: a dict chooses its own; leave the others out of it")
+    for key, value in options.items():
+        setting = key.removeprefix("default_")
+        if key in _BY_COLUMN and (strays := [name for name in value if name not in files]):
+            raise SettingError(
+                f"{setting}: {strays[0]!r} is not one of the columns given as files, {files}"
+            )
+        if not files and key != "index_folder" and value not in (None, {}):
+            raise SettingError(
+                f"{setting}: applies only to files; np.save the array, and open that"
+            )
 
 
 def _declared(name: str, kind: Any) -> tuple[str, str, list[int]]:
@@ -94,17 +115,27 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
     if not isinstance(name, str):
         raise ArgumentError(f"open: a column's name is {name!r}; give a string")
     if _names_files(given):
-        return _files(name, given, options, progress)
-    import numpy as np
-
-    # The file behind np.load(mmap_mode="r") is better read directly, and then pickles by path.
-    if isinstance(given, np.memmap) and isinstance(given.base, mmap.mmap) and given.mode == "r":
-        path = str(given.filename)
-        if path.endswith(".npy") and os.path.isfile(path) and _is_all_of(given, path):
-            return _files(name, path, {}, None)
+        own = {
+            key: {name: options[key][name]} if name in options.get(key, ()) else {}
+            for key in _BY_COLUMN
+        }
+        return _files(name, given, options | own, progress)
     lazy = all(hasattr(given, attribute) for attribute in ("shape", "dtype", "__getitem__"))
     in_memory = hasattr(given, "__dlpack__") or hasattr(given, "to_numpy")
     return _sliced(name, given) if lazy and not in_memory else _array(name, given)
+
+
+def _file_behind(given: Any) -> Any:
+    """The file of np.load(mmap_mode="r"), which is better read directly, or else `given`."""
+    if _names_files(given):
+        return given
+    import numpy as np
+
+    if isinstance(given, np.memmap) and isinstance(given.base, mmap.mmap) and given.mode == "r":
+        path = str(given.filename)
+        if path.endswith(".npy") and os.path.isfile(path) and _is_all_of(given, path):
+            return path
+    return given
 
 
 def _is_all_of(array: Any, path: str) -> bool:
@@ -126,7 +157,8 @@ def _absolute(path: Path) -> str:
 def _files(
     name: str | None, paths: Any, options: dict[str, Any], progress: Progress | None
 ) -> Dataset:
-    native = _native.Dataset.open(name, paths, options, progress)
+    settings = options | {"schema": list(options["schema"].values())}
+    native = _native.Dataset.open(name, paths, settings, progress)
     kept = _absolute(paths) if is_path(paths) else [_absolute(path) for path in paths]
     return Dataset(native, _files, name, kept, options, None)
 

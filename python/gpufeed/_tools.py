@@ -1,5 +1,7 @@
 """What the command does, as functions."""
 
+import os
+import pathlib
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
@@ -68,7 +70,10 @@ def convert(
     settings |= {
         "source": [(name, path) for name, paths in named for path in listed(paths)],
         "fill": {column: str(value) for column, value in by_column.items()},
-        "fill_all": None if fill is None or fill is by_column else str(fill),
+        "default_fill": None if fill is None or fill is by_column else str(fill),
+        "columns": None if columns is None else listed(columns),
+        "missing": listed(missing),
+        "categories": listed(categories),
         "size": None if size is None else image_size(size),
     }
     summary = Report.parse(_native.convert(settings))
@@ -81,7 +86,7 @@ def convert(
 def doctor(
     files: Path | Sequence[Path] = (),
     *,
-    log: str | None = None,
+    log: Path | None = None,
     driver: str | Sequence[str] = (),
     gpu: str | Sequence[str] = (),
     environments: Path | Sequence[Path] = (),
@@ -91,17 +96,19 @@ def doctor(
 
     Args:
         files: PTX, cubins, libraries, wheels, and folders of those.
-        log: The text of an error message to explain.
+        log: The text of an error message to explain, or the `pathlib.Path` of a file of it.
         driver: Drivers to check against instead of this machine's, such as "535.129.03".
         gpu: GPUs to check against instead, such as "sm_86".
         environments: Python or conda environments to search for compilers, besides this one.
         timeout: The seconds that each library or program gets to answer.
     """
+    if isinstance(log, os.PathLike):
+        log = pathlib.Path(log).read_text("utf-8", "replace")
     settings = {
         "files": listed(files),
         "log": log,
-        "drivers": listed(driver),
-        "gpus": listed(gpu),
+        "drivers": [str(version) for version in listed(driver)],
+        "gpus": [str(target) for target in listed(gpu)],
         "environments": [sys.prefix, *listed(environments)],
         "command": COMMAND,
         "timeout": timeout,

@@ -152,6 +152,7 @@ class CustomKernel(Transform):
         dtype: The type that it writes.
         shape: The shape of a row that it writes.
         arguments: What its parameters get: "input", "input_slice", "output", "rows", or a number.
+        input_shape: The shape of a row that it reads. A column of another is then refused.
         threads_per_row: Launches this many threads for each row instead.
         cpu_twin: Maps one NumPy row to another, for the CPU device. It runs under the GIL.
     """
@@ -163,6 +164,7 @@ class CustomKernel(Transform):
     dtype: Any
     shape: _Size
     arguments: Sequence[str | int | float] = ("input", "output", "rows")
+    input_shape: Sequence[int] | None = None
     threads_per_row: int | None = None
     cpu_twin: Callable[[Any], Any] | None = None
 

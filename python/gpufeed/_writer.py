@@ -20,7 +20,8 @@ class Writer:
         rows: The dataset, or its length.
         rank: Found as the loader's is if None, as is `world_size`.
         run: Names this attempt, alike on all ranks, so that the parts of a failed one are never
-            merged into it. The default is torchrun's run id or Slurm's job id.
+            merged into it. The default is torchrun's run id or Slurm's job id, which a restart
+            keeps. It matters only if one rank can close before another has made its writer.
     """
 
     _open = False

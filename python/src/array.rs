@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpufeed::{Column, DType, Device};
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyTuple};
+use pyo3::types::{PyBytes, PyTuple};
 
 use crate::dlpack::{self, Ordering, Rows};
 use crate::error::{Raised, Result};
@@ -107,9 +107,9 @@ impl Array {
     }
 
     /// A copy of the elements' bytes, from either device.
-    fn tobytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyByteArray>> {
+    fn tobytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
         let column = self.column.get()?;
-        Ok(PyByteArray::new(py, &py.detach(|| column.to_bytes())?))
+        Ok(PyBytes::new(py, &py.detach(|| column.to_bytes())?))
     }
 
     #[pyo3(signature = (dtype = None, copy = None))]

@@ -33,7 +33,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<loader::Loader>()?;
     module.add_class::<writer::Output>()?;
     module.add_class::<writer::Writer>()?;
-    module.add_function(wrap_pyfunction!(loader::plan, module)?)?;
+    module.add_function(wrap_pyfunction!(loader::check, module)?)?;
     module.add_function(wrap_pyfunction!(tools::command, module)?)?;
     module.add_function(wrap_pyfunction!(tools::convert, module)?)?;
     module.add_function(wrap_pyfunction!(tools::doctor, module)?)

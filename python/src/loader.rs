@@ -33,11 +33,11 @@ fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
     Ok(builder)
 }
 
-/// Checks the settings, and says how a loader would read, without starting one.
+/// Checks the settings without starting a loader.
 #[pyfunction]
-pub fn plan(py: Python<'_>, data: &Dataset, settings: Settings<'_>) -> Result<String> {
+pub fn check(py: Python<'_>, data: &Dataset, settings: Settings<'_>) -> Result<()> {
     let builder = builder(data, &settings)?;
-    json(&py.detach(|| builder.plan())?)
+    Ok(py.detach(|| builder.plan()).map(drop)?)
 }
 
 #[pymethods]

@@ -19,7 +19,8 @@ impl<'py> Settings<'py> {
         };
         value.extract().map(Some).map_err(|cause: T::Error| {
             let (py, cause): (_, PyErr) = (value.py(), cause.into());
-            let shown: String = gpufeed::plain(format!("{value:?}")).chars().take(80).collect();
+            let shown: String =
+                gpufeed::internal::plain(format!("{value:?}")).chars().take(80).collect();
             if cause.is_instance_of::<pyo3::exceptions::PyTypeError>(py) {
                 Raised::Named(
                     "ArgumentError",

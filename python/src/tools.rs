@@ -45,7 +45,7 @@ fn converter(settings: &Settings<'_>) -> Result<Converter> {
         };
     }
     apply!(converter, settings.get: overwrite, max_categories, vocabularies as PathBuf, threads);
-    apply!(converter, settings.get: columns as Vec<String>, fill_all as String);
+    apply!(converter, settings.get: columns as Vec<String>, default_fill as String);
     apply!(converter, settings.get: delimiter, decimal, header, skip_lines, encoding as String);
     apply!(converter, settings.get: missing as Vec<String>, categories as Vec<String>);
     apply!(converter, settings.get: stretch, gray, skip_damaged);

@@ -90,7 +90,7 @@ fn custom(settings: &Settings<'_>) -> Result<CustomKernel> {
     // SAFETY: Python has no `unsafe`, so the class's documentation passes the duty on to its user.
     let mut kernel = unsafe {
         let mut kernel = CustomKernel::new(ptx, entry, input, output, shape).arguments(arguments);
-        apply!(kernel, settings.get: threads_per_row);
+        apply!(kernel, settings.get: input_shape as Vec<usize>, threads_per_row);
         kernel
     };
     if let Some(twin) = settings.get::<Py<PyAny>>("cpu_twin")? {

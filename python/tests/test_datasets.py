@@ -105,3 +105,17 @@ def test_a_pickle_notices_changed_files(folder):
 def test_a_part_of_a_mapped_file_is_only_that_part(folder):
     mapped = np.load(folder / "y.npy", mmap_mode="r")
     assert whole(gf.open({"y": mapped[::-1]}))["y"][0] == 99
+
+
+def test_each_file_of_a_dict_gets_its_own_settings(folder):
+    files = {"x": folder / "x.npy", "y": folder / "y.npy"}
+    data = gf.open(files, schema={"x": ("float32", (3, 1))}, fill={"y": 0})
+    assert data.schema == {"x": gf.Field("float32", (3, 1)), "y": gf.Field("int64")}
+    tokens = gf.open({"y": np.load(files["y"], mmap_mode="r")}, seq_len=9)
+    assert (len(tokens), list(tokens.schema)) == (11, ["inputs", "targets"])
+
+
+@pytest.mark.parametrize("setting", [{"seq_len": 2}, {"pad": {"x": 2}}, {"columns": ["x"]}])
+def test_a_setting_that_would_do_nothing_is_refused(setting):
+    with pytest.raises(gf.SettingError, match=next(iter(setting))):
+        gf.open({"x": np.arange(9)}, **setting)

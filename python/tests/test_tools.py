@@ -41,8 +41,11 @@ def test_an_interrupted_conversion_leaves_nothing(table, tmp_path):
     assert list(tmp_path.iterdir()) == [table]
 
 
-def test_the_doctor_explains_a_log():
-    report = gf.doctor(log="ptxas fatal : Unsupported .version 6.5; current version is '6.4'")
+def test_the_doctor_explains_a_log(tmp_path):
+    log = "ptxas fatal : Unsupported .version 6.5; current version is '6.4'"
+    (tmp_path / "log").write_text(log)
+    report = gf.doctor(log=log)
+    assert gf.doctor(log=tmp_path / "log") == report
     assert "ptx-newer-than-driver" in [finding.code for finding in report.findings]
     assert "440.33" in str(report)
 

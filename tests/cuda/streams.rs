@@ -127,7 +127,7 @@ fn the_plan_is_what_is_allocated() {
 
 #[test]
 fn a_trials_modes_are_what_they_are_called() {
-    use gpufeed::overlap::{Mode, Trial};
+    use gpufeed::internal::overlap::{Mode, Trial};
     for mode in [Mode::SerialPageable, Mode::SerialPinned, Mode::Overlapped] {
         Machine::default().run(|| {
             let mut trial =

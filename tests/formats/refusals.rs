@@ -93,3 +93,18 @@ fn shards_that_disagree_are_both_named() {
         &["00002.arrow: has no numbers in \"number\"", "table.arrow"],
     );
 }
+
+#[test]
+fn a_named_column_is_never_given_the_rows_of_another() {
+    let folder = folder();
+    for (file, real) in
+        [("stored.npz", "x"), ("table.arrow", "number"), ("train-2.tfrecord", "small")]
+    {
+        let path = fixture("files").join(file);
+        let both = options(&folder).columns(["typo", real]);
+        assert_refused(
+            both.open_columns([("typo", &path), (real, &path)]),
+            &["no column \"typo\""],
+        );
+    }
+}

@@ -47,6 +47,10 @@ fn a_kernel_is_checked_against_its_ptx_and_its_column() {
         &["reads float32", "uint8"],
     );
     assert_refused(
+        through(&column(DType::F32, 2, &[6]).0, [Transform::custom(kernel())]),
+        &["shape [7]", "are [6]"],
+    );
+    assert_refused(
         through(&column(DType::F32, 2, &[7]).0, [Transform::log1p(), Transform::custom(kernel())]),
         &["whole chain"],
     );

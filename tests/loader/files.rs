@@ -44,6 +44,17 @@ fn shards_are_taken_in_natural_order_and_may_be_empty() {
 }
 
 #[test]
+fn a_glob_enters_a_hidden_folder_only_by_its_name() {
+    let folder = folder();
+    for (name, rows) in [("shards", 2), (".ipynb_checkpoints", 3)] {
+        std::fs::create_dir(folder.path().join(name)).unwrap();
+        save(&folder, &format!("{name}/x.npy"), npy("|u1", &[rows], &vec![0; rows as usize]));
+    }
+    let rows = |glob| Dataset::open(folder.path().join(glob)).unwrap().len();
+    assert_eq!(["*/x.npy", "**/*.npy", ".ipynb*/*.npy"].map(rows), [2, 2, 3]);
+}
+
+#[test]
 fn a_folder_has_a_column_for_each_file() {
     let folder = folder();
     for name in ["b[1].npy", "a.npy"] {

@@ -106,11 +106,17 @@ fn labels_are_not_read_whole_when_that_would_outweigh_a_ranks_share() {
 
 #[test]
 fn a_file_cut_short_in_mid_epoch_is_an_error() {
-    for (io, limit) in [(Io::Read, 99), (Io::Direct, 99), (Io::Map, 99), (Io::Map, 4)] {
-        let (data, folder) = numbered_files(&[4000], 1024);
+    let modes = [(Io::Read, 99), (Io::Direct, 99), (Io::Map, 99), (Io::Map, 4)];
+    for ((io, limit), stacked) in modes.into_iter().flat_map(|mode| [(mode, false), (mode, true)]) {
+        let (mut data, folder) = numbered_files(&[4000], 1024);
+        // A decoded column takes the others through the window too.
+        if stacked {
+            let extra = Dataset::from_vec("a", &[], vec![0_u8; 4000]).unwrap();
+            data = data.join(extra.stack("b", ["a"]).unwrap()).unwrap();
+        }
         let mut loader = on_cpu(&data, 16)
             .io(io)
-            .block_rows(4)
+            .block_rows(8)
             .memory_limit(limit * MIB)
             .prefetch(1)
             .build()
@@ -126,6 +132,14 @@ fn a_file_cut_short_in_mid_epoch_is_an_error() {
             .find_map(|batch| batch.map(|batch| rows_of(&batch)).err());
         assert_says(&error.unwrap().to_string(), &["x-0.npy", "fewer now"]);
     }
+}
+
+#[test]
+fn a_file_that_was_found_short_is_not_touched_by_later_batches() {
+    let (data, folder) = numbered_files(&[4000], 1024);
+    save(&folder, "x-0.npy", "gone");
+    let mut loader = on_cpu(&data, 4).io(Io::Map).prefetch(64).build().unwrap();
+    (0..100).for_each(|_| assert_refused(loader.next_batch(), &["x-0.npy", "fewer now"]));
 }
 
 #[test]

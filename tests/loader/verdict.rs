@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::thread::sleep;
 use std::time::Duration;
 
-use gpufeed::overlap::{Mode, Trial};
+use gpufeed::internal::overlap::{Mode, Span, Trial};
 use gpufeed::{DType, Dataset, LoaderBuilder, Report, Shuffle, Stage, Transform};
 
 use crate::sources::counting;
@@ -12,11 +12,7 @@ use crate::support::*;
 
 const SLOW: Duration = Duration::from_millis(40);
 
-fn trial(
-    builder: LoaderBuilder,
-    mode: Mode,
-    step: Duration,
-) -> (Report, Vec<gpufeed::overlap::Span>) {
+fn trial(builder: LoaderBuilder, mode: Mode, step: Duration) -> (Report, Vec<Span>) {
     let mut trial = Trial::new(builder.threads(1), mode, step).unwrap();
     assert!((0..12).all(|_| trial.step().unwrap()));
     trial.finish().unwrap()

@@ -42,7 +42,7 @@ DONE:
 pub fn add(ptx: &str, entry: &str) -> CustomKernel {
     // SAFETY: the kernel writes as many floats as it reads, and no more than the slice has.
     unsafe {
-        CustomKernel::new(ptx, entry, DType::F32, DType::F32, [7]).arguments([
+        CustomKernel::new(ptx, entry, DType::F32, DType::F32, [7]).input_shape([7]).arguments([
             Argument::InputSlice,
             Argument::Output,
             Argument::Float(1.5),

@@ -23,6 +23,14 @@ fn other_projects_npy_files_open_or_are_refused_with_the_cause() {
 }
 
 #[test]
+#[ignore = "needs the public test files: set GPUFEED_CORPUS"]
+fn tokens_in_several_record_batches_are_not_cut_at_each() {
+    let path = tool("GPUFEED_CORPUS").join("files/arrow/cpp-21.0.0/generated_primitive.arrow_file");
+    let options = Dataset::options().columns(["int32_nonnullable"]).seq_len(2);
+    assert_refused(options.open(path), &["record batches", "gpufeed convert"]);
+}
+
+#[test]
 #[ignore = "needs the public test files and their libraries: set GPUFEED_CORPUS and GPUFEED_FORMATS_PYTHON"]
 fn every_public_file_gives_its_librarys_values_or_a_refusal_with_a_way_forward() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/reference.py");

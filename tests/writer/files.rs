@@ -121,22 +121,34 @@ fn settings_that_cannot_work_are_refused_at_the_start() {
     assert_refused(Writer::builder(&path, 1).build().unwrap().finish(), &["no row arrived"]);
 }
 
+/// Finishes one rank's part of a file of two rows.
+fn finish_part(path: &Path, run: &str, rank: u32, value: u64) -> bool {
+    let mut writer = Writer::builder(path, 2).rank(rank).world_size(2).run(run).build().unwrap();
+    writer.write(&[value][..], &[u64::from(rank)][..]).unwrap();
+    writer.finish().unwrap()
+}
+
 #[test]
 fn the_part_of_a_failed_attempt_is_not_merged() {
-    let (_folder, path) = target();
-    let attempt = |run, rank, value: u64| {
-        let mut writer =
-            Writer::builder(&path, 2).rank(rank).world_size(2).run(run).build().unwrap();
-        writer.write(&[value][..], &[u64::from(rank)][..]).unwrap();
-        writer
-    };
-    assert!(!attempt("first", 1, 7).finish().unwrap());
-    assert!(!attempt("second", 0, 8).finish().unwrap());
-    // A rank that starts over takes its own part back.
-    let again = attempt("second", 0, 9);
-    assert!(!attempt("second", 1, 9).finish().unwrap());
-    assert!(again.finish().unwrap());
+    let (folder, path) = target();
+    assert!(!finish_part(&path, "first", 1, 7));
+    assert!(!finish_part(&path, "second", 0, 8));
+    // Rank 0 starts over in a new process, for which another spelling of the path stands in.
+    std::os::unix::fs::symlink(".", folder.path().join("link")).unwrap();
+    let respelt = folder.path().join("link").join(path.file_name().unwrap());
+    assert!(!finish_part(&respelt, "second", 0, 9));
+    assert!(finish_part(&path, "second", 1, 9));
     assert_eq!(read::<u64>(&path), [9, 9]);
+}
+
+#[test]
+fn a_rank_may_be_rounds_ahead_of_another_on_one_path() {
+    let (_folder, path) = target();
+    assert!((0..3).all(|round| !finish_part(&path, "", 0, round)));
+    for round in 0..3 {
+        assert!(finish_part(&path, "", 1, round));
+        assert_eq!(read::<u64>(&path), [round; 2]);
+    }
 }
 
 #[test]

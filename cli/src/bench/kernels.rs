@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use gpufeed::overlap::{Mode, copy_rates};
+use gpufeed::internal::overlap::{Mode, copy_rates};
 use gpufeed::{DType, Dataset, Device, Field, Loader, OutOfRange, Transform as T};
 use serde_json::json;
 

@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use gpufeed::overlap::{Mode, copy_rates};
-use gpufeed::{Dataset, Device, DeviceInfo, plain};
+use gpufeed::internal::overlap::{Mode, copy_rates};
+use gpufeed::internal::plain;
+use gpufeed::{Dataset, Device, DeviceInfo};
 use pass::{Length, Pass};
 use summary::Summary;
 
@@ -54,8 +55,8 @@ pub struct Args {
     /// Try other values of these settings, one at a time [default: all three]
     #[arg(long, num_args = 0..=1, value_delimiter = ',', default_missing_values = ["batch-size", "prefetch", "threads"], value_name = "SETTINGS", conflicts_with_all = ["svg", "trace"])]
     sweep: Vec<sweep::Setting>,
-    /// Time each of gpufeed's kinds of kernel against the GPU's own copy
-    #[arg(long, conflicts_with_all = ["data", "sweep", "svg", "trace"])]
+    /// Time each of gpufeed's kinds of kernel against the GPU's own copy. Of the loader's flags, only --device applies
+    #[arg(long, conflicts_with_all = ["data", "sweep", "svg", "trace", "mode", "step_ms", "seconds"])]
     kernels: bool,
     /// Draw the passes' timelines in this file
     #[arg(long, value_name = "FILE")]
@@ -75,8 +76,8 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     if args.kernels {
         return kernels::run(args, output);
     }
-    let (data, _folder) = if args.data.is_empty() {
-        sample::make(args.sample_rows).map(|(data, folder)| (data, Some(folder)))?
+    let (data, _files) = if args.data.is_empty() {
+        sample::make(args.sample_rows).map(|(data, files)| (data, Some(files)))?
     } else {
         (args.data.open()?, None)
     };

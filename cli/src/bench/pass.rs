@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use gpufeed::overlap::{Mode, Span, Trial};
+use gpufeed::internal::overlap::{Mode, Span, Trial};
 use gpufeed::{LoaderBuilder, Report, Result};
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! The passes side by side, as JSON and as text.
 
-use gpufeed::overlap::CopyRates;
+use gpufeed::internal::overlap::CopyRates;
 use gpufeed::{Dataset, Device, Report, Stage};
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ pub struct Summary<'a> {
     pub data: String,
     device: Device,
     simulated: bool,
-    /// In an epoch.
+    /// In an epoch, over all ranks.
     rows: u64,
     rows_per_second: f64,
     bytes_per_second: f64,
@@ -133,7 +133,8 @@ impl<'a> Summary<'a> {
             };
             tail.push(("transfer", share(*transfer_share, "pinned", plain.pinned, 90)));
             tail.extend(
-                kernel_share.map(|kernels| ("kernels", share(kernels, "device", plain.device, 80))),
+                kernel_share
+                    .map(|kernels| ("kernels", share(kernels, "device", 2.0 * plain.device, 80))),
             );
         }
         tail.push(("slowest", self.bottleneck.to_string()));

@@ -81,8 +81,10 @@ fn rect(x: f64, y: f64, width: f64, fill: &str) -> String {
 }
 
 fn text(x: f64, y: f64, attributes: &str, words: &str) -> String {
-    let words =
-        gpufeed::plain(words).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let words = gpufeed::internal::plain(words)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
     // XML has no way to write these two.
     format!(
         "<text x=\"{x:.1}\" y=\"{y}\" {attributes}>{}</text>",

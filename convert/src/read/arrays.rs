@@ -8,10 +8,10 @@ use arrow_array::{Array, ArrayRef, UInt64Array};
 use arrow_schema::{DataType, Field, Schema};
 use arrow_select::take::take;
 use gpufeed::DType;
+use gpufeed::internal::shell_word;
 
 use super::elements::{encode, holds, item};
 use crate::Result;
-use crate::error::shell_word;
 use crate::write::{Column, Fault, Holds, PANDAS_INDEX, Table};
 
 /// The most elements that missing and short lists may grow to at once.
@@ -38,6 +38,9 @@ impl Leaf {
         let mut found = Vec::new();
         for (root, field) in schema.fields().iter().enumerate() {
             flatten(field, field.name().clone(), vec![root], &mut found);
+        }
+        if let (Some(given), [(name, ..)]) = (table.name, &mut found[..]) {
+            *name = given.to_owned();
         }
         let with_lengths =
             |(name, ..): &(String, _, _)| [Some(name.clone()), table.lengths_of(name)];
@@ -201,8 +204,8 @@ fn pick(values: &ArrayRef, places: impl Iterator<Item = Option<usize>>) -> Resul
 }
 
 fn uneven(what: &str, column: &Column) -> Fault {
-    let setting = shell_word(&format!("{}=LENGTH", column.name));
-    Fault::Unfit(format!("{what}; pad or cut its outer lists with --pad {setting}"))
+    let name = shell_word(&column.name);
+    Fault::Unfit(format!("{what}; pad or cut its outer lists with --pad {name}=LENGTH"))
 }
 
 /// The bytes of an array whose lists have these `widths`. `row_of` gives an index's row number.

@@ -1,8 +1,8 @@
 //! From what the user typed to a list of shards.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
+use gpufeed::internal::{expand, natural_order};
 use walkdir::WalkDir;
 
 use super::input::Compression;
@@ -38,47 +38,6 @@ pub fn find(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
         }
     }
     Ok(shards)
-}
-
-/// The path itself, or else what it matches as a glob, with 2 before 10.
-fn expand(path: &Path) -> Result<Vec<PathBuf>> {
-    let Some(text) = path.to_str().filter(|_| !path.exists()) else {
-        return Ok(vec![path.to_owned()]);
-    };
-    if let Some((scheme, rest)) = text.split_once("://") {
-        let bucket = crate::error::shell_word(rest.split('/').next().unwrap_or_default());
-        let way = match scheme {
-            "gs" => format!("mount the bucket with `gcsfuse {bucket} DIR`"),
-            "s3" | "s3a" => format!("mount the bucket with `mount-s3 {bucket} DIR`"),
-            _ => "download or mount it in a folder DIR".to_owned(),
-        };
-        return Err(Error::file(
-            path,
-            format!("is not a local path; {way}, and give its path in DIR"),
-        ));
-    }
-    if !text.contains(['*', '?', '[']) {
-        return Ok(vec![path.to_owned()]);
-    }
-    let options =
-        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let matches = glob::glob_with(text, options).map_err(|cause| {
-        Error::file(path, format!("is neither a file nor a valid pattern: {cause}"))
-    })?;
-    let mut paths = matches
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(|cause| Error::Io { path: cause.path().to_owned(), cause: cause.into() })?;
-    if paths.is_empty() {
-        let cause = io::Error::new(io::ErrorKind::NotFound, "no file matches this pattern");
-        return Err(Error::io(path)(cause));
-    }
-    paths.sort_by(|a, b| natural_order(a, b));
-    Ok(paths)
-}
-
-/// The order in which a glob's or a folder's files are read: `part-2` comes before `part-10`.
-pub fn natural_order(a: &Path, b: &Path) -> std::cmp::Ordering {
-    natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
 }
 
 fn file(path: PathBuf) -> Result<Shard> {

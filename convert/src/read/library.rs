@@ -1,6 +1,9 @@
 //! Copying rows out of the formats that the library reads in place.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::mpsc;
+use std::{panic, thread};
 
 use gpufeed::{DType, Dataset, Device, Io, Loader, OpenOptions};
 
@@ -18,10 +21,8 @@ pub fn read(
     table: &mut Table,
     meter: &mut Meter,
 ) -> Result<()> {
-    let index = table.scratch().join("index");
-    let outcome = open(file, &index, is_one_of_many, table)
+    let outcome = open(file, is_one_of_many, table, meter)
         .and_then(|data| copy(path, file, &data, table, meter));
-    let _ = std::fs::remove_dir_all(index);
     outcome.map_err(|error| match error {
         Error::Library(gpufeed::Error::File { path: named, problem, .. }) if named == file => {
             let after = if file == path { "" } else { "once decompressed, " };
@@ -49,9 +50,24 @@ fn reworded(problem: &str, path: &Path, file: &Path) -> String {
     problem
 }
 
-fn open(file: &Path, index: &Path, is_one_of_many: bool, table: &Table) -> Result<Dataset> {
-    let settings = table.settings;
-    let open = |options: OpenOptions| match table.name {
+/// Opening TFRecord reads all of it, so this thread stays free to hear of a cancellation.
+fn cancellably(
+    options: OpenOptions,
+    meter: &mut Meter,
+    open: impl FnOnce(OpenOptions) -> gpufeed::Result<Dataset> + Send,
+) -> Result<gpufeed::Result<Dataset>> {
+    let (beat, beats) = mpsc::sync_channel(0);
+    let options = options.progress(move |_, _| beat.send(()).is_ok());
+    thread::scope(|scope| {
+        let opening = scope.spawn(|| open(options));
+        beats.into_iter().try_for_each(|()| meter.reach(0, 1))?;
+        Ok(opening.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    })
+}
+
+fn open(file: &Path, is_one_of_many: bool, table: &Table, meter: &mut Meter) -> Result<Dataset> {
+    let (settings, name) = (table.settings, table.name);
+    let open = |options: OpenOptions| match name {
         Some(name) => options.open_shards(name, [file]),
         // A lone array is named after its file, and shards of one are all `data`.
         None if is_one_of_many => options.open_files([file]),
@@ -61,8 +77,8 @@ fn open(file: &Path, index: &Path, is_one_of_many: bool, table: &Table) -> Resul
         Some(own) => own == name,
         None => !settings.is_source_name(name),
     };
-    let mut options =
-        Dataset::options().index_folder(index).learn_vocabularies(settings.max_categories);
+    // With this setting, the library keeps no index.
+    let mut options = Dataset::options().learn_vocabularies(settings.max_categories);
     if let Some(chosen) = table.chosen() {
         options = options.columns(chosen);
     }
@@ -70,17 +86,18 @@ fn open(file: &Path, index: &Path, is_one_of_many: bool, table: &Table) -> Resul
         options = options.pad(name, length);
     }
     // A first look finds the columns of text, whose gaps must not take a fill meant for numbers.
-    let look = open(options.clone().default_fill(-1.0));
-    let mut texts = Vec::new();
+    let look = cancellably(options.clone().default_fill(-1.0), meter, open)?;
+    let mut texts = HashSet::new();
     if let Ok(data) = &look {
-        texts.extend(data.fields().filter(|field| data.vocabulary(&field.name).is_some()));
+        let names = data.fields().map(|field| &field.name);
+        texts.extend(names.filter(|name| data.vocabulary(name).is_some()));
     }
-    if let Some(fill) = settings.fill_all.as_ref().and_then(|fill| fill.parse().ok()) {
+    if let Some(fill) = settings.default_fill.as_ref().and_then(|fill| fill.parse().ok()) {
         options = options.default_fill(fill);
     }
     for (name, fill) in settings.fills.iter().filter(|(name, _)| is_own(name)) {
         match fill.parse() {
-            _ if texts.iter().any(|field| field.name == *name) => {}
+            _ if texts.contains(name) => {}
             Ok(fill) => options = options.fill(name, fill),
             Err(_) if look.is_err() => {}
             Err(_) => {
@@ -89,7 +106,8 @@ fn open(file: &Path, index: &Path, is_one_of_many: bool, table: &Table) -> Resul
             }
         }
     }
-    Ok(open(texts.iter().fold(options, |options, field| options.fill(&field.name, -1.0)))?)
+    let options = texts.into_iter().fold(options, |options, name| options.fill(name, -1.0));
+    Ok(cancellably(options, meter, open)??)
 }
 
 fn copy(
@@ -106,9 +124,10 @@ fn copy(
     for (&number, (_, reason)) in skipped.iter().zip(data.skipped()) {
         table.write(number, |_| Err(Fault::Unfit(reworded(reason, path, file))))?;
     }
-    for (&number, field) in usable.iter().zip(data.fields()) {
+    let vocabularies: Vec<_> = data.fields().map(|field| data.vocabulary(&field.name)).collect();
+    for ((&number, field), words) in usable.iter().zip(data.fields()).zip(&vocabularies) {
         let holds = match field.dtype {
-            _ if data.vocabulary(&field.name).is_some() => Holds::Categories,
+            _ if words.is_some() => Holds::Categories,
             DType::Bf16 => Holds::Measures(DType::F32, "bfloat16, which NumPy lacks".into()),
             dtype => Holds::Numbers(dtype),
         };
@@ -122,9 +141,9 @@ fn copy(
     let mut rows = 0;
     for batch in &mut loader {
         let batch = batch?;
-        for (&number, field) in usable.iter().zip(data.fields()) {
-            let bytes = batch.column(&field.name)?.as_bytes()?;
-            table.write(number, |column| match (data.vocabulary(&field.name), field.dtype) {
+        for ((&number, values), words) in usable.iter().zip(batch.columns()).zip(&vocabularies) {
+            let bytes = values.as_bytes()?;
+            table.write(number, |column| match (words, values.dtype()) {
                 (Some(words), _) => recode(bytes, words, column),
                 (None, DType::Bf16) => {
                     let halves = bytes.as_chunks().0.iter();

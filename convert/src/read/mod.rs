@@ -14,7 +14,8 @@ mod sniff;
 use std::fs;
 use std::path::PathBuf;
 
-pub use find::{Shard, find, natural_order};
+use encoding_rs::Encoding;
+pub use find::{Shard, find};
 use sniff::Format;
 
 use crate::progress::Meter;
@@ -23,10 +24,11 @@ use crate::{Error, Result};
 
 /// Adds the rows of each shard to the table.
 pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()> {
-    let has_encoding = table.settings.encoding.is_some();
-    let is_text = |shard: &Shard| {
-        shard.format == Format::Csv || shard.format == Format::Library && has_encoding
-    };
+    // UTF-16 with no byte-order mark looks binary.
+    let label = table.settings.encoding.as_deref().unwrap_or_default();
+    let is_wide = Encoding::for_label(label.as_bytes()).is_some_and(|it| !it.is_ascii_compatible());
+    let is_text =
+        |shard: &Shard| shard.format == Format::Csv || shard.format == Format::Library && is_wide;
     if let Some(odd) = shards.iter().find(|shard| is_text(shard) != is_text(&shards[0])) {
         return Err(Error::file(
             &odd.path,

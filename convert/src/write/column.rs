@@ -3,12 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpufeed::{DType, Field, f16};
+use gpufeed::internal::{Number, shell_word};
+use gpufeed::{DType, Field};
 
 use super::npy::Npy;
 use super::vocabulary::Vocabulary;
 use super::write_json;
-use crate::error::shell_word;
 use crate::{ColumnSummary, Error, Result, Summary};
 
 /// The library's limit on a row.
@@ -137,10 +137,10 @@ impl Column {
             (Holds::Categories, _) => self.padding(),
             (holds, Some(text)) => number(holds.dtype(), text),
             (holds, None) => Err(Fault::Unfit(format!(
-                "lacks a value {}, and {} has no NaN; keep it with --fill {}",
+                "lacks a value {}, and {} has no NaN; keep it with --fill {}=0",
                 place(),
                 holds.dtype(),
-                shell_word(&format!("{}=0", self.name))
+                shell_word(&self.name)
             ))),
         }
     }
@@ -214,25 +214,11 @@ impl Column {
 
 /// One element, from a fill's text.
 fn number(dtype: DType, text: &str) -> Result<Vec<u8>, Fault> {
-    let real = text.parse::<f64>().ok();
-    let exact = real.filter(|real| real.fract() == 0.0).map(|real| real as i128);
-    let whole = text.parse::<i128>().ok().or(exact);
-    let bits = 8 * dtype.size() as u32;
-    let within = |range: std::ops::Range<i128>| {
-        whole.filter(|n| range.contains(n)).map(|n| n.to_le_bytes()[..dtype.size()].to_vec())
-    };
-    let bytes = match dtype {
-        DType::Bool => within(0..2),
-        DType::U8 | DType::U16 | DType::U32 | DType::U64 => within(0..1 << bits),
-        DType::I8 | DType::I16 | DType::I32 | DType::I64 => {
-            within(-1 << (bits - 1)..1 << (bits - 1))
-        }
-        DType::F16 => real.map(|real| f16::from_f64(real).to_le_bytes().into()),
-        DType::F32 => real.map(|real| (real as f32).to_le_bytes().into()),
-        DType::F64 => real.map(|real| real.to_le_bytes().into()),
-        _ => None,
-    };
-    bytes.ok_or_else(|| {
+    let whole =
+        text.parse::<i64>().map(i128::from).or_else(|_| text.parse::<u64>().map(i128::from));
+    let number = whole.map(Number::Integer).ok().or_else(|| text.parse().ok().map(Number::Float));
+    let mut bytes = vec![0; dtype.size()];
+    number.is_some_and(|number| number.write(dtype, &mut bytes)).then_some(bytes).ok_or_else(|| {
         Fault::Unfit(format!(
             "is {dtype}, which cannot hold the fill {text:?}; give it its own, as --fill COLUMN=0"
         ))

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use gpufeed::{DType, Field};
+use gpufeed::Field;
+use gpufeed::internal::npy_header;
 
 /// Holds no file descriptor between writes, since a table may have more columns than a process may
 /// have descriptors. The header stays blank until `finish`, so an unfinished file never opens.
@@ -20,7 +21,7 @@ pub struct Npy {
 
 impl Npy {
     pub fn new(path: PathBuf, field: Field, buffer_limit: usize) -> Self {
-        let header_bytes = (header(&field, u64::MAX).len() + 1).next_multiple_of(64) as u64;
+        let header_bytes = header(&field, 0).len() as u64;
         Self { field, path, header_bytes, written_bytes: 0, buffer: Vec::new(), buffer_limit }
     }
 
@@ -67,11 +68,7 @@ impl Npy {
     /// Completes the file, moves it to `destination`, and returns its size.
     pub fn finish(mut self, destination: &Path) -> io::Result<u64> {
         let file = self.flush(&[])?;
-        let mut header = header(&self.field, self.rows());
-        header.resize(self.header_bytes as usize - 1, b' ');
-        header.push(b'\n');
-        header[8..10].copy_from_slice(&(self.header_bytes as u16 - 10).to_le_bytes());
-        file.write_all_at(&header, 0)?;
+        file.write_all_at(&header(&self.field, self.rows()), 0)?;
         file.sync_all()?;
         fs::rename(&self.path, destination)?;
         Ok(self.header_bytes + self.written_bytes)
@@ -82,22 +79,6 @@ impl Npy {
     }
 }
 
-/// Version 1.0, before its padding and with its length still 0.
 fn header(field: &Field, rows: u64) -> Vec<u8> {
-    use DType::*;
-    let kind = match field.dtype {
-        Bool => 'b',
-        U8 | U16 | U32 | U64 => 'u',
-        I8 | I16 | I32 | I64 => 'i',
-        Complex64 | Complex128 => 'c',
-        _ => 'f',
-    };
-    let size = field.dtype.size();
-    let order = if size == 1 { '|' } else { '<' };
-    let axes: Vec<_> = field.shape.iter().map(|axis| format!(" {axis}")).collect();
-    let text = format!(
-        "{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': ({rows},{}), }}",
-        axes.join(",")
-    );
-    [b"\x93NUMPY\x01\x00\x00\x00", text.as_bytes()].concat()
+    npy_header(field.dtype, &field.shape, rows, 64)
 }

@@ -28,6 +28,8 @@ pub struct Table<'a> {
     columns: IndexMap<String, Result<Column, String>>,
     /// The shards so far, each with its rows. The last is being read.
     shards: Vec<(PathBuf, u64)>,
+    /// Of all the shards that have ended.
+    rows: u64,
     notes: IndexSet<String>,
     pub left_out: Vec<LeftOut>,
     /// For images, one a row.
@@ -51,6 +53,7 @@ impl<'a> Table<'a> {
             scratch,
             columns: IndexMap::new(),
             shards: Vec::new(),
+            rows: 0,
             notes: IndexSet::new(),
             left_out: Vec::new(),
             file_names: Vec::new(),
@@ -90,9 +93,10 @@ impl<'a> Table<'a> {
         let names = distinct(names);
         let is_first = self.shards.is_empty();
         self.shards.push((path.to_owned(), 0));
+        let chosen: Option<HashSet<_>> = self.chosen().map(HashSet::from_iter);
         let is_chosen = |name: &&String| {
             let name = self.is_lengths(name).unwrap_or(name);
-            self.chosen().is_none_or(|chosen| chosen.contains(name))
+            chosen.as_ref().is_none_or(|chosen| chosen.contains(name))
         };
         let wanted: IndexSet<_> = names.iter().filter(is_chosen).collect();
         if is_first {
@@ -155,10 +159,10 @@ impl<'a> Table<'a> {
         let settings = self.settings;
         for (number, &name) in names.iter().enumerate() {
             let given = self.given.get(name).cloned().unwrap_or_default();
-            let fill = settings.fills.get(self.name.unwrap_or(name));
+            let fill = settings.fills.get(name);
             let column = Column {
                 name: name.clone(),
-                fills: (fill.cloned(), settings.fill_all.clone()),
+                fills: (fill.cloned(), settings.default_fill.clone()),
                 vocabulary: Vocabulary::new(given, settings.max_categories),
                 path: self.scratch.join(format!("{number}.column")),
                 buffer_limit: (BUFFER_BYTES / names.len()).min(1 << 18),
@@ -226,7 +230,7 @@ impl<'a> Table<'a> {
         if self.chosen().is_some() {
             return Ok(());
         }
-        let name = crate::error::shell_word(name);
+        let name = gpufeed::internal::shell_word(name);
         let reason =
             format!("is the row index that pandas adds; to keep it, list {name} in --columns");
         self.write(column, |_| Err(Fault::Unfit(reason)))
@@ -235,8 +239,8 @@ impl<'a> Table<'a> {
     /// Ends a shard that gave this many rows.
     pub fn end(&mut self, rows: u64) -> Result<()> {
         self.shards.last_mut().expect("the shard was begun").1 = rows;
-        let total = self.rows();
-        match self.columns.values().flatten().find(|column| column.rows() != total) {
+        self.rows += rows;
+        match self.columns.values().flatten().find(|column| column.rows() != self.rows) {
             None => Ok(()),
             Some(column) => Err(Error::file(
                 &self.shards[self.shards.len() - 1].0,
@@ -248,13 +252,9 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn rows(&self) -> u64 {
-        self.shards.iter().map(|(_, rows)| rows).sum()
-    }
-
     /// Moves the columns into `folder`, beside those that the summary already has.
     pub fn finish(self, folder: &Path, summary: &mut Summary) -> Result<()> {
-        let (rows, first) = (self.rows(), &self.shards[0].0);
+        let (rows, first) = (self.rows, &self.shards[0].0);
         if rows == 0 {
             return Err(Error::file(first, "has no rows; check what wrote it"));
         }

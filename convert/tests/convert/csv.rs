@@ -1,6 +1,7 @@
 //! Tables in text.
 
 use gpufeed::DType;
+use gpufeed_convert::Converter;
 
 use crate::{Bench, assert_left_out, assert_refused, column};
 
@@ -46,11 +47,12 @@ fn a_spreadsheets_habits_give_the_clean_files_result() {
 #[test]
 fn doubts_and_faults_are_refused_with_their_line() {
     let bench = Bench::new();
-    let cases: [(&[u8], &[&str]); 21] = [
+    let cases: [(&[u8], &[&str]); 22] = [
         (b"a;b\n1;1.250\n", &["\"1.250\" on line 2", "--decimal"]),
         (b"a;b\n1.5;1,5\n", &["decimal comma", "decimal point"]),
         (b"x\n1,5\n2,5\n", &["line 1", "--delimiter"]),
         (b"0,1\n5,6\n", &["line 1", "--header"]),
+        (b"0\n0.5\n1\n", &["line 1", "--header"]),
         (b"land,2019\nPeru,5\n", &["line 1", "--header"]),
         (b"a,b\r\n1,\"x\r\ny\"\r\n\r\n2,z\r\n3\r\n4,z\r\n", &["line 6 has 1 cells"]),
         (b"a,b\n1,x\n2,\"y\n3,z\n", &["line 3", "never closed"]),
@@ -164,4 +166,26 @@ fn limits_are_stated() {
     let summary = bench.csv("id,x\na,1\nb,2\nc,3\n").max_categories(2).run().unwrap();
     assert_left_out(&summary, "id", "--max-categories");
     assert_refused(bench.csv("1,".repeat(20_001)).run(), &["20001 columns"]);
+}
+
+#[test]
+fn guesses_that_could_lose_a_row_or_a_digit_are_told() {
+    let bench = Bench::new();
+    let notes = |text| bench.csv(text).run().unwrap().notes.concat();
+    assert!(notes("0,1\n0.5,2\n").contains("--header false"));
+    assert!(notes("id,x\n1.0,1\n9007199254740993,2\n").contains("\"id\" has fractions"));
+    let sparse = bench.csv("bob,,,,\nann,1,2,3,4\ncy,1,2,3,4\n").header(false);
+    assert_refused(sparse.run(), &["line 1", "--skip-lines 0"]);
+}
+
+#[test]
+fn settings_know_a_named_source_by_its_name() {
+    let bench = Bench::new();
+    let with = |converter: Converter, a, b| {
+        let (a, b) = (bench.write("a.csv", a), bench.write("b.csv", b));
+        converter.named_source("a", a).named_source("b", b).categories(["b"])
+    };
+    with(Converter::new(bench.path("train")), "v\nx\ny\n", "v\n7\n8\n").run().unwrap();
+    with(bench.converter(), "w\ny\n", "w\n8\n").vocabularies(bench.path("train")).run().unwrap();
+    assert_eq!(["a", "b"].map(|name| bench.values::<i64>(name)), [[1], [1]]);
 }

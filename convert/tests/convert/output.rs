@@ -22,6 +22,7 @@ fn a_folder_from_a_later_release_asks_for_an_upgrade() {
     let bench = Bench::new();
     bench.write("out/gpufeed.json", r#"{"version": 2}"#);
     assert_refused(Summary::read(bench.path("out")), &["version 2", "upgrade"]);
+    assert!(gpufeed::Dataset::open(bench.path("out")).unwrap_err().to_string().contains("upgrade"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn tfrecord_shards_share_one_vocabulary() {
 #[test]
 fn missing_features_take_their_fill() {
     let bench = Bench::new();
-    bench.fixture("records-*").fill_all(0).fill("gappy", -1).run().unwrap();
+    bench.fixture("records-*").default_fill(0).fill("gappy", -1).run().unwrap();
     assert_eq!(bench.values::<i64>("gappy"), [0, -1, 2, -1, 4, -1]);
     assert_eq!(bench.words("size")[..2], ["large", "-"]);
     bench.fixture("records-*").fill("size", "small").run().unwrap();
@@ -56,8 +56,14 @@ fn what_is_not_read_comes_with_the_way_forward() {
     for (bytes, words) in cases {
         assert_refused(bench.csv(bytes).run(), &[words]);
     }
-    assert_refused(bench.converter().source("gs://bucket/x-*.gz").run(), &["gcsfuse bucket"]);
-    assert_refused(bench.converter().source("s3://bucket/x.csv").run(), &["mount-s3 bucket"]);
+    assert_refused(
+        bench.converter().source("gs://bucket/x-*.gz").run(),
+        &["gcsfuse", "bucket mnt/bucket"],
+    );
+    assert_refused(
+        bench.converter().source("s3://bucket/x.csv").run(),
+        &["mount-s3", "bucket mnt/bucket"],
+    );
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn nulls_are_counted_and_become_nan_or_a_category_of_their_own() {
 fn fills_and_padding_keep_columns() {
     let bench = Bench::new();
     let converter = bench.fixture("mixed.parquet").pad("ragged", 3).fill("ragged", 9);
-    converter.fill_all(-1).fill("size", "medium").run().unwrap();
+    converter.default_fill(-1).fill("size", "medium").run().unwrap();
     assert_eq!(bench.values::<i64>("gappy"), [0, 1, -1, 3, 4, 5]);
     assert_eq!(bench.values::<f64>("real")[1], -1.0);
     assert_eq!(bench.words("size")[2], "medium");

@@ -230,8 +230,7 @@ impl FileReport {
                     .tell_by(
                         "the program fails with CUDA error 200, \"device kernel image is invalid\"",
                     )
-                    .fix("rebuild with nvcc --compress-mode=speed")
-                    .fix("install driver 550.54.14 or later"),
+                    .fix_all(advice::ZSTD_FIXES),
             );
         }
         findings

@@ -95,8 +95,7 @@ pub fn explain(log: &Log) -> Vec<Finding> {
             "the code is compressed in a way that drivers before 550 cannot read",
         )
         .tell_by("nvidia-smi shows a driver before 550, and `gpufeed doctor FILE` reports zstd")
-        .fix("rebuild with nvcc --compress-mode=speed")
-        .fix("install driver 550.54.14 or later");
+        .fix_all(advice::ZSTD_FIXES);
         let damaged = Finding::error(
             Code::InvalidImage,
             "the file or cached kernel is damaged, or came from a newer major version of CUDA",

@@ -13,8 +13,8 @@ pub const PREALLOCATION_FIXES: [&str; 2] = [
 
 impl Usage {
     pub fn findings(&self) -> Vec<Finding> {
-        let visible =
-            self.holders.iter().filter_map(|holder| Some((holder, holder.process.as_ref()?)));
+        let others = self.holders.iter().filter(|holder| holder.pid != std::process::id());
+        let visible = others.filter_map(|holder| Some((holder, holder.process.as_ref()?)));
         let mut findings: Vec<_> =
             visible.flat_map(|(holder, process)| self.judge(holder, process)).collect();
         if self.hides_much() {

@@ -8,13 +8,14 @@ use half::{bf16, f16};
 use crate::DType;
 
 #[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
 pub enum Number {
     Integer(i128),
     Float(f64),
 }
 
 impl Number {
-    pub const ZERO: Self = Self::Integer(0);
+    pub(crate) const ZERO: Self = Self::Integer(0);
 
     /// Reads one element. Of a complex number it reads the real part.
     #[inline]

@@ -15,6 +15,7 @@ mod sniff;
 mod tfrecord;
 pub mod tokens;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,11 +38,21 @@ pub struct Request<'a> {
     pub is_named: bool,
     /// The paths or the glob, as the user gave them.
     pub typed: &'a [PathBuf],
+    advice: OnceCell<String>,
 }
 
-impl Request<'_> {
-    fn convert_advice(&self) -> String {
-        convert_advice(self.typed)
+impl<'a> Request<'a> {
+    pub fn new(
+        options: &'a OpenOptions,
+        name: &'a str,
+        is_named: bool,
+        typed: &'a [PathBuf],
+    ) -> Self {
+        Self { options, name, is_named, typed, advice: OnceCell::new() }
+    }
+
+    fn convert_advice(&self) -> &str {
+        self.advice.get_or_init(|| convert_advice(self.typed))
     }
 }
 

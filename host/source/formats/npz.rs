@@ -28,12 +28,12 @@ pub fn arrays(file: &Arc<MappedFile>, request: &Request) -> Result<Vec<Array>> {
     }
     let (mut arrays, mut stored) = (Vec::new(), 0);
     let compressed =
-        format!("is compressed, and cannot be read in place; {}", request.convert_advice());
+        || format!("is compressed, and cannot be read in place; {}", request.convert_advice());
     for index in 0..archive.len() {
         let member = archive.by_index_raw(index).map_err(|cause| damaged(file, cause))?;
         let Some(name) = member.name().strip_suffix(".npy") else { continue };
         if member.compression() != CompressionMethod::Stored {
-            arrays.push(Array::unusable(name, &compressed));
+            arrays.push(Array::unusable(name, compressed()));
             continue;
         }
         let start = member.data_start() as usize;
@@ -47,5 +47,5 @@ pub fn arrays(file: &Arc<MappedFile>, request: &Request) -> Result<Vec<Array>> {
         arrays.extend(npy::arrays(file, within, name, &format!("{name}."))?);
         stored += 1;
     }
-    if stored == 0 { refuse(&compressed) } else { Ok(arrays) }
+    if stored == 0 { refuse(&compressed()) } else { Ok(arrays) }
 }

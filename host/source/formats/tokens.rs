@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::arrays::{Array, Layout};
 use super::{Request, damaged};
+use crate::source::paths::convert_advice;
 use crate::source::table::Table;
 use crate::source::{MappedFile, Run, Runs, Storage, Stored};
 use crate::{DType, Error, Field, Result};
@@ -98,6 +99,13 @@ pub fn cut(table: Table, seq_len: usize, path: &Path) -> Result<Table> {
         );
         return Err(Error::file(path, problem));
     };
+    if runs.all().len() > runs.files().len() {
+        let problem = format!(
+            "holds its tokens in several record batches, and `seq_len` would lose the end of each; {}",
+            convert_advice(&[path.to_owned()])
+        );
+        return Err(Error::file(path, problem));
+    }
     let field = |name| Field::new(name, column.field.dtype, [seq_len]);
     if field("inputs").problem().is_some() {
         return Err(Error::setting(

@@ -98,7 +98,7 @@ impl Layout {
                 has_header(path, rows, comment.as_ref().and_then(|rows| rows.first()), settings)?
             }
         };
-        if let Some(title) = above.last().filter(|_| !has_header && settings.header.is_none()) {
+        if let Some(title) = above.last().filter(|_| !has_header) {
             return Err(Error::file(
                 path,
                 format!(
@@ -231,7 +231,7 @@ fn has_header(
         // pandas numbers the columns of an array, but a row of integers could be 0, 1, 2 too.
         let is_whole = |cell: &str| cell.parse::<i128>().is_ok();
         let all_whole = below.iter().all(|row| row.filled().all(is_whole));
-        (first.cells[0].is_empty() || !all_whole).then_some(true)
+        (first.cells[0].is_empty() || !all_whole && first.cells.len() > 1).then_some(true)
     } else if words().all(|word| recurs(&word)) {
         // pandas leaves the cell above its index blank, whatever the columns' names are.
         let may_head_index = first.cells[0].is_empty() && under(0).all(|cell| !cell.is_empty());

@@ -25,8 +25,13 @@ const REPORT_BYTES: usize = 1 << 18;
 
 pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()> {
     let settings = table.settings;
-    let layouts: Vec<_> =
+    let mut layouts: Vec<_> =
         shards.iter().map(|shard| Layout::find(shard, settings)).collect::<Result<_>>()?;
+    for layout in &mut layouts {
+        if let (Some(given), [name]) = (table.name, &mut layout.names[..]) {
+            *name = given.to_owned();
+        }
+    }
     // Shards may order their columns differently. A name that is repeated counts up.
     let mut tallies = IndexMap::<(&str, usize), Tally>::new();
     let mut places = Vec::new();
@@ -75,6 +80,9 @@ pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()
                 if holds == Ok(Holds::Categories) && !is_text(name) {
                     doubts.extend(types::doubt(name, &tallies[place]));
                 }
+                if holds == Ok(Holds::Numbers(DType::F64)) {
+                    doubts.extend(types::rounding(name, &tallies[place], mark));
+                }
                 column.declare(holds.map_err(Fault::Unfit)?, &[])
             })?;
         }
@@ -96,8 +104,11 @@ fn note(shard: &Shard, layout: &Layout, blank_rows: u64, table: &mut Table) {
     if let Some(title) = &layout.title {
         table.note(format!("text above the table was passed over, from {}", excerpt(title)));
     }
-    if !layout.has_header {
+    if !layout.has_header && table.name.is_none() {
         table.note("there is no header, so the columns are numbered from column_0");
+    }
+    if layout.names[0] == "0" && table.settings.header.is_none() {
+        table.note("the first row counts up from 0, so it was taken for the header that pandas gives an array; if it holds values, give --header false");
     }
     if blank_rows > 0 {
         table.note(format!("rows of empty cells were passed over: {blank_rows} in {path}"));

@@ -1,10 +1,11 @@
 //! Settling each column's type, once every cell has been seen.
 
 use gpufeed::DType;
+use gpufeed::internal::shell_word;
 
 use super::cells::{Example, Tally};
 use super::layout::Layout;
-use crate::error::{excerpt, shell_word};
+use crate::error::excerpt;
 use crate::read::Shard;
 use crate::write::Holds;
 use crate::{Converter, Error, Result};
@@ -125,6 +126,16 @@ pub fn doubt(name: &str, tally: &Tally) -> Option<String> {
     (tally.numbers > 0).then(|| {
         format!(
             "column {name:?} has numbers but more words, such as {word}, so it became categories; if the words mark gaps, give --missing"
+        )
+    })
+}
+
+/// A note on a column of floats that has integers which a float cannot hold.
+pub fn rounding(name: &str, tally: &Tally, mark: char) -> Option<String> {
+    (!tally.readings[usize::from(mark == MARKS[1])].fits_f64()).then(|| {
+        format!(
+            "column {name:?} has fractions, so its integers past 2^53 were rounded; if they are ids, give --categories {}",
+            shell_word(name)
         )
     })
 }

@@ -24,13 +24,9 @@ fn run() -> gpufeed::Result<()> {
     use Argument::{Float, Input, Int, Output, Rows};
     // SAFETY: given this width, the kernel stays within the batch's rows.
     let kernel = unsafe {
-        CustomKernel::new(PTX, "slopes", DType::I16, DType::F32, [WIDTH - 1]).arguments([
-            Input,
-            Output,
-            Rows,
-            Int(WIDTH as i64),
-            Float(GAIN.into()),
-        ])
+        CustomKernel::new(PTX, "slopes", DType::I16, DType::F32, [WIDTH - 1])
+            .input_shape([WIDTH])
+            .arguments([Input, Output, Rows, Int(WIDTH as i64), Float(GAIN.into())])
     };
     let mut loader = Loader::builder(&data, 64)
         .transform("x", [Transform::custom(kernel.cpu_twin(slopes))])

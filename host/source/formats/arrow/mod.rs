@@ -115,7 +115,7 @@ fn shard<'a>(file: &'a Arc<MappedFile>, request: &Request) -> Result<Vec<Column<
                 );
             }
         } else if wanted(name) || !has_wanted {
-            let (numeric, mut chunks) = (types::numeric(field, &convert), Vec::new());
+            let (numeric, mut chunks) = (types::numeric(field, convert), Vec::new());
             for (batch, body) in contents.batches.iter().filter(|(batch, _)| batch.length() != 0) {
                 let Ok(numeric) = &numeric else { break };
                 let extra = batch.variadicBufferCounts().into_iter().flatten().take(before.views);

@@ -1,6 +1,6 @@
 //! Choosing how each column is read.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -68,24 +68,26 @@ pub struct Circumstances {
     pub readers: u64,
 }
 
-/// The bytes of files that the dataset's rows span. Bytes that columns share count for the first.
-pub fn file_bytes(data: &Dataset, column: &Stored) -> u64 {
-    let mut earlier = data.columns.iter().take_while(|other| !std::ptr::eq(&***other, column));
-    if earlier.any(|other| share_bytes(other, column)) {
-        return 0;
-    }
-    column.file_bytes(data.subset.span(0..data.len()))
-}
-
-/// As the features of records, the fields of structures, and inputs and targets do.
-fn share_bytes(one: &Stored, other: &Stored) -> bool {
-    if let Some((one, other)) = one.runs().zip(other.runs()) {
-        let (one, other) = (one.cycling(0), other.cycling(0));
-        return one.offset_bytes.abs_diff(other.offset_bytes) < one.stride_bytes
-            && one.stride_bytes == other.stride_bytes
-            && one.backing.is(&other.backing);
-    }
-    one.decoder().zip(other.decoder()).is_some_and(|(one, other)| Arc::ptr_eq(one, other))
+/// For each column, the bytes of files that the dataset's rows span. The features of records, the
+/// fields of structures, and inputs and targets share their bytes, which count for the first.
+pub fn file_bytes(data: &Dataset) -> Vec<u64> {
+    let (mut decoders, mut starts) = (HashSet::new(), BTreeSet::new());
+    let mut is_shared = |column: &Stored| {
+        if let Some(decoder) = column.decoder() {
+            return !decoders.insert(Arc::as_ptr(decoder).cast::<()>());
+        }
+        let Some(run) = column.runs().map(|runs| runs.cycling(0)) else { return false };
+        let (start, stride) = (run.offset_bytes, run.stride_bytes.max(1));
+        let at = |offset| (run.backing.bytes().as_ptr(), stride, offset);
+        let within_a_row = at((start + 1).saturating_sub(stride))..at(start + stride);
+        let is_shared = starts.range(within_a_row).next().is_some();
+        starts.insert(at(start));
+        is_shared
+    };
+    let rows = data.subset.span(0..data.len());
+    let own =
+        |column: &Arc<Stored>| if is_shared(column) { 0 } else { column.file_bytes(rows.clone()) };
+    data.columns.iter().map(own).collect()
 }
 
 /// Settles `Io::Auto`, and how each column is read.
@@ -112,9 +114,7 @@ pub fn choose(data: &Dataset, asked: Io, given: &Circumstances) -> Result<(Io, V
     };
 
     // Reading a narrow column whole saves a seek for each block, but every rank then reads all of it.
-    let mut allowance = data.columns.iter().map(|column| file_bytes(data, column)).sum::<u64>()
-        / given.readers
-        / 20;
+    let mut allowance = file_bytes(data).iter().sum::<u64>() / given.readers / 20;
     let widest = data.columns.iter().map(|column| piece_bytes(column)).max();
     let mut access = |column: &Stored| {
         let bytes = column.file_bytes(data.subset.span(0..data.len()));

@@ -89,6 +89,8 @@ pub enum Strategy {
 pub struct Blueprint {
     pub plan: Plan,
     pub data: Dataset,
+    /// What [`access::file_bytes`] gives.
+    pub column_file_bytes: Vec<u64>,
     pub order: Order,
     pub schedule: Schedule,
     pub recipes: Vec<Recipe>,
@@ -123,8 +125,8 @@ impl Blueprint {
 
         let roomy = available_memory() / 4 * 3;
         let limit = settings.memory_limit.unwrap_or(roomy);
-        let file_bytes: u64 =
-            data.columns.iter().map(|column| access::file_bytes(data, column)).sum();
+        let column_file_bytes = access::file_bytes(data);
+        let file_bytes: u64 = column_file_bytes.iter().sum();
         let in_ram = data
             .columns
             .iter()
@@ -239,6 +241,7 @@ impl Blueprint {
             mode: settings.mode,
             plan,
             data: data.clone(),
+            column_file_bytes,
             order,
             schedule,
             recipes,

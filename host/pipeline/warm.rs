@@ -3,24 +3,21 @@
 use std::ops::Range;
 
 use super::Access;
-use super::access::file_bytes;
 use super::engine::Shared;
 use super::plan::{Blueprint, Strategy};
 use crate::order::{Cursor, Cuts};
-use crate::source::{MappedFile, Stored};
+use crate::source::MappedFile;
 use crate::system::{self, Advice, HUGE_PAGE};
 
 pub fn advise_maps(blueprint: &Blueprint) {
-    for (column, plan) in blueprint.data.columns.iter().zip(&blueprint.plan.columns) {
-        if matches!(plan.access, Access::Map | Access::Decoded) && is_first(blueprint, column) {
-            column.files().for_each(|file| file.expect_resident(blueprint.plan.mapped_bytes > 0));
+    let Blueprint { data, plan, column_file_bytes, .. } = blueprint;
+    for ((column, own), &bytes) in data.columns.iter().zip(&plan.columns).zip(column_file_bytes) {
+        // An earlier column's decoder may read the same files.
+        let is_first = column.decoder().is_none() || bytes > 0;
+        if matches!(own.access, Access::Map | Access::Decoded) && is_first {
+            column.files().for_each(|file| file.expect_resident(plan.mapped_bytes > 0));
         }
     }
-}
-
-/// False for a column whose files an earlier one's decoder reads too.
-fn is_first(blueprint: &Blueprint, column: &Stored) -> bool {
-    column.decoder().is_none() || file_bytes(&blueprint.data, column) > 0
 }
 
 /// Whether a column will be visited at random with nobody reading ahead for it.
@@ -54,14 +51,15 @@ pub fn run(shared: &Shared, start: Cursor) {
 
 fn load(shared: &Shared, rows: Range<u64>) {
     let blueprint = &*shared.blueprint;
-    for (column, plan) in blueprint.data.columns.iter().zip(&blueprint.plan.columns) {
+    let columns = blueprint.data.columns.iter().zip(&blueprint.plan.columns);
+    for ((column, plan), &bytes) in columns.zip(&blueprint.column_file_bytes) {
         if !is_wanted(blueprint, plan.access) {
             continue;
         }
         let Some(runs) = column.runs() else {
             // Whole files are loaded only if most of their bytes are wanted.
             let whole: usize = column.files().map(|file| file.bytes().len()).sum();
-            if file_bytes(&blueprint.data, column) > whole as u64 / 2 {
+            if bytes > whole as u64 / 2 {
                 column.files().for_each(|file| load_bytes(shared, file, 0..file.bytes().len()));
             }
             continue;

@@ -24,7 +24,7 @@ use crate::{Error, Result};
 const BATCH_VALUES: u64 = 1 << 19;
 const MAX_SCHEMA_BYTES: u64 = 64 << 20;
 
-/// Reads one column after another, so that memory does not grow with the table's width.
+/// Reads one column after another, or a few short ones together, so that memory does not grow with the table's width.
 pub fn parquet(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
     const FORMAT: &str = "Parquet";
     let file = File::open(file).map_err(Error::io(path))?;
@@ -42,22 +42,26 @@ pub fn parquet(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -
     }
     let total: u64 = weights.iter().fold(0, |total, &weight| total.saturating_add(weight));
     let mut before = 0_u64;
-    for own in leaves.chunk_by(|a, b| a.root == b.root) {
-        let (root, weight) = (own[0].root, weights[own[0].root]);
+    for own in passes(&leaves, &weights, table) {
+        let by_root = || own.chunk_by(|a, b| a.root == b.root);
+        let roots = || by_root().map(|leaves| leaves[0].root);
+        let weight: u64 = roots().map(|root| weights[root]).sum();
         let is_wanted = |table: &Table| own.iter().any(|leaf| table.wants(leaf.column));
         if is_wanted(table) {
             let batch_rows = (BATCH_VALUES / (weight / rows.max(1)).max(1)).clamp(1, 1 << 16);
             let file = file.try_clone().map_err(Error::io(path))?;
             let builder =
                 ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
-                    .with_projection(ProjectionMask::roots(schema, [root]))
+                    .with_projection(ProjectionMask::roots(schema, roots()))
                     .with_batch_size(batch_rows as usize);
             let mut reader = decoding(path, FORMAT, || builder.build())?;
             let mut done = 0;
             while is_wanted(table)
                 && let Some(batch) = decoding(path, FORMAT, || reader.next().transpose())?
             {
-                own.iter().try_for_each(|leaf| leaf.write(batch.column(0), done, table))?;
+                for (leaves, array) in by_root().zip(batch.columns()) {
+                    leaves.iter().try_for_each(|leaf| leaf.write(array, done, table))?;
+                }
                 done += batch.num_rows() as u64;
                 let share = (weight as f64 * done as f64 / rows as f64) as u64;
                 meter.reach(before.saturating_add(share), total)?;
@@ -66,6 +70,25 @@ pub fn parquet(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -
         before = before.saturating_add(weight);
     }
     table.end(rows)
+}
+
+/// The leaves that are read together. Starting a pass takes time for every column of the file.
+fn passes<'a>(leaves: &'a [Leaf], weights: &[u64], table: &Table) -> Vec<&'a [Leaf]> {
+    const MOST_TOGETHER: u64 = 256;
+    let (mut passes, mut rest) = (Vec::new(), leaves);
+    while let Some(first) = rest.first() {
+        let mut room = BATCH_VALUES;
+        let fits = |own: &&[Leaf]| {
+            // A column that is not wanted is never decoded, so it is a pass by itself.
+            let is_wanted = own.iter().any(|leaf| table.wants(leaf.column));
+            let weight = weights[own[0].root].max(BATCH_VALUES / MOST_TOGETHER);
+            room = if is_wanted { room.saturating_sub(weight) } else { 0 };
+            room > 0 || own[0].root == first.root
+        };
+        let len = rest.chunk_by(|a, b| a.root == b.root).take_while(fits).map(<[_]>::len).sum();
+        passes.extend(rest.split_off(..len));
+    }
+    passes
 }
 
 pub fn ipc_file(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {

@@ -137,7 +137,7 @@ fn copy(
     let row_bytes: usize = data.fields().map(|field| field.row_bytes()).sum();
     let batch_rows = (BATCH_BYTES / row_bytes).clamp(1, data.len() as usize);
     let loader = Loader::builder(data, batch_rows).device(Device::Cpu).io(Io::Read);
-    let mut loader = loader.rank(0).world_size(1).prefetch(2).build()?;
+    let mut loader = loader.block_rows(batch_rows as u64).prefetch(2).build()?;
     let mut rows = 0;
     for batch in &mut loader {
         let batch = batch?;

@@ -131,6 +131,11 @@ impl MappedFile {
         }
     }
 
+    /// Unmaps the pages that reading a header brought in, which over many shards would add up.
+    pub fn release_all(&self) {
+        self.release(0..self.map.len());
+    }
+
     /// Unmaps a range's pages, with the neighbours that a fault may have mapped beside them.
     pub fn release(&self, bytes: Range<usize>) {
         let start = bytes.start - bytes.start % HUGE_PAGE;

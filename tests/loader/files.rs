@@ -44,6 +44,17 @@ fn shards_are_taken_in_natural_order_and_may_be_empty() {
 }
 
 #[test]
+fn opening_shards_leaves_none_of_their_pages_mapped() {
+    let (_data, folder) = numbered_files(&[50; 20], 100);
+    let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
+    let name = folder.path().file_name().unwrap().to_str().unwrap();
+    let own = maps.split(name).skip(1);
+    let resident = own.map(|map| map.split_whitespace().skip_while(|&word| word != "Rss:").nth(1));
+    let resident: Vec<_> = resident.collect();
+    assert!(resident.len() >= 20 && resident.iter().all(|&kib| kib == Some("0")), "{resident:?}");
+}
+
+#[test]
 fn a_glob_enters_a_hidden_folder_only_by_its_name() {
     let folder = folder();
     for (name, rows) in [("shards", 2), (".ipynb_checkpoints", 3)] {

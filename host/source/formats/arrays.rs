@@ -155,6 +155,7 @@ pub fn table(
     let wanted = request.options.wanted();
     let read = |file| {
         let mut arrays = read(file)?;
+        file.release_all();
         // With none of the wanted ones there, all are kept so that the error can list them.
         if arrays.iter().any(|array| wanted(&array.name)) {
             arrays.retain(|array| wanted(&array.name));

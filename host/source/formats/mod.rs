@@ -109,6 +109,7 @@ fn shards(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<Mappe
             return Err(Error::file(&path, problem));
         }
         let own = sniff::format(&file, request)?;
+        file.release_all();
         let first = *format.get_or_insert(own);
         if own != first {
             let problem = format!(

@@ -61,6 +61,7 @@ pub fn open(files: &[Arc<MappedFile>], request: &Request) -> Result<Table> {
         {
             return differs(format!("has the column {name:?}, which {} lacks", first.display()));
         }
+        file.release_all();
     }
     let mut table = Table::default();
     if !columns.is_empty()

@@ -55,6 +55,21 @@ fn opening_shards_leaves_none_of_their_pages_mapped() {
 }
 
 #[test]
+fn a_header_may_nest_five_structures_and_is_refused_at_once_past_that() {
+    let folder = folder();
+    let open = |descr: &str| {
+        let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': (1,)}}");
+        Dataset::open(save(&folder, "x.npy", npy_with_header(&header, &[0; 2])))
+    };
+    let nested =
+        |levels| format!("{}'|u1', (2,){}", "[('a (\\'[', ".repeat(levels), ")]".repeat(levels));
+    assert_eq!(open(&nested(5)).unwrap().len(), 1);
+    for descr in [nested(6), "{".repeat(80), "(".repeat(50_000)] {
+        assert_refused(open(&descr), &["x.npy", "nested too deeply"]);
+    }
+}
+
+#[test]
 fn a_glob_enters_a_hidden_folder_only_by_its_name() {
     let folder = folder();
     for (name, rows) in [("shards", 2), (".ipynb_checkpoints", 3)] {

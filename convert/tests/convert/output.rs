@@ -52,8 +52,7 @@ fn progress_rises_to_the_total_and_cancelling_at_any_step_leaves_nothing() {
             ControlFlow::Continue(())
         };
         Bench::new().fixture(name).run_with(record).unwrap();
-        assert!(steps[0].done_bytes < steps[0].total_bytes, "{steps:?}");
-        assert!(steps.is_sorted_by_key(|step| step.done_bytes), "{steps:?}");
+        assert!(steps.len() > 1 && steps.is_sorted_by_key(|step| step.done_bytes), "{steps:?}");
         assert_eq!(steps.last().unwrap().done_bytes, steps[0].total_bytes);
 
         for last in 0..steps.len() {

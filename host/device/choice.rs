@@ -127,7 +127,7 @@ impl Opened {
         if let Some(gpu) = &self.gpu {
             return Ok(Arc::new(super::cuda::Cuda::new(gpu, recipes, batch_rows, pinned)?));
         }
-        Ok(Arc::new(cpu::Cpu::new(recipes)?))
+        Ok(Arc::new(cpu::Cpu::new(recipes, batch_rows)?))
     }
 }
 

@@ -5,6 +5,7 @@ use std::slice;
 use gpufeed_kernels::Element;
 
 use super::Rows;
+use super::streaming::Appender;
 
 const LINE: usize = 64;
 /// After this much of a row, the hardware's prefetcher has taken over.
@@ -63,6 +64,8 @@ pub struct Target<'a> {
     pub row_bytes: usize,
     /// From the start of one row to the start of the next.
     pub pitch_bytes: usize,
+    /// With this, each row is mapped here and then streamed past the cache. The rows must be adjacent.
+    pub scratch: Option<&'a mut [u8]>,
 }
 
 /// Maps equally long rows.
@@ -91,11 +94,10 @@ pub fn vectorised(work: impl FnOnce()) {
 #[inline(always)]
 fn visit<M: RowMap>(map: &M, rows: Rows, target: Target) {
     let Some(row_bytes) = rows.bytes.first().map(|row| row.len()) else { return };
-    // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value.
-    let (unaligned, out, _) = unsafe { target.bytes.align_to_mut::<M::Delivered>() };
-    assert!(unaligned.is_empty());
-    let [row_len, pitch] =
-        [target.row_bytes, target.pitch_bytes].map(|bytes| bytes / size_of::<M::Delivered>());
+    let (out, pitch_bytes, mut appender) = match target.scratch {
+        Some(scratch) => (scratch, 0, Some(Appender::new(target.bytes))),
+        None => (target.bytes, target.pitch_bytes, None),
+    };
 
     let ahead = ROWS_AHEAD.min(LINES_AHEAD / row_bytes.min(PREFETCH_BYTES).div_ceil(LINE));
     rows.bytes.iter().take(ahead).for_each(|row| prefetch(row));
@@ -103,11 +105,18 @@ fn visit<M: RowMap>(map: &M, rows: Rows, target: Target) {
         if let Some(coming) = rows.bytes.get(index + ahead) {
             prefetch(coming);
         }
+        let out = &mut out[index * pitch_bytes..][..target.row_bytes];
+        // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value.
+        let (unaligned, values, _) = unsafe { out.align_to_mut::<M::Delivered>() };
+        assert!(unaligned.is_empty());
         // SAFETY: as above, and `Unaligned` has an alignment of 1.
         let row = unsafe {
             slice::from_raw_parts(row.as_ptr().cast(), row.len() / size_of::<M::Stored>())
         };
-        map.map(row, &mut out[index * pitch..][..row_len], || rows.key(index));
+        map.map(row, values, || rows.key(index));
+        if let Some(appender) = &mut appender {
+            appender.append(out);
+        }
     }
 }
 

@@ -6,6 +6,8 @@ mod cpu;
 pub(crate) mod cuda;
 #[allow(unsafe_code)]
 mod gather;
+#[allow(unsafe_code)]
+mod streaming;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -13,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use choice::{Device, DeviceInfo};
 pub(crate) use choice::{Opened, open};
 use cpu::HostBuffer;
+pub(crate) use cpu::scratch_bytes;
 
 use crate::Result;
 use crate::order::permutation::derive;

@@ -206,7 +206,7 @@ impl Blueprint {
             },
         };
         let (pool_limit, pool_setting) = match free_on_gpu {
-            None => (room - window_bytes, "memory_limit"),
+            None => (room - window_bytes - ring.scratch, "memory_limit"),
             Some(free) => (
                 settings.device_memory_limit.unwrap_or(ring.device.max(free / 4)) - ring.staging,
                 "device_memory_limit",

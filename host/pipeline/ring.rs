@@ -1,7 +1,7 @@
 //! The memory that batches take on their way to the consumer.
 
 use crate::Field;
-use crate::device::{SLOTS_PER_THREAD, padded_bytes};
+use crate::device::{SLOTS_PER_THREAD, padded_bytes, scratch_bytes};
 use crate::transform::{Operation, Part, Recipe};
 
 /// The padded bytes of one column of a batch.
@@ -17,6 +17,8 @@ pub struct Ring {
     pub batches: u64,
     pub pinned: u64,
     pub staging: u64,
+    /// On the CPU, for the rows that threads put together before streaming them out.
+    pub scratch: u64,
     pub host: u64,
     pub device: u64,
 }
@@ -47,7 +49,10 @@ impl Ring {
             &mut parts.filter(|part| !matches!(part.operation, Operation::Copy)).map(slot_bytes),
             slots,
         );
-        let (host, device) = if on_gpu { (pinned, batches + staging) } else { (batches, 0) };
-        Self { prefetch, threads, batches, pinned, staging, host, device }
+        let scratch = recipes.iter().map(|recipe| scratch_bytes(recipe, batch_rows)).max();
+        let scratch = if on_gpu { 0 } else { (scratch.unwrap_or(0) * threads) as u64 };
+        let (host, device) =
+            if on_gpu { (pinned, batches + staging) } else { (batches + scratch, 0) };
+        Self { prefetch, threads, batches, pinned, staging, scratch, host, device }
     }
 }

@@ -128,3 +128,29 @@ fn nan_survives_all_but_its_fill() {
     assert_refused(through(&data, [Transform::clip(1.0, 0.0)]), &["min is above"]);
     assert_refused(through(&data, vec![Transform::log1p(); 9]), &["9 steps", "limit of 8"]);
 }
+
+/// A thread writes its 8th to 14th large batches past the cache.
+#[test]
+fn batches_written_past_the_cache_equal_small_ones() {
+    use Transform as T;
+    let image = vec![T::random_crop([32, 32], 4), T::channels_first(), T::normalize(3.0, 2.0)];
+    for (dtype, shape, chain) in [
+        (DType::F32, &[3076][..], vec![]),
+        (DType::U16, &[1538], vec![T::cast(DType::I64)]),
+        (DType::U8, &[3075], vec![T::normalize(3.0, 2.0)]),
+        (DType::U8, &[32, 32, 3], image),
+    ] {
+        let (data, _) = column(dtype, 400, shape);
+        let [mut large, mut small] = [350, 50].map(|batch_size| {
+            let builder = on_cpu(&data, batch_size).transform("x", chain.clone());
+            builder.shuffle(true).threads(1).build().unwrap()
+        });
+        for epoch in 0..6 {
+            let [large, small] = [&mut large, &mut small].map(|loader| {
+                let bytes = loader.iter().map(|batch| batch.unwrap()["x"].to_bytes().unwrap());
+                bytes.collect::<Vec<_>>().concat()
+            });
+            assert!(large.len() > 4 << 20 && large == small, "{dtype} {shape:?}, epoch {epoch}");
+        }
+    }
+}

@@ -11,8 +11,8 @@ use crate::device::gather::{Bytes, RowMap, Target, Unaligned, gather};
 use crate::transform::{Arithmetic, Custom, OneHot, Operation, Part};
 use crate::{DType, Error, Result};
 
-/// Maps rows into a buffer, given the bytes from one delivered row to the next.
-pub type Gather = Box<dyn Fn(Rows, &mut [u8], usize) -> Result<()> + Send + Sync>;
+/// Maps rows into a buffer.
+pub type Gather = Box<dyn Fn(Rows, Target) -> Result<()> + Send + Sync>;
 
 /// Evaluates `$body` with `$name` standing for the Rust type of `$dtype`.
 macro_rules! with_type {
@@ -29,17 +29,16 @@ macro_rules! with_type {
 
 pub fn compile(part: &Part) -> Result<Gather> {
     use DType as D;
-    let (stored, delivered, row_bytes) =
-        (part.input.dtype, part.output.dtype, part.output.row_bytes());
+    let (stored, delivered) = (part.input.dtype, part.output.dtype);
     Ok(match &part.operation {
-        Operation::Copy => boxed(Bytes, row_bytes),
+        Operation::Copy => boxed(Bytes),
         Operation::Widen => with_type!(
             stored,
             { D::Bool => Bool, D::U8 => u8, D::I8 => i8, D::U16 => u16, D::I16 => i16, D::U32 => u32, D::I32 => i32 },
             S => with_type!(
                 delivered,
                 { D::U8 | D::I8 => i8, D::U16 | D::I16 => i16, D::U32 | D::I32 => i32, D::U64 | D::I64 => i64 },
-                T => boxed(Widen::<S, T>(PhantomData), row_bytes)
+                T => boxed(Widen::<S, T>(PhantomData))
             )
         ),
         Operation::Convert(arithmetic) => with_type!(
@@ -52,16 +51,16 @@ pub fn compile(part: &Part) -> Result<Gather> {
                 delivered,
                 { D::F16 => F16, D::Bf16 => Bf16, D::F32 => f32, D::F64 => f64 },
                 T => if const { S::WIDE || T::WIDE } {
-                    convert::<S, f64, T>(arithmetic, row_bytes)
+                    convert::<S, f64, T>(arithmetic)
                 } else {
-                    convert::<S, f32, T>(arithmetic, row_bytes)
+                    convert::<S, f32, T>(arithmetic)
                 }
             )
         ),
         Operation::Image(image, arithmetic) => {
             macro_rules! pixels {
                 ($stored:ty, $delivered:ty) => {
-                    boxed(Pixels::<$stored, $delivered>::new(image, arithmetic), row_bytes)
+                    boxed(Pixels::<$stored, $delivered>::new(image, arithmetic))
                 };
             }
             match delivered {
@@ -76,23 +75,23 @@ pub fn compile(part: &Part) -> Result<Gather> {
                 ),
             }
         }
-        Operation::OneHot(one_hot) => encoder(one_hot.clone(), delivered, row_bytes),
-        Operation::Custom(custom) => twin(custom, &part.input.name, row_bytes)?,
+        Operation::OneHot(one_hot) => encoder(one_hot.clone(), delivered),
+        Operation::Custom(custom) => twin(custom, &part.input.name)?,
     })
 }
 
-fn boxed(map: impl RowMap, row_bytes: usize) -> Gather {
-    Box::new(move |rows, bytes, pitch_bytes| {
-        gather(&map, rows, Target { bytes, row_bytes, pitch_bytes });
+fn boxed(map: impl RowMap) -> Gather {
+    Box::new(move |rows, target| {
+        gather(&map, rows, target);
         Ok(())
     })
 }
 
-fn convert<S: Element, R: Real, T: Delivered>(arithmetic: &Arithmetic, row_bytes: usize) -> Gather {
+fn convert<S: Element, R: Real, T: Delivered>(arithmetic: &Arithmetic) -> Gather {
     let constants = Constants::<R>::new(arithmetic);
     match arithmetic.ops[..] {
-        [(Op::Affine, _)] => boxed(Affine::<S, R, T>(constants, PhantomData), row_bytes),
-        _ => boxed(Chain::<S, R, T>(constants, PhantomData), row_bytes),
+        [(Op::Affine, _)] => boxed(Affine::<S, R, T>(constants, PhantomData)),
+        _ => boxed(Chain::<S, R, T>(constants, PhantomData)),
     }
 }
 
@@ -112,10 +111,9 @@ impl<S: Integer, T: Integer> RowMap for Widen<S, T> {
 
 /// For work that can fail, a row at a time. `each` is also given the row's number.
 fn row_by_row(
-    row_bytes: usize,
     each: impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static,
 ) -> Gather {
-    Box::new(move |rows, bytes, pitch_bytes| {
+    Box::new(move |rows, Target { bytes, row_bytes, pitch_bytes, .. }| {
         let mut rows = rows.bytes.iter().zip(rows.numbers).enumerate();
         rows.try_for_each(|(index, (row, &number))| {
             each(row, number, &mut bytes[index * pitch_bytes..][..row_bytes])
@@ -123,16 +121,16 @@ fn row_by_row(
     })
 }
 
-fn encoder(one_hot: OneHot, delivered: DType, row_bytes: usize) -> Gather {
+fn encoder(one_hot: OneHot, delivered: DType) -> Gather {
     let (one, size) = (OneHot::one(delivered).to_le_bytes(), delivered.size());
-    row_by_row(row_bytes, move |row, number, out| {
+    row_by_row(move |row, number, out| {
         out.fill(0);
         one_hot
             .encode(row, number, |place| out[place * size..][..size].copy_from_slice(&one[..size]))
     })
 }
 
-fn twin(custom: &Custom, column: &str, row_bytes: usize) -> Result<Gather> {
+fn twin(custom: &Custom, column: &str) -> Result<Gather> {
     let name = format!("column {column:?}: kernel {:?}", custom.kernel.entry);
     let missing = || {
         Error::setting(
@@ -141,7 +139,7 @@ fn twin(custom: &Custom, column: &str, row_bytes: usize) -> Result<Gather> {
         )
     };
     let twin = custom.kernel.twin.clone().ok_or_else(missing)?;
-    Ok(row_by_row(row_bytes, move |row, number, out| {
+    Ok(row_by_row(move |row, number, out| {
         twin(row, out).map_err(|cause| {
             Error::Data(format!("{name}: its CPU twin failed at row {number}: {cause}"))
         })

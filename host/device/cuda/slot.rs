@@ -134,7 +134,11 @@ impl Filler for Ring {
                 last.copy_from_slice(&row[row.len() - row_bytes..]);
             }
         } else {
-            gather(&Bytes, rows, Target { bytes, row_bytes, pitch_bytes: row_bytes });
+            gather(
+                &Bytes,
+                rows,
+                Target { bytes, row_bytes, pitch_bytes: row_bytes, scratch: None },
+            );
         }
         match &route.operation {
             Operation::Image(image, _) => {

@@ -98,6 +98,11 @@ fn visit<M: RowMap>(map: &M, rows: Rows, target: Target) {
         Some(scratch) => (scratch, 0, Some(Appender::new(target.bytes))),
         None => (target.bytes, target.pitch_bytes, None),
     };
+    // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value.
+    let (unaligned, out, _) = unsafe { out.align_to_mut::<M::Delivered>() };
+    assert!(unaligned.is_empty());
+    let [row_len, pitch] =
+        [target.row_bytes, pitch_bytes].map(|bytes| bytes / size_of::<M::Delivered>());
 
     let ahead = ROWS_AHEAD.min(LINES_AHEAD / row_bytes.min(PREFETCH_BYTES).div_ceil(LINE));
     rows.bytes.iter().take(ahead).for_each(|row| prefetch(row));
@@ -105,17 +110,16 @@ fn visit<M: RowMap>(map: &M, rows: Rows, target: Target) {
         if let Some(coming) = rows.bytes.get(index + ahead) {
             prefetch(coming);
         }
-        let out = &mut out[index * pitch_bytes..][..target.row_bytes];
-        // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value.
-        let (unaligned, values, _) = unsafe { out.align_to_mut::<M::Delivered>() };
-        assert!(unaligned.is_empty());
         // SAFETY: as above, and `Unaligned` has an alignment of 1.
         let row = unsafe {
             slice::from_raw_parts(row.as_ptr().cast(), row.len() / size_of::<M::Stored>())
         };
-        map.map(row, values, || rows.key(index));
+        let out = &mut out[index * pitch..][..row_len];
+        map.map(row, out, || rows.key(index));
         if let Some(appender) = &mut appender {
-            appender.append(out);
+            // SAFETY: plain numbers have no padding, so all of their bytes may be read.
+            appender
+                .append(unsafe { slice::from_raw_parts(out.as_ptr().cast(), size_of_val(out)) });
         }
     }
 }

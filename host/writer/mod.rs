@@ -3,6 +3,7 @@
 #[cfg(feature = "cuda")]
 #[allow(unsafe_code)]
 mod gpu;
+mod lock;
 mod output;
 mod parts;
 mod queue;

@@ -8,16 +8,20 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
 use super::WriterBuilder;
+use super::lock::LockFile;
 use super::table::{NpyFile, Whole};
 use crate::{DType, Dataset, Device, Error, Field, Loader, Result};
 
 const ROWS: &str = "rows.npy";
 const VALUES: &str = "values.npy";
 const MERGE_BATCH_BYTES: usize = 4 << 20;
+/// Some file systems keep times in whole seconds.
+const CLOCK_STEP: Duration = Duration::from_secs(1);
 
 /// How many parts this process has begun in each `writing` folder. Ranks do not wait for each
 /// other, so when a job writes one path again and again, the count keeps the rounds apart.
@@ -27,8 +31,11 @@ static ROUNDS: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 pub struct RankPart {
     settings: WriterBuilder,
     round: u64,
+    /// A part from before this time is an earlier attempt's.
+    started: Option<SystemTime>,
     /// Made with the first batch, which sets the type and shape.
     files: Option<PartFiles>,
+    _lock: LockFile,
 }
 
 enum PartFiles {
@@ -64,25 +71,35 @@ impl WriterBuilder {
     }
 }
 
-/// Whether the call did its work, which another process may have done first.
-fn unless(kind: ErrorKind, path: &Path, outcome: std::io::Result<()>) -> Result<bool> {
-    match outcome {
-        Err(cause) if cause.kind() == kind => Ok(false),
-        outcome => outcome.map(|()| true).map_err(Error::io(path)),
-    }
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 impl RankPart {
     /// Also removes what this rank left behind in an earlier attempt.
     pub fn create(settings: WriterBuilder) -> Result<Self> {
-        let (parts, writing) = (settings.beside("parts"), settings.writing());
+        let (path, writing) = (&settings.path, settings.writing());
+        let lock = LockFile::take(writing.with_added_extension("lock")).map_err(Error::io(path))?;
+        let lock = lock.ok_or_else(|| {
+            let problem = format!(
+                "is being written by another Writer as rank {} of {}, in this process or another; \
+                 close that one first, write to another path, or give each process its own rank",
+                settings.rank, settings.world_size
+            );
+            Error::file(path, problem)
+        })?;
         let round = *ROUNDS.lock().entry(writing.clone()).and_modify(|n| *n += 1).or_default();
-        unless(ErrorKind::AlreadyExists, &settings.path, fs::create_dir(parts))?;
         for stale in [&writing, &settings.done(settings.rank, round)] {
-            unless(ErrorKind::NotFound, stale, fs::remove_dir_all(stale))?;
+            match fs::remove_dir_all(stale) {
+                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+                outcome => outcome.map_err(Error::io(stale))?,
+            }
         }
-        fs::create_dir_all(&writing).map_err(Error::io(&writing))?;
-        Ok(Self { settings, round, files: None })
+        fs::create_dir(&writing).map_err(Error::io(&writing))?;
+        // The folder has just been made, so it tells the time by the file system's own clock.
+        let age = settings.started.and_then(|started| started.elapsed().ok());
+        let started = age.and_then(|age| modified(&writing)?.checked_sub(age + CLOCK_STEP));
+        Ok(Self { settings, round, started, files: None, _lock: lock })
     }
 
     pub fn put(&mut self, field: &Field, row_numbers: &[u64], bytes: &[u8]) -> Result<()> {
@@ -133,7 +150,7 @@ impl RankPart {
 
         let parts: Vec<_> =
             (0..settings.world_size).map(|rank| settings.done(rank, self.round)).collect();
-        if !parts.iter().all(|part| part.exists()) {
+        if !parts.iter().all(|part| modified(part).is_some_and(|time| Some(time) >= self.started)) {
             return Ok(false);
         }
         // Ranks that finish together all get here, but only one can make this folder.
@@ -190,7 +207,5 @@ impl Drop for RankPart {
     fn drop(&mut self) {
         self.files = None;
         let _ = fs::remove_dir_all(self.settings.writing());
-        // This fails while any part is left, as it should.
-        let _ = fs::remove_dir(self.settings.beside("parts"));
     }
 }

@@ -54,6 +54,8 @@ pub struct Writer {
 
 impl WriterBuilder {
     /// Checks the settings and that the folder can be written to, and starts the thread.
+    ///
+    /// It fails while another writer has the same path, rank and run, in any process.
     pub fn build(mut self) -> Result<Writer> {
         self.check()?;
         self.path = std::path::absolute(&self.path).map_err(Error::io(&self.path))?;
@@ -88,7 +90,7 @@ impl Writer {
     /// Begins the settings of a writer whose file has `rows` rows, over all ranks.
     pub fn builder(path: impl AsRef<Path>, rows: u64) -> WriterBuilder {
         let path = path.as_ref().to_owned();
-        WriterBuilder { path, rows, rank: 0, world_size: 1, run: String::new() }
+        WriterBuilder { path, rows, rank: 0, world_size: 1, run: String::new(), started: None }
     }
 
     /// Queues a batch of results, with the row numbers that [`index`](crate::LoaderBuilder::index)

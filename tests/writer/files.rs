@@ -1,6 +1,7 @@
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Barrier;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use gpufeed::{DType, Output, Writer, bf16};
 use proptest::prelude::*;
@@ -159,4 +160,38 @@ fn bfloat16_is_widened_exactly() {
     writer.write(Output::from_slice([3], &values).unwrap(), &[2_u64, 0, 1][..]).unwrap();
     writer.finish().unwrap();
     assert_eq!(read::<f32>(&path), [1, 2, 0].map(|at| values[at].to_f32()));
+}
+
+#[test]
+fn a_second_writer_of_one_path_is_refused_and_spoils_nothing() {
+    for world_size in [1, 2] {
+        let (folder, path) = target();
+        let first = given(&path, 2, (0, world_size), &[0, 1]);
+        let second = Writer::builder(&path, 2).world_size(world_size).build();
+        assert_refused(second, &["out.npy", "another Writer"]);
+        assert!(first.finish().unwrap() || given(&path, 2, (1, 2), &[]).finish().unwrap());
+        assert_eq!((read::<u64>(&path), names(&folder)), (vec![0, 1], vec!["out.npy".into()]));
+    }
+}
+
+#[test]
+fn a_part_from_before_the_attempt_is_not_merged() {
+    let (folder, path) = target();
+    assert!(!finish_part(&path, "", 1, 7));
+    let part = folder.path().join("out.npy.parts").read_dir().unwrap().next().unwrap().unwrap();
+    let (now, minute) = (SystemTime::now(), Duration::from_secs(60));
+    File::open(part.path()).unwrap().set_modified(now - 2 * minute).unwrap();
+    let mut writer = Writer::builder(&path, 2).world_size(2).started(now - minute).build().unwrap();
+    writer.write(&[8_u64][..], &[0_u64][..]).unwrap();
+    assert!(!writer.finish().unwrap() && !path.exists());
+}
+
+#[test]
+fn the_name_of_another_format_is_refused() {
+    let (folder, path) = target();
+    for ending in ["parquet", "CSV", "npz", "pt", "npy.gz"] {
+        assert_refused(Writer::builder(path.with_extension(ending), 1).build(), &["name it .npy"]);
+    }
+    assert!(names(&folder).is_empty());
+    assert!(given(&path.with_extension("epoch3"), 1, (0, 1), &[0]).finish().unwrap());
 }

@@ -67,7 +67,7 @@ pub use writer::{Output, Writer, WriterBuilder};
 /// What gpufeed's own crates share. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::pipeline::overlap;
+    pub use crate::pipeline::{Mark, overlap};
     pub use crate::source::formats::FileKind;
     #[cfg(feature = "arrow")]
     pub use crate::source::formats::{ArrowTensor, arrow_dtype};
@@ -77,6 +77,8 @@ pub mod internal {
     pub use crate::store::paths::{expand, natural_order};
     pub use crate::text::{plain, shell_word};
     pub use crate::writer::npy_header;
+
+    pub use crate::system::copy_of;
 }
 
 /// Runs the manual's Rust examples as tests.

@@ -83,7 +83,8 @@ impl Schedule {
         Ok(())
     }
 
-    fn step_rows(&self) -> u64 {
+    /// The rows of a whole step, over all ranks.
+    pub fn step_rows(&self) -> u64 {
         self.batch_size.saturating_mul(self.world_size)
     }
 
@@ -145,10 +146,11 @@ impl Schedule {
         self.epoch_end(position).saturating_sub(first).div_ceil(self.step_rows())
     }
 
-    /// The cursor after `steps` of this rank's batches, in whichever epoch that is.
+    /// The cursor after `steps` steps, in whichever epoch that is. It is the same on all ranks.
     pub fn skip(&self, mut cursor: Cursor, mut steps: u64) -> Cursor {
-        if let Some(beyond) = steps.checked_sub(self.steps_from(cursor.position)) {
-            let per_epoch = self.steps_from(0).max(1);
+        let steps_from = |from| (self.epoch_end(from) - from).div_ceil(self.step_rows());
+        if let Some(beyond) = steps.checked_sub(steps_from(cursor.position)) {
+            let per_epoch = steps_from(0).max(1);
             cursor = Cursor::start_of(cursor.next_epoch().epoch.wrapping_add(beyond / per_epoch));
             steps = beyond % per_epoch;
         }

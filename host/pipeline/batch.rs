@@ -141,7 +141,7 @@ impl Column {
     }
 
     fn copy<T: Scalar>(&self) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); self.byte_len() / size_of::<T>()];
+        let mut values = crate::system::zeros(self.byte_len() / size_of::<T>())?;
         self.buffer().read(bytemuck::cast_slice_mut(&mut values))?;
         Ok(values)
     }

@@ -1,5 +1,7 @@
 //! A loader's place in its data, as a few numbers.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::Selection;
@@ -40,20 +42,23 @@ impl Fingerprint {
 
     /// How `now` differs from this. The order of the columns does not matter.
     fn difference(&self, now: &Self) -> Option<String> {
-        let named = |among: &Self, name: &str| {
-            among.columns.iter().find(|field| field.name == name).cloned()
-        };
+        let [old, new] = [self, now].map(|it| {
+            HashMap::<_, _>::from_iter(it.columns.iter().map(|field| (&field.name, field)))
+        });
         if self.rows != now.rows {
             Some(format!(
                 "it is for a dataset of {} rows, and this one has {}",
                 self.rows, now.rows
             ))
-        } else if let Some(then) = self.columns.iter().find(|then| !now.columns.contains(then)) {
-            let instead = named(now, &then.name)
+        } else if let Some(then) =
+            self.columns.iter().find(|then| new.get(&then.name) != Some(then))
+        {
+            let instead = new
+                .get(&then.name)
                 .map_or("none of that name".to_owned(), |field| field.to_string());
             Some(format!("its dataset has the column {then}, and this one has {instead}"))
-        } else if let Some(new) = now.columns.iter().find(|field| !self.columns.contains(field)) {
-            Some(format!("its dataset lacks the column {new}"))
+        } else if let Some(added) = now.columns.iter().find(|it| !old.contains_key(&it.name)) {
+            Some(format!("its dataset lacks the column {added}"))
         } else {
             let shown = |subset| serde_json::json!(subset);
             (self.subset != now.subset).then(|| {

@@ -59,7 +59,8 @@ impl Engine {
             blueprint.batch_rows,
             mode != Mode::SerialPageable,
         )?;
-        let (prefetch, meter) = (blueprint.plan.prefetch, Arc::<Meter>::default());
+        let (prefetch, meter) =
+            (blueprint.plan.prefetch, Arc::new(Meter::new(blueprint.demand.data.columns.len())));
         let ((tickets, taken), (sent, filled)) = (bounded(prefetch), bounded(prefetch));
         warm::advise_maps(&blueprint);
         let supplies = supply::open(&blueprint, &(Arc::clone(&meter) as Arc<dyn Watcher>))?;
@@ -238,10 +239,14 @@ impl Drop for Engine {
         self.warming.iter().for_each(Canceller::cancel);
         // Hanging up wakes the prefetch threads. The supplies stop their own when they are dropped.
         self.tickets = None;
-        for thread in self.threads.drain(..) {
-            let _ = thread.join();
-        }
-        self.pools.close();
+        let (threads, pools) = (std::mem::take(&mut self.threads), Arc::clone(&self.pools));
+        let is_own = threads.iter().any(|it| it.thread().id() == std::thread::current().id());
+        let finish = move || {
+            threads.into_iter().for_each(|thread| drop(thread.join()));
+            pools.close();
+        };
+        // A user's source can drop the loader that called it, and a thread cannot wait for itself.
+        if is_own { drop(spawn("gpufeed-close", finish)) } else { finish() }
     }
 }
 

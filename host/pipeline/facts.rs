@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use crate::plan::{Demand, Facts};
 use crate::store::takes_direct_reads;
-use crate::system::available_memory;
+use crate::system::{available_memory, process_room};
 use crate::{Io, Result};
 
 pub fn facts(demand: &Demand, free_on_gpu: Option<u64>) -> Result<Facts> {
     let available_bytes = available_memory();
     Ok(Facts {
         available_bytes,
+        process_room: process_room(),
         cores: std::thread::available_parallelism().map_or(1, usize::from),
         free_on_gpu,
         gpu_holders: String::new(),

@@ -1,16 +1,16 @@
-//! The loader, and its place in the stream of epochs.
+//! The loader.
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
 use super::engine::Engine;
 use super::facts::facts;
-use super::meter::Receipts;
 use super::mode::Mode;
+use super::receipts::Receipts;
 use super::reckoning::reckon;
-use super::{Batch, Checkpoint, Report};
+use super::{Batch, Checkpoint, Mark, Report};
 use crate::device::Opened;
-use crate::order::{Cursor, Schedule, Step};
+use crate::order::Schedule;
 use crate::plan::{Blueprint, Demand, Facts};
 use crate::{DeviceInfo, Field, Plan, Result};
 
@@ -20,20 +20,8 @@ use crate::{DeviceInfo, Field, Plan, Result};
 pub struct Loader {
     pub(super) engine: Engine,
     pub(super) device: Opened,
-    /// Where the next batch begins.
-    cursor: Cursor,
-    pass: Pass,
+    pub(super) mark: Mark,
     pub(super) receipts: Receipts,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
-    /// The next pass begins at the cursor.
-    Fresh,
-    /// Part of the cursor's epoch has been delivered.
-    Begun,
-    /// An epoch's last batch has been delivered, and its end has not been reported.
-    Finished,
 }
 
 impl Loader {
@@ -41,17 +29,16 @@ impl Loader {
         Ok(Self {
             engine: start(demand, &device, mode)?,
             device,
-            cursor: Cursor::default(),
-            pass: Pass::Fresh,
+            mark: Mark::default(),
             receipts: Receipts::new(),
         })
     }
 
-    fn demand(&self) -> &Demand {
+    pub(super) fn demand(&self) -> &Demand {
         &self.engine.blueprint.demand
     }
 
-    fn schedule(&self) -> &Schedule {
+    pub(super) fn schedule(&self) -> &Schedule {
         &self.demand().schedule
     }
 
@@ -78,78 +65,83 @@ impl Loader {
 
     /// Where the time and memory have gone so far.
     pub fn report(&self) -> Report {
-        reckon(&self.engine, &self.receipts, &self.device.info, None)
+        reckon(&self.engine, &self.engine.meter.totals(), &self.receipts, &self.device.info, None)
     }
 
-    /// One pass. It is the next epoch, also if the last pass was left early; after an error,
-    /// [`restore`](Self::restore) or [`skip`](Self::skip), it goes on from there.
-    pub fn iter(&mut self) -> Batches<'_> {
-        Batches { loader: self, repeat: false, begun: false, ended: false }
-    }
-
-    /// Epoch after epoch with no end, for training that counts steps.
-    pub fn repeat(&mut self) -> Batches<'_> {
-        Batches { repeat: true, ..self.iter() }
+    /// The report, after which all its figures count from 0 again. For logging at intervals.
+    pub fn take_report(&mut self) -> Report {
+        let totals = self.engine.meter.totals();
+        let report = reckon(&self.engine, &totals, &self.receipts, &self.device.info, None);
+        self.receipts.reset(totals);
+        report
     }
 
     /// The next batch, or `None` once at the end of each epoch.
     ///
     /// An error loses nothing: the next call tries the same batch again.
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let Some(step) = self.due() else {
-            if self.pass != Pass::Finished {
-                self.cursor = self.cursor.next_epoch();
-            }
-            self.pass = Pass::Fresh;
+        let Some(step) = self.mark.due(self.schedule()) else {
+            self.mark = self.mark.after_end();
+            self.receipts.end_epoch();
             return Ok(None);
         };
         self.receipts.ask();
-        self.pass = Pass::Fresh;
-        let batch = self.engine.take(&step)?;
+        let batch = self.engine.take(&step).inspect_err(|_| {
+            self.mark = self.mark.after_failure();
+            self.receipts.pause();
+        })?;
         self.receipts.receive(step.rows);
-        self.pass = if step.end.epoch == step.start.epoch { Pass::Begun } else { Pass::Finished };
-        self.cursor = step.end;
+        self.mark = self.mark.after(&step);
         Ok(Some(batch))
+    }
+
+    /// The batch at the loader's place, which stays where it is. `None` if this rank gets no rows.
+    ///
+    /// The batch is read again when its turn comes, so this is for a look, and not for each step.
+    pub fn peek(&mut self) -> Result<Option<Batch>> {
+        self.schedule().step_from(self.mark.cursor).map(|step| self.engine.take(&step)).transpose()
     }
 
     /// Waits up to `timeout`, and says whether [`next_batch`](Self::next_batch) would now return at once.
     pub fn wait(&mut self, timeout: Duration) -> bool {
-        let Some(step) = self.due() else { return true };
+        let Some(step) = self.mark.due(self.schedule()) else { return true };
         self.receipts.ask();
         self.engine.wait(&step, Instant::now().checked_add(timeout)).unwrap_or(true)
     }
 
-    fn due(&self) -> Option<Step> {
-        self.schedule().step(self.cursor).filter(|_| self.pass != Pass::Finished)
-    }
-
     /// Leaves the rest of an epoch that has begun, as starting another pass does.
+    ///
+    /// It logs a warning if that epoch has only just been resumed.
     pub fn end_pass(&mut self) {
-        if self.pass == Pass::Begun {
-            self.cursor = self.cursor.next_epoch();
-        }
-        self.pass = Pass::Fresh;
+        self.prepare_pass(None);
     }
 
-    /// Makes the next pass this epoch. A place in it from `restore` or `skip` is kept.
+    /// Makes the next pass this epoch. A place in it from `restore` or `skip` is kept, and a warning
+    /// is logged for one that is given up.
     pub fn set_epoch(&mut self, epoch: u64) {
-        if self.pass != Pass::Fresh || self.cursor.epoch != epoch {
-            self.move_to(Cursor::start_of(epoch));
-        }
+        self.prepare_pass(Some(epoch));
     }
 
-    /// Passes over this many batches without reading them, into later epochs if need be.
+    fn prepare_pass(&mut self, epoch: Option<u64>) {
+        self.loss(epoch).into_iter().for_each(|loss| log::warn!("{loss}"));
+        self.move_to(self.mark.next_pass(epoch));
+    }
+
+    /// Passes over this many steps without reading them, into later epochs if need be.
+    ///
+    /// All ranks arrive at one place: with uneven steps, a step counts even if this rank has no rows in it.
     pub fn skip(&mut self, batches: u64) {
-        self.move_to(self.schedule().skip(self.cursor, batches));
+        self.move_to(Mark::resumed(self.schedule().skip(self.mark.cursor, batches)));
     }
 
-    fn move_to(&mut self, cursor: Cursor) {
-        (self.cursor, self.pass) = (cursor, Pass::Fresh);
+    fn move_to(&mut self, mark: Mark) {
+        self.mark = mark;
+        self.receipts.pause();
     }
 
     /// The place after the last batch that was delivered.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint::new(&self.demand().data, self.demand().order, self.cursor)
+        self.checkpoint_at(self.mark)
     }
 
     /// Goes on from a checkpoint, in constant time, taking over its shuffle, block size, lanes and seed.
@@ -164,7 +156,7 @@ impl Loader {
             self.engine = start(&demand, &self.device, self.engine.mode)?;
             self.receipts = Receipts::new();
         }
-        self.move_to(self.schedule().settle(cursor));
+        self.move_to(Mark::resumed(self.schedule().settle(cursor)));
         Ok(())
     }
 }
@@ -182,51 +174,7 @@ impl fmt::Debug for Loader {
         f.debug_struct("Loader")
             .field("device", self.device())
             .field("plan", self.plan())
-            .field("next", &self.cursor)
+            .field("next", &self.mark.cursor)
             .finish()
-    }
-}
-
-/// A pass over a loader. It ends after an error.
-#[derive(Debug)]
-pub struct Batches<'a> {
-    loader: &'a mut Loader,
-    repeat: bool,
-    begun: bool,
-    ended: bool,
-}
-
-impl Batches<'_> {
-    /// The loader, for a checkpoint or a report in the middle of the pass.
-    pub fn loader(&self) -> &Loader {
-        self.loader
-    }
-}
-
-impl Iterator for Batches<'_> {
-    type Item = Result<Batch>;
-
-    fn next(&mut self) -> Option<Result<Batch>> {
-        if self.ended {
-            return None;
-        }
-        if !std::mem::replace(&mut self.begun, true) {
-            self.loader.end_pass();
-        }
-        let mut next = self.loader.next_batch().transpose();
-        if self.repeat && next.is_none() {
-            next = self.loader.next_batch().transpose();
-        }
-        self.ended = !matches!(next, Some(Ok(_)));
-        next
-    }
-}
-
-impl<'a> IntoIterator for &'a mut Loader {
-    type Item = Result<Batch>;
-    type IntoIter = Batches<'a>;
-
-    fn into_iter(self) -> Batches<'a> {
-        self.iter()
     }
 }

@@ -1,18 +1,18 @@
 //! Counters of where the time goes.
 
+use std::mem::take;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 
 use super::Stage;
 use crate::device::DeviceTimes;
 use crate::supply::{Effort, Watcher};
+use crate::system::ThreadClock;
 
-/// What the loader's own threads have done.
-#[derive(Default)]
-pub struct Meter(Mutex<Counters>);
+/// What the loader's own threads have done, and the clocks of the prefetch threads.
+pub struct Meter(Mutex<Counters>, Mutex<Vec<ThreadClock>>);
 
 #[derive(Default)]
 struct Counters {
@@ -34,7 +34,7 @@ impl Counters {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Totals {
     pub bytes_read: u64,
     /// The time during which at least one piece was being read ahead.
@@ -43,17 +43,59 @@ pub struct Totals {
     pub own_read: Duration,
     pub gather: Duration,
     pub stall: Duration,
+    pub running: Duration,
+    pub queued: Duration,
+    /// As in [`Effort`].
+    pub read_by_column: Vec<Duration>,
     /// The batches whose times on the GPU are known, and those times.
     pub timed_batches: u64,
     pub copy: Duration,
     pub kernel: Duration,
 }
 
+impl Totals {
+    pub fn since(&self, then: &Self) -> Self {
+        let less = |time: fn(&Self) -> Duration| time(self).saturating_sub(time(then));
+        let earlier = then.read_by_column.iter().chain(std::iter::repeat(&Duration::ZERO));
+        Self {
+            bytes_read: self.bytes_read - then.bytes_read,
+            read: less(|it| it.read),
+            own_read: less(|it| it.own_read),
+            gather: less(|it| it.gather),
+            stall: less(|it| it.stall),
+            running: less(|it| it.running),
+            queued: less(|it| it.queued),
+            read_by_column: self.read_by_column.iter().zip(earlier).map(|(a, b)| *a - *b).collect(),
+            timed_batches: self.timed_batches - then.timed_batches,
+            copy: less(|it| it.copy),
+            kernel: less(|it| it.kernel),
+        }
+    }
+}
+
 impl Meter {
+    pub fn new(columns: usize) -> Self {
+        let totals = Totals { read_by_column: vec![Duration::ZERO; columns], ..Totals::default() };
+        Self(Mutex::new(Counters { totals, ..Counters::default() }), Mutex::default())
+    }
+
+    /// Counts the calling thread's processor time from now on.
+    pub fn add_thread(&self) {
+        self.1.lock().push(ThreadClock::of_this_thread());
+    }
+
     pub fn totals(&self) -> Totals {
+        let sum = |time| self.1.lock().iter().map(time).sum();
+        let (running, queued) =
+            (sum(ThreadClock::running as fn(&ThreadClock) -> Duration), sum(ThreadClock::queued));
         let counters = self.0.lock();
         let unfinished = counters.reading.map_or(Duration::ZERO, |(_, since)| since.elapsed());
-        Totals { read: counters.totals.read + unfinished, ..counters.totals }
+        Totals {
+            read: counters.totals.read + unfinished,
+            running,
+            queued,
+            ..counters.totals.clone()
+        }
     }
 
     /// Returns the spans that were kept, and keeps up to `most` from now on.
@@ -66,7 +108,8 @@ impl Meter {
     }
 
     /// A prefetch thread worked for this span. What `effort` does not account for is gathering.
-    pub fn add_work(&self, span: Range<Instant>, effort: Effort) {
+    /// It is left at 0.
+    pub fn add_work(&self, span: Range<Instant>, effort: &mut Effort) {
         let counters = &mut *self.0.lock();
         let reading = span.end.min(span.start + effort.idle);
         let gathering = span.end.min(reading + effort.read);
@@ -77,7 +120,12 @@ impl Meter {
         let totals = &mut counters.totals;
         totals.own_read += read;
         totals.gather += gather;
-        totals.bytes_read += effort.bytes_read;
+        totals.bytes_read += take(&mut effort.bytes_read);
+        effort.idle = Duration::ZERO;
+        if !take(&mut effort.read).is_zero() {
+            let columns = totals.read_by_column.iter_mut().zip(&mut effort.read_by_column);
+            columns.for_each(|(total, time)| *total += take(time));
+        }
     }
 
     pub fn add_device(&self, times: DeviceTimes) {
@@ -112,45 +160,5 @@ impl Watcher for Meter {
             }
             others => counters.reading = others.map(|(readers, since)| (readers - 1, since)),
         }
-    }
-}
-
-/// What the consumer has received, and how long it waited.
-pub struct Receipts {
-    pub rows: u64,
-    pub waited: Duration,
-    /// Between receiving one batch and asking for the next.
-    pub away: Duration,
-    pub waits_ns: Histogram<u64>,
-    asked: Option<Instant>,
-    received: Option<Instant>,
-}
-
-impl Receipts {
-    pub fn new() -> Self {
-        const HOUR_NS: u64 = 3_600_000_000_000;
-        let waits_ns = Histogram::new_with_bounds(1, HOUR_NS, 2).expect("the bounds are valid");
-        Self {
-            rows: 0,
-            waited: Duration::ZERO,
-            away: Duration::ZERO,
-            waits_ns,
-            asked: None,
-            received: None,
-        }
-    }
-
-    /// The consumer is waiting, if it was not already.
-    pub fn ask(&mut self) {
-        self.asked.get_or_insert_with(Instant::now);
-    }
-
-    pub fn receive(&mut self, rows: usize) {
-        let now = Instant::now();
-        let asked = self.asked.take().unwrap_or(now);
-        self.away += self.received.replace(now).map_or(Duration::ZERO, |last| asked - last);
-        self.waited += now - asked;
-        self.waits_ns.saturating_record((now - asked).as_nanos() as u64);
-        self.rows += rows as u64;
     }
 }

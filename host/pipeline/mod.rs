@@ -5,20 +5,25 @@
 //! channel.
 
 mod batch;
+mod batches;
+mod binding;
 mod builder;
 mod checkpoint;
 mod engine;
 mod facts;
 mod loader;
+mod mark;
 mod meter;
 mod mode;
 #[allow(unsafe_code)]
 pub mod overlap;
 mod pool;
+mod receipts;
 mod reckoning;
 mod report;
 mod stats;
 mod ticket;
+mod usage;
 mod verdict;
 #[cfg(feature = "cuda")]
 #[allow(unsafe_code)]
@@ -26,9 +31,11 @@ mod view;
 mod worker;
 
 pub use batch::{Batch, Column};
+pub use batches::Batches;
 pub use builder::LoaderBuilder;
 pub use checkpoint::Checkpoint;
-pub use loader::{Batches, Loader};
+pub use loader::Loader;
+pub use mark::Mark;
 pub use report::{Report, Stage, StageTimes};
 pub use stats::{Per, Stats};
 #[cfg(feature = "cuda")]

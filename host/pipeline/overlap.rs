@@ -107,8 +107,8 @@ impl Trial {
     pub fn finish(mut self) -> Result<(Report, Vec<Span>)> {
         self.wait_for_steps()?;
         let Loader { engine, receipts, device, .. } = &self.loader;
-        let report =
-            reckon(engine, receipts, &device.info, Some((self.stepped, self.start.elapsed())));
+        let steps = Some((self.stepped, self.start.elapsed()));
+        let report = reckon(engine, &engine.meter.totals(), receipts, &device.info, steps);
         let span = |(stage, span): (Stage, Range<Instant>)| Span {
             stage,
             start: span.start - self.start,

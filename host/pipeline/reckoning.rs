@@ -3,18 +3,23 @@
 use std::time::Duration;
 
 use super::engine::Engine;
-use super::meter::Receipts;
-use super::{Report, StageTimes, verdict};
-use crate::DeviceInfo;
+use super::meter::Totals;
+use super::receipts::Receipts;
+use super::usage::ThreadUsage;
+use super::verdict::{self, Grounds};
+use super::{Report, Stage, StageTimes};
+use crate::plan::Blueprint;
+use crate::{ColumnPlan, DeviceInfo};
 
 /// A benchmark knows its `steps`' time and the whole time better than the loader does.
 pub fn reckon(
     engine: &Engine,
+    totals: &Totals,
     receipts: &Receipts,
     device: &DeviceInfo,
     steps: Option<(Duration, Duration)>,
 ) -> Report {
-    let (plan, totals) = (&engine.blueprint.plan, engine.meter.totals());
+    let (plan, totals) = (&engine.blueprint.plan, totals.since(&receipts.earlier.1));
     let (step, whole) = steps.unwrap_or((receipts.away, receipts.waited + receipts.away));
     let (seconds, batches) = (whole.as_secs_f64(), receipts.waits_ns.len());
     let per_thread = |time: Duration| time.as_secs_f64() / plan.threads as f64;
@@ -40,6 +45,9 @@ pub fn reckon(
     let (bottleneck, slowest) = busy.slowest();
     let wait_at = |quantile| receipts.waits_ns.value_at_quantile(quantile) as f64 / 1e9;
     let (batch_bytes, leased) = engine.pools.usage();
+    // Reads ahead are not timed by column.
+    let is_own_read = bottleneck == Stage::Read && per_thread(totals.own_read) >= busy.read;
+    let slow = slow_column(&engine.blueprint, &totals).filter(|_| is_own_read);
     let report = Report {
         device: device.clone(),
         plan: plan.clone(),
@@ -49,7 +57,9 @@ pub fn reckon(
         rows_per_second: if seconds > 0.0 { receipts.rows as f64 / seconds } else { 0.0 },
         bytes_read: totals.bytes_read,
         busy_seconds: busy,
+        processor_seconds: totals.running.as_secs_f64(),
         bottleneck,
+        slow_column: slow.map(|(column, _)| column.stored.name.clone()),
         overlap_efficiency: if seconds > 0.0 { (slowest / seconds).min(1.0) } else { 0.0 },
         verdict: String::new(),
         wait_seconds: receipts.waited.as_secs_f64(),
@@ -58,5 +68,24 @@ pub fn reckon(
         batch_bytes,
         batches_held: leased.saturating_sub(engine.in_flight()),
     };
-    Report { verdict: verdict::of(&report, engine.blueprint.demand.data.len()), ..report }
+    let demand = &engine.blueprint.demand;
+    let usage = ThreadUsage {
+        threads: plan.threads,
+        cores: std::thread::available_parallelism().map_or(1, usize::from),
+        prefetch: demand.prefetch,
+        working: (totals.own_read + totals.gather).as_secs_f64() / seconds,
+        running: report.processor_seconds / seconds,
+        queued: totals.queued.as_secs_f64() / seconds,
+    };
+    let grounds = Grounds { demand, usage, rows: receipts.earlier.0 + receipts.rows, slow };
+    Report { verdict: verdict::of(&report, &grounds), ..report }
+}
+
+/// The column that took over half of the threads' reading, and how many more are read with it.
+fn slow_column<'a>(blueprint: &'a Blueprint, totals: &Totals) -> Option<(&'a ColumnPlan, usize)> {
+    let column = totals.read_by_column.iter().position(|&time| 2 * time > totals.own_read)?;
+    let mut loads = blueprint.feeds.iter().flat_map(|feed| &feed.loads);
+    let strands = &loads.find(|load| load.track.strands[0].column == column)?.track.strands;
+    let others = strands.iter().filter(|strand| strand.column != column).count();
+    Some((&blueprint.plan.columns[column], others))
 }

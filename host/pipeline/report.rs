@@ -1,5 +1,7 @@
 //! Where a loader's time and memory have gone.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::text::words;
@@ -56,7 +58,7 @@ impl StageTimes {
     }
 }
 
-/// What a loader has done, from the first request for a batch to the latest batch.
+/// What a loader has done since it was built, or since [`take_report`](crate::Loader::take_report).
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -68,7 +70,7 @@ pub struct Report {
     pub rows: u64,
     /// The batches delivered.
     pub batches: u64,
-    /// The time that took.
+    /// The time that took, without the pauses between passes.
     pub seconds: f64,
     /// Rows over seconds.
     pub rows_per_second: f64,
@@ -76,8 +78,12 @@ pub struct Report {
     pub bytes_read: u64,
     /// How long each stage was busy.
     pub busy_seconds: StageTimes,
+    /// The processor time of the prefetch threads, summed.
+    pub processor_seconds: f64,
     /// The stage that limits the run.
     pub bottleneck: Stage,
+    /// If that is reading, the column that took most of it, if one did.
+    pub slow_column: Option<String>,
     /// That stage's time over the whole time. At 1, the other stages cost nothing.
     pub overlap_efficiency: f64,
     /// In plain words: what limits the run, how much there is to gain, and what to change.
@@ -92,4 +98,17 @@ pub struct Report {
     pub batch_bytes: u64,
     /// The batches of which the consumer still holds a column.
     pub batches_held: usize,
+}
+
+impl Report {
+    /// The figures as flat names and numbers, for a logger. The stages' times are `read_seconds`,
+    /// `gather_seconds` and so on.
+    pub fn scalars(&self) -> BTreeMap<String, f64> {
+        let fields = serde_json::json!(self);
+        let fields = fields.as_object().into_iter().flatten();
+        let own = fields.filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)));
+        let stages =
+            self.busy_seconds.each().map(|(stage, time)| (format!("{stage}_seconds"), time));
+        own.chain(stages).collect()
+    }
 }

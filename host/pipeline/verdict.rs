@@ -1,13 +1,26 @@
 //! A report in plain words.
 
+use super::usage::ThreadUsage;
 use super::{Report, Stage};
+use crate::plan::Demand;
 use crate::text::size;
-use crate::{Access, Device, Io, Shuffle};
+use crate::transform::{Operation, portions};
+use crate::{Access, ColumnPlan, Device, Io, Shuffle, SupplyKind};
 
 /// Below this overlap efficiency, waiting between stages costs more than any one of them.
 const POOR_OVERLAP: f64 = 0.6;
 
-pub fn of(report: &Report, epoch_rows: u64) -> String {
+/// What a verdict rests on, beside the report.
+pub struct Grounds<'a> {
+    pub demand: &'a Demand,
+    pub usage: ThreadUsage,
+    /// The rows delivered since the loader was built.
+    pub rows: u64,
+    /// The column that took most of the time for reading, and how many more are read with it.
+    pub slow: Option<(&'a ColumnPlan, usize)>,
+}
+
+pub fn of(report: &Report, grounds: &Grounds) -> String {
     if report.batches == 0 {
         return "No batch has been taken yet.".to_owned();
     }
@@ -15,7 +28,7 @@ pub fn of(report: &Report, epoch_rows: u64) -> String {
     let others = busy_seconds.each().into_iter().filter(|(stage, _)| stage != bottleneck);
     let (next, next_seconds) =
         others.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((Stage::Step, 0.0));
-    let (cause, cure) = cause_and_cure(report, epoch_rows);
+    let (cause, cure) = cause_and_cure(report, grounds);
     let gain = match (bottleneck, seconds / next_seconds) {
         (Stage::Step, _) => format!(
             "A faster loader could save at most {:.0}% of the time.",
@@ -29,66 +42,25 @@ pub fn of(report: &Report, epoch_rows: u64) -> String {
     };
     let overlap = match overlap_efficiency {
         ..POOR_OVERLAP => {
-            " The stages overlap poorly: raise prefetch, or batch_size if batches are small."
+            "The stages overlap poorly: raise prefetch, or batch_size if batches are small."
         }
         _ => "",
     };
-    format!("{cause} {gain} {cure}{overlap}")
+    let mut sentences = vec![&*cause, &gain, &cure, overlap];
+    sentences.retain(|sentence| !sentence.is_empty());
+    sentences.join(" ")
 }
 
-fn cause_and_cure(report: &Report, epoch_rows: u64) -> (String, String) {
-    let plan = &report.plan;
-    let more_threads = || match std::thread::available_parallelism().map_or(1, usize::from) {
-        cores if plan.threads < cores => {
-            format!("Raise threads from {} towards the {cores} cores.", plan.threads)
-        }
-        cores => format!("All {cores} cores are in use, so give the process more."),
-    };
+fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
     let say = |cause: &str, cure: &str| (cause.to_owned(), cure.to_owned());
-    let has = |access| plan.columns.iter().any(|column| column.access == access);
-    let is_decoded = has(Access::Source) || has(Access::Decoded) && plan.cached;
-    let past_first_epoch = report.rows > 2 * epoch_rows;
+    let more_threads = || {
+        let parts = portions(&grounds.demand.recipes);
+        let has_twin = parts.iter().any(|(_, part)| matches!(part.operation, Operation::Custom(_)));
+        grounds.usage.advice(has_twin && report.device.device == Device::Cpu)
+    };
     match report.bottleneck {
         Stage::Step => say("Your step limits the run.", "No setting of the loader needs changing."),
-        Stage::Read
-            if plan.shuffle == Shuffle::Full
-                && (!plan.cached || past_first_epoch && plan.mapped_bytes > 0 && !is_decoded) =>
-        {
-            say(
-                "The full shuffle is thrashing the disk: the data does not fit in memory, so every row is a read of its own.",
-                "Set shuffle to block.",
-            )
-        }
-        Stage::Read if is_decoded => say("Reading and decoding limit the run.", &more_threads()),
-        Stage::Read => {
-            let rate = size((report.bytes_read as f64 / report.seconds) as u64);
-            let cause = if report.bytes_read > 0 {
-                format!("Reading limits the run, at {rate}/s.")
-            } else {
-                "Reading limits the run.".to_owned()
-            };
-            let cure = match plan.io {
-                _ if plan.read_factor > 1 => format!(
-                    "{} ranks read each block: use a block shuffle whose lanes are a multiple of the world size.",
-                    plan.read_factor
-                ),
-                _ if plan.mapped_bytes > 0 => {
-                    "The data is still coming into the page cache, so later epochs will be faster."
-                        .to_owned()
-                }
-                _ if plan.cached => {
-                    "The data fits in memory: set io to map, with a memory_limit above its size."
-                        .to_owned()
-                }
-                Io::Direct => {
-                    "Raise block_rows, store a narrower type, or use a faster disk.".to_owned()
-                }
-                _ => {
-                    "Set io to direct if the file system allows it, or raise block_rows.".to_owned()
-                }
-            };
-            (cause, cure)
-        }
+        Stage::Read => reading(report, grounds),
         Stage::Gather if report.device.device == Device::Cpu => {
             say("Gathering and transforming rows on the CPU limits the run.", &more_threads())
         }
@@ -102,4 +74,58 @@ fn cause_and_cure(report: &Report, epoch_rows: u64) -> (String, String) {
             "Cast to float16, or make the delivered rows smaller.",
         ),
     }
+}
+
+fn reading(report: &Report, grounds: &Grounds) -> (String, String) {
+    let plan = &report.plan;
+    let suspects = grounds.slow.map_or(&plan.columns[..], |(slow, _)| std::slice::from_ref(slow));
+    let with = |access| suspects.iter().find(|column| column.access == access);
+    let what = match grounds.slow {
+        Some((slow, 0)) => format!(" column {:?}", slow.stored.name),
+        Some((slow, more)) => format!(" column {:?} and {more} more with it", slow.stored.name),
+        None => String::new(),
+    };
+    if let Some(source) = with(Access::Source) {
+        let fewer_calls = match source.supply {
+            SupplyKind::Rows if plan.shuffle == Shuffle::Full => {
+                "Each row is a call of its own: set shuffle to block. "
+            }
+            _ if grounds.demand.has_block_rows => "Each block is a call: raise block_rows. ",
+            _ => "",
+        };
+        let cure = fewer_calls.to_owned() + &grounds.usage.advice(true);
+        return (format!("Reading{what} from its source limits the run."), cure);
+    }
+    if with(Access::Decoded).is_some() && plan.cached {
+        let cause = format!("Reading and decoding{what} limit the run.");
+        return (cause, grounds.usage.advice(false));
+    }
+    let past_first_epoch = grounds.rows > 2 * grounds.demand.data.len();
+    if plan.shuffle == Shuffle::Full && (!plan.cached || past_first_epoch && plan.mapped_bytes > 0)
+    {
+        let cause = "The full shuffle is thrashing the disk: the data does not stay in memory, so every row is a read of its own.";
+        return (cause.to_owned(), "Set shuffle to block.".to_owned());
+    }
+    let cause = match (report.bytes_read as f64 / report.seconds) as u64 {
+        0 => format!("Reading{what} limits the run."),
+        rate => format!("Reading{what} limits the run, at {}/s.", size(rate)),
+    };
+    if plan.read_factor > 1 {
+        let cure = format!(
+            "{} ranks read each block: use a block shuffle whose lanes are a multiple of the world size.",
+            plan.read_factor
+        );
+        return (cause, cure);
+    }
+    let cure = match plan.io {
+        _ if plan.mapped_bytes > 0 => {
+            "The data is still coming into the page cache, so later epochs will be faster."
+        }
+        _ if plan.cached => {
+            "The data fits in memory: set io to map, with a memory_limit above its size."
+        }
+        Io::Direct => "Raise block_rows, store a narrower type, or use a faster disk.",
+        _ => "Set io to direct if the file system allows it, or raise block_rows.",
+    };
+    (cause, cure.to_owned())
 }

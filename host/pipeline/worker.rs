@@ -1,7 +1,7 @@
 //! A prefetch thread: takes a ticket, has the supplies fill its batches, and sends it back.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam::channel::{Receiver, Sender};
 
@@ -14,6 +14,7 @@ use crate::error::catching;
 use crate::order::{Sequence, derive};
 use crate::plan::Blueprint;
 use crate::supply::{Assembly, Effort, Job, Supply, Tap};
+use crate::system::room_for;
 use crate::transform::portions;
 
 pub struct Worker {
@@ -26,6 +27,7 @@ pub struct Worker {
     numbers: Vec<u64>,
     /// The number of the column of row numbers, which follows the dataset's.
     index: Option<usize>,
+    columns: usize,
     seed: u64,
     /// Dropped after the buffers and the filler that it made.
     backend: Arc<dyn Backend>,
@@ -48,11 +50,12 @@ impl Worker {
         Ok(Self {
             meter: Arc::clone(meter),
             pools: Arc::clone(pools),
-            taps: supplies.iter().map(|supply| Arc::clone(supply).tap()).collect(),
-            assembly: Assembly::new(blueprint, backend.filler()?),
+            taps: supplies.iter().map(|supply| Arc::clone(supply).tap()).collect::<Result<_>>()?,
+            assembly: Assembly::new(blueprint, backend.filler()?)?,
             sequence: needs_numbers.then(|| Sequence::new(demand.order, demand.schedule)),
-            numbers: Vec::with_capacity(if needs_numbers { blueprint.job_rows() } else { 0 }),
+            numbers: room_for(if needs_numbers { blueprint.job_rows() } else { 0 })?,
             index,
+            columns,
             seed: demand.order.seed,
             backend: Arc::clone(backend),
         })
@@ -60,13 +63,16 @@ impl Worker {
 
     /// Works until the loader hangs up.
     pub fn run(mut self, tickets: &Receiver<Ticket>, filled: &Sender<Ticket>) {
+        self.meter.add_thread();
+        let read_by_column = vec![Duration::ZERO; self.columns];
+        let effort = &mut Effort { read_by_column, ..Effort::default() };
         loop {
             let room = catching(|| self.assembly.filler.begin())
                 .map(|times| times.into_iter().for_each(|times| self.meter.add_device(times)));
-            while tickets.is_empty() && self.work_ahead() {}
+            while tickets.is_empty() && self.work_ahead(effort) {}
             let Ok(mut ticket) = tickets.recv() else { break };
-            let (start, mut effort) = (Instant::now(), Effort::default());
-            ticket.outcome = catching(|| room.and_then(|()| self.fill(&mut ticket, &mut effort)));
+            let start = Instant::now();
+            ticket.outcome = catching(|| room.and_then(|()| self.fill(&mut ticket, effort)));
             self.meter.add_work(start..Instant::now(), effort);
             Pools::lend(&mut ticket.leases, self.assembly.buffers.drain(..));
             if filled.send(ticket).is_err() {
@@ -75,9 +81,9 @@ impl Worker {
         }
     }
 
-    fn work_ahead(&mut self) -> bool {
-        let (start, mut effort) = (Instant::now(), Effort::default());
-        let has_worked = self.taps.iter_mut().any(|tap| tap.work_ahead(&mut effort));
+    fn work_ahead(&mut self, effort: &mut Effort) -> bool {
+        let start = Instant::now();
+        let has_worked = self.taps.iter_mut().any(|tap| tap.work_ahead(effort));
         if has_worked {
             self.meter.add_work(start..Instant::now(), effort);
         }

@@ -14,8 +14,10 @@ use crate::store::Medium;
 use crate::text::size;
 use crate::transform::{Operation, Portion, portions};
 
-const MAX_THREADS: usize = 256;
+pub const MAX_THREADS: usize = 256;
 const DEFAULT_THREADS: usize = 8;
+/// The address space of a thread's stack, and of the heap that glibc reserves for it.
+const THREAD_ADDRESS_BYTES: u64 = 66 << 20;
 
 pub struct Blueprint {
     pub demand: Demand,
@@ -71,6 +73,15 @@ impl Blueprint {
         let mapped_bytes = if given.is_resident(io) { file_bytes } else { 0 };
         // Mapped pages count against a limit that the user states. The default was chosen beside them.
         let room = limit.saturating_sub(demand.memory_limit.map_or(0, |_| mapped_bytes));
+        // At a limit on the process, any small allocation would abort it, so a margin is kept.
+        let addressable = facts.process_room.map(|(bytes, name)| {
+            let for_threads = (threads as u64 * THREAD_ADDRESS_BYTES).min(bytes / 2);
+            ((bytes - for_threads) / 4 * 3, name)
+        });
+        let (limit, room, host_setting) = match addressable {
+            Some((bytes, name)) if bytes < room => (bytes, bytes, name),
+            _ => (limit, room, "memory_limit"),
+        };
 
         let load = |(track, (access, manner))| Load { track, access, manner, places: Vec::new() };
         let loads = Vec::from_iter(tracks.iter().cloned().zip(given.accesses(io)).map(load));
@@ -91,7 +102,7 @@ impl Blueprint {
         if supplies.bytes(smallest.threads) + smallest.host > room {
             return Err(too_little_memory(
                 demand,
-                limit,
+                (limit, host_setting),
                 supplies.bytes(smallest.threads),
                 smallest,
             ));
@@ -147,7 +158,7 @@ impl Blueprint {
         }
         let supply_bytes = supplies.bytes(ring.threads);
         let (pool_limit, pool_setting) = match facts.free_on_gpu {
-            None => (room - supply_bytes - ring.scratch, "memory_limit"),
+            None => (room - supply_bytes - ring.scratch, host_setting),
             Some(free) => (
                 demand.device_memory_limit.unwrap_or(ring.device.max(free / 4)) - ring.staging,
                 "device_memory_limit",

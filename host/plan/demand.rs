@@ -27,6 +27,8 @@ pub struct Demand {
 #[derive(Clone, Debug)]
 pub struct Facts {
     pub available_bytes: u64,
+    /// What a limit on the process lets it allocate, whatever the machine has, and that limit's name.
+    pub process_room: Option<(u64, &'static str)>,
     pub cores: usize,
     /// `None` on the CPU device.
     pub free_on_gpu: Option<u64>,

@@ -17,7 +17,7 @@ mod tests;
 mod window;
 
 pub use access::{Access, Io};
-pub(crate) use blueprint::Blueprint;
+pub(crate) use blueprint::{Blueprint, MAX_THREADS};
 pub(crate) use demand::{Demand, Facts};
 pub use feed::SupplyKind;
 pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};

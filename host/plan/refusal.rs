@@ -14,12 +14,19 @@ pub fn count(name: &'static str, value: Option<usize>, max: usize) -> Result<Opt
     }
 }
 
-pub fn too_little_memory(demand: &Demand, limit: u64, window: u64, ring: Ring) -> Error {
-    let order = &demand.order;
-    let origin = if demand.memory_limit.is_some() {
-        ""
-    } else {
-        " (three quarters of the memory available)"
+pub fn too_little_memory(
+    demand: &Demand,
+    (limit, setting): (u64, &str),
+    window: u64,
+    ring: Ring,
+) -> Error {
+    let (order, limit) = (&demand.order, size(limit));
+    let limit = match (setting, demand.memory_limit) {
+        ("memory_limit", Some(_)) => format!("{setting} is {limit}"),
+        ("memory_limit", None) => {
+            format!("{setting} is {limit} (three quarters of the memory available)")
+        }
+        _ => format!("{setting} leaves the loader {limit}"),
     };
     let batches = format!("{} batches of {} rows", ring.prefetch + 1, demand.schedule.batch_rows());
     let (needs, lower) = if window > ring.host && order.shuffle == Shuffle::Block {
@@ -40,11 +47,7 @@ pub fn too_little_memory(demand: &Demand, limit: u64, window: u64, ring: Ring) -
     } else {
         (format!("{batches} need"), "batch_size or prefetch")
     };
-    Error::Memory(format!(
-        "memory_limit is {}{origin}, but {needs} {}; raise it, or lower {lower}",
-        size(limit),
-        size(ring.host)
-    ))
+    Error::Memory(format!("{limit}, but {needs} {}; raise it, or lower {lower}", size(ring.host)))
 }
 
 pub fn too_little_on_gpu(demand: &Demand, facts: &Facts, room: u64, ring: Ring) -> Error {

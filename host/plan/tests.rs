@@ -62,6 +62,7 @@ struct Case {
 fn case(rows: u64, widths: &[usize], shuffle: Shuffle) -> Case {
     let facts = Facts {
         available_bytes: 16 * GIB,
+        process_room: None,
         cores: 4,
         free_on_gpu: None,
         gpu_holders: String::new(),

@@ -6,7 +6,7 @@ use super::convert::convert_rows;
 use crate::dataset::Strand;
 use crate::device::{Buffer, DENSE_ROWS, Filler, Rows, Scattered, copy_rows};
 use crate::plan::{Blueprint, Strip, is_stacked_apart};
-use crate::system::LINE;
+use crate::system::{LINE, zeros};
 use crate::transform::{Portion, portions};
 use crate::{DType, Result};
 
@@ -37,7 +37,7 @@ struct Destination {
 }
 
 impl Assembly {
-    pub fn new(blueprint: &Blueprint, filler: Box<dyn Filler>) -> Self {
+    pub fn new(blueprint: &Blueprint, filler: Box<dyn Filler>) -> Result<Self> {
         let (data, recipes) = (&blueprint.demand.data, &blueprint.demand.recipes);
         let destination = |(_, part): (usize, &Portion)| {
             let rows = if is_stacked_apart(data, part, blueprint.on_gpu) {
@@ -45,21 +45,21 @@ impl Assembly {
             } else {
                 0
             };
-            Destination {
+            Ok(Destination {
                 dtype: part.input.dtype,
                 row_bytes: part.input.row_bytes(),
                 is_stack: data.columns.get(part.column).is_some_and(|it| it.stored().is_none()),
-                apart: vec![0; rows * part.input.row_bytes()],
-            }
+                apart: zeros(rows * part.input.row_bytes())?,
+            })
         };
-        Self {
+        Ok(Self {
             filler,
             buffers: Vec::with_capacity(blueprint.ticket_batches * recipes.len()),
             epoch_key: 0,
             batch_rows: blueprint.batch_rows,
             batch_buffers: recipes.len(),
-            columns: portions(recipes).into_iter().map(destination).collect(),
-        }
+            columns: portions(recipes).into_iter().map(destination).collect::<Result<_>>()?,
+        })
     }
 
     /// Takes rows of a strip, which are the job's from `first` on. `numbers` are those of the whole job.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ use crate::device::{Scattered, copy_rows};
 use crate::plan::{Feed, Load, Strip};
 use crate::source::{Extents, Segment};
 use crate::store::{CHUNK_BYTES, GAP_BYTES, Handles, Input};
-use crate::system::{LINE, prefetch};
+use crate::system::{LINE, prefetch, zeros};
 use crate::{Dataset, Result};
 
 /// Narrow tracks are packed this many bytes at a time, so that their strip stays in the cache.
@@ -47,16 +47,16 @@ struct Stretch<'a> {
 }
 
 impl Copier {
-    pub fn new(feed: &Arc<Feed>, data: &Dataset, handles: &Arc<Handles>) -> Self {
+    pub fn new(feed: &Arc<Feed>, data: &Dataset, handles: &Arc<Handles>) -> Result<Self> {
         let room = Some(feed.room()).filter(|&room| room > 0).unwrap_or(CHUNK_BYTES);
-        Self {
+        Ok(Self {
             input: Input::new(Arc::clone(handles), room),
             feed: Arc::clone(feed),
             subset: data.subset.clone(),
             only_packs: feed.only_packs(),
             stored: Vec::with_capacity(feed.part_rows()),
-            decoded: vec![0; feed.decoded_bytes(data)],
-        }
+            decoded: zeros(feed.decoded_bytes(data))?,
+        })
     }
 
     /// Fills the strips with these rows of the dataset, but for the loads that `is_done` says are there.
@@ -68,7 +68,7 @@ impl Copier {
         effort: &mut Effort,
     ) -> Result<()> {
         let start = Instant::now();
-        let outcome = self.fill_parts(rows, strips, is_done);
+        let outcome = self.fill_parts(rows, strips, is_done, &mut effort.read_by_column);
         effort.bytes_read += std::mem::take(&mut self.input.bytes_read);
         // Packing rows that are in memory is a part of gathering them.
         if !self.only_packs {
@@ -82,6 +82,7 @@ impl Copier {
         rows: Range<u64>,
         strips: &mut [&mut [u8]],
         is_done: impl Fn(usize) -> bool,
+        times: &mut [Duration],
     ) -> Result<()> {
         let Self { input, feed, subset, stored, decoded, only_packs } = self;
         let packed_rows = (PACKING_BYTES / feed.bytes(1) as usize).max(256);
@@ -89,6 +90,7 @@ impl Copier {
         for part in parts(rows.start as usize..rows.end as usize, part_rows) {
             let done = part.start - rows.start as usize;
             store_numbers(subset, part, stored);
+            let mut since = (!*only_packs).then(Instant::now);
             for (_, load) in feed.loads.iter().enumerate().filter(|&(number, _)| !is_done(number)) {
                 input.manner = load.manner;
                 for stretch in stretches(load, stored, input.room(), decoded.len()) {
@@ -116,6 +118,10 @@ impl Copier {
                         }
                         None => stretch.decode(feed, load, first, strips, decoded, input)?,
                     }
+                }
+                if let Some(since) = &mut since {
+                    let start = std::mem::replace(since, Instant::now());
+                    times[load.track.strands[0].column] += *since - start;
                 }
             }
         }

@@ -126,12 +126,16 @@ impl Held {
 }
 
 impl Supply for Held {
-    fn tap(self: Arc<Self>) -> Box<dyn Tap> {
-        Box::new(HeldTap {
-            copier: Copier::new(&self.feed, &self.data, &self.handles),
-            unpacked: self.unpacked.as_ref().map(|(in_place, _)| Arc::clone(in_place).tap()),
+    fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
+        Ok(Box::new(HeldTap {
+            copier: Copier::new(&self.feed, &self.data, &self.handles)?,
+            unpacked: self
+                .unpacked
+                .as_ref()
+                .map(|(in_place, _)| Arc::clone(in_place).tap())
+                .transpose()?,
             supply: self,
-        })
+        }))
     }
 }
 

@@ -88,10 +88,10 @@ impl InPlace {
 }
 
 impl Supply for InPlace {
-    fn tap(self: Arc<Self>) -> Box<dyn Tap> {
+    fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
         let interval = WORTH_A_CALL * (self.tracks().count() as u32 / 2).max(1);
         let (stored, runs, addresses) = Default::default();
-        Box::new(InPlaceTap {
+        Ok(Box::new(InPlaceTap {
             supply: self,
             stored,
             runs,
@@ -100,7 +100,7 @@ impl Supply for InPlace {
             checks: 0,
             last_check: None,
             faults: 0,
-        })
+        }))
     }
 }
 

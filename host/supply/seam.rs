@@ -11,7 +11,7 @@ use crate::store::Cancel;
 /// The rows of one feed, which all prefetch threads share.
 pub trait Supply: Send + Sync {
     /// One thread's way to them, with its scratch memory.
-    fn tap(self: Arc<Self>) -> Box<dyn Tap>;
+    fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>>;
 
     /// Whether it needs [`Job::numbers`].
     fn asks_for_numbers(&self) -> bool {
@@ -51,10 +51,12 @@ pub struct Job<'a> {
 }
 
 /// What a thread did beside gathering.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Effort {
     /// Reading and decoding.
     pub read: Duration,
+    /// The part of that which went to each track, at the number of its first column.
+    pub read_by_column: Vec<Duration>,
     /// Waiting for another thread.
     pub idle: Duration,
     pub bytes_read: u64,

@@ -9,6 +9,7 @@ use super::{Assembly, Effort, Job, Supply, Tap};
 use crate::device::Scattered;
 use crate::plan::{Blueprint, Feed};
 use crate::store::Handles;
+use crate::system::zeros;
 use crate::{Dataset, Result};
 
 pub struct Singles {
@@ -33,9 +34,9 @@ impl Singles {
 }
 
 impl Supply for Singles {
-    fn tap(self: Arc<Self>) -> Box<dyn Tap> {
-        let copier = Copier::new(&self.feed, &self.data, &self.handles);
-        Box::new(SinglesTap { copier, memory: vec![0; self.assembled.1], supply: self })
+    fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
+        let copier = Copier::new(&self.feed, &self.data, &self.handles)?;
+        Ok(Box::new(SinglesTap { copier, memory: zeros(self.assembled.1)?, supply: self }))
     }
 }
 

@@ -11,6 +11,21 @@ pub fn available_memory() -> u64 {
     available_under(Path::new("/"))
 }
 
+/// What the process's own limits still let it allocate, and the tighter of them as a shell sets it.
+pub fn process_room() -> Option<(u64, &'static str)> {
+    let limits = read(Path::new("/proc/self/limits"));
+    let room = |(limit, used, name)| {
+        let soft =
+            limits.lines().find_map(|line| line.strip_prefix(limit))?.split_whitespace().next()?;
+        let (bytes, status) = (soft.parse::<u64>().ok()?, read(Path::new("/proc/self/status")));
+        Some((bytes.saturating_sub(field(&status, used)? << 10), name))
+    };
+    [("Max address space", "VmSize:", "ulimit -v"), ("Max data size", "VmData:", "ulimit -d")]
+        .into_iter()
+        .filter_map(room)
+        .min()
+}
+
 /// How many mappings a process may have.
 pub fn max_mappings() -> usize {
     const LINUX_DEFAULT: usize = 65_530;

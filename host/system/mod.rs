@@ -1,17 +1,22 @@
 //! What gpufeed asks of Linux.
 
+mod allocate;
 #[allow(unsafe_code)]
 mod arena;
 #[allow(unsafe_code)]
 mod calls;
+#[allow(unsafe_code)]
+mod clock;
 mod memory;
 mod thread;
 #[allow(unsafe_code)]
 mod vector;
 
+pub use allocate::{copy_of, refused, room_for, zeros};
 pub use arena::{HUGE_PAGE, Region, SECTOR};
 pub use calls::{Advice, advise, file_system_magic, major_faults, max_descriptors};
-pub use memory::{available_memory, max_mappings};
+pub use clock::ThreadClock;
+pub use memory::{available_memory, max_mappings, process_room};
 pub use thread::spawn;
 pub use vector::{
     LINE, LOOKED_UP, instructions, look_up, prefetch, prefetch_output, vectorised,

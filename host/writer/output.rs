@@ -5,6 +5,7 @@ use std::fmt;
 
 #[cfg(feature = "cuda")]
 use crate::device::cuda::download::{Downloader, Remote};
+use crate::system::copy_of;
 use crate::{Column, DType, Error, Field, Result, Scalar};
 
 /// One batch of results, or its row numbers: a C-ordered array whose first axis counts rows.
@@ -26,7 +27,7 @@ pub(super) enum Place {
 impl Output {
     /// A copy of values in host memory.
     pub fn from_slice<T: Scalar>(shape: impl Into<Vec<usize>>, values: &[T]) -> Result<Self> {
-        Self::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(values).to_vec())
+        Self::from_bytes(T::DTYPE, shape, copy_of(bytemuck::cast_slice(values))?)
     }
 
     /// Little-endian elements in host memory.

@@ -4,6 +4,8 @@ import atexit
 import weakref
 from typing import Protocol
 
+from . import _native
+
 
 class Stoppable(Protocol):
     def _stop(self) -> None: ...
@@ -16,3 +18,4 @@ running: "weakref.WeakSet[Stoppable]" = weakref.WeakSet()
 def _stop_all() -> None:
     for owner in list(running):
         owner._stop()
+    _native.wait_for_closing()

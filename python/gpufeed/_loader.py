@@ -3,11 +3,13 @@
 import json
 import logging
 import os
+import sys
 import threading
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
-from . import _cluster, _frameworks, _lifetime, _native
+from . import _agreement, _cluster, _frameworks, _lifetime, _lightning, _native
 from ._dataset import Dataset, Field, schema_of
 from ._errors import (
     ArgumentError,
@@ -17,8 +19,9 @@ from ._errors import (
     SettingError,
     StateError,
 )
+from ._report import LoaderReport
 from ._transforms import Transform, chains
-from ._values import Report, by_column, check_columns, listed
+from ._values import by_column, check_columns, listed
 
 _log = logging.getLogger("gpufeed")
 
@@ -44,7 +47,7 @@ class Loader:
         output: Column names, to yield tuples instead of dicts. One name yields that column alone.
         device: "auto", "cpu", "cuda" or "cuda:N". Without a number, the GPU is this rank's own.
         framework: "torch", "jax" or "numpy". None yields `Array`s, which speak DLPack.
-        rank: From torch.distributed, JAX, torchrun or srun if None, as is `world_size`.
+        rank: From torch.distributed, JAX, torchrun, mpirun or srun if None, as is `world_size`.
         even_steps: Gives all ranks the same number of steps. Turn it off for evaluation.
         io: "auto", "map", "read" or "direct". It never changes the order.
         threads: The threads that decode and gather rows.
@@ -110,7 +113,7 @@ class Loader:
             "memory_limit": memory_limit,
             "device_memory_limit": device_memory_limit,
         }
-        self.__setstate__({})
+        self.__setstate__({"_identity": _agreement.identity(sys._getframe(1))})
         self._check()
 
     @property
@@ -143,19 +146,18 @@ class Loader:
                 raise
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_dataset", "_framework", "_output", "_settings")
+        kept = ("_dataset", "_framework", "_output", "_settings", "_identity", "_epoch_offset")
         state = self._native.checkpoint() if self._native else self._resume
         return {name: getattr(self, name) for name in kept} | {"_resume": state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._native: _native.Loader | None = None
         self._resume: str | None = None
-        self._pid, self._starting, self._closed, self._passes = (
-            os.getpid(),
-            threading.Lock(),
-            False,
-            0,
-        )
+        self._pid, self._starting, self._closed = os.getpid(), threading.Lock(), False
+        self._identity, self._loads, self._compared = "", 0, ""
+        # How far Lightning's count of epochs is ahead of the loader's, and whether it is about to
+        # spend one on nothing.
+        self._epoch_offset, self._sits_out = 0, False
         vars(self).update(state)
 
     def _started(self) -> _native.Loader:
@@ -177,6 +179,7 @@ class Loader:
         if self._resume is not None:
             native.restore(self._resume)
         self._place, self._delivery = place, self._deliver(native)
+        _cluster.announce(place)
         for reason in native.reasons():
             _log.debug("%s", reason)
         _lifetime.running.add(self)
@@ -211,23 +214,42 @@ class Loader:
             return _native.Delivery(columns, None if output is None else places[output])
         return _native.Delivery(columns, [places[name] for name in output])
 
-    def _begin_pass(self) -> tuple[_native.Loader, int]:
+    def _warn_of_loss(self, epoch: int | None, stacklevel: int) -> None:
+        if loss := self._started().loss({"epoch": epoch}):
+            warnings.warn(loss, RuntimeWarning, stacklevel=stacklevel + 1)
+
+    def _begin_pass(self) -> tuple[_native.Loader, _native.Delivery, int]:
         native = self._started()
         _cluster.confirm(
             self._place, self._settings["rank"], self._settings["world_size"], "loader"
         )
-        native.end_pass()
-        self._passes += 1
-        return native, self._passes
+        # A loaded state brings its own order, which is compared anew.
+        if (name := f"{self._identity} {self._loads}") != self._compared:
+            _agreement.check(name, self._place, self.dataset, native, self.batch_size)
+            self._compared = name
+        self._warn_of_loss(None, stacklevel=3)
+        return native, self._delivery, native.begin_pass()
+
+    def _pass(self, repeats: bool) -> Iterator[Any]:
+        batches = _Pass(repeats)
+        batches._loader = self
+        return batches
 
     def __iter__(self) -> Iterator[Any]:
         """The next epoch, or the rest of one that was resumed. It begins at its first `next`."""
-        return _Pass(self, repeat=False)
+        return self._pass(repeats=False)
 
     def repeat(self) -> Iterator[Any]:
         """Epoch after epoch with no end, for training that counts steps."""
         # A generator, since Keras accepts no other iterator.
-        yield from _Pass(self, repeat=True)
+        yield from self._pass(repeats=True)
+
+    def peek(self) -> Any:
+        """The batch at the loader's place, which does not move. None if this rank gets no rows.
+
+        Use it instead of `next(iter(loader))`, which begins a pass and so uses up an epoch.
+        """
+        return self._started().peek(self._delivery)
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""
@@ -266,16 +288,17 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. A place in it that was loaded or skipped to is kept."""
+        self._warn_of_loss(epoch, stacklevel=2)
         self._started().set_epoch({"epoch": epoch})
 
     def skip(self, batches: int) -> None:
-        """Passes over this many batches without reading them, into later epochs if need be."""
+        """Passes over this many steps without reading them, into later epochs if need be."""
         self._started().skip({"batches": batches})
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was yielded, as plain data. All ranks agree on it."""
         state: dict[str, Any] = json.loads(self._started().checkpoint())
-        return state
+        return state | {"epoch_offset": self._epoch_offset} if self._epoch_offset else state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there. World size, batch size and device may differ."""
@@ -285,12 +308,14 @@ class Loader:
         except (AttributeError, TypeError, ValueError) as cause:
             raise CheckpointError(f"cannot resume: this is not a state_dict ({cause})") from cause
         self._started().restore(text)
+        self._epoch_offset, self._loads = int(state.get("epoch_offset", 0)), self._loads + 1
 
-    def report(self) -> Report:
-        """Where the time and memory have gone so far, and which stage limits the run."""
-        report = Report.parse(self._started().report())
-        report._text = f"{report.rows_per_second:,.0f} rows/s on {self.device}. {report.verdict}"
-        return report
+    def report(self, *, reset: bool = False) -> LoaderReport:
+        """Where the time and memory have gone, and which stage limits the run.
+
+        With `reset`, the next report counts from now. Its `scalars()` are flat, for a logger.
+        """
+        return LoaderReport(self._started(), reset)
 
     def close(self) -> None:
         """Stops the threads and frees the memory. Batches that are held stay valid."""
@@ -309,34 +334,25 @@ class Loader:
 
 class _Sampler:
     def __init__(self, loader: Loader) -> None:
-        self.set_epoch = loader.set_epoch
+        self._loader = loader
 
-
-class _Pass:
-    def __init__(self, loader: Loader, repeat: bool) -> None:
-        self._loader, self._repeat = loader, repeat
-        self._native: _native.Loader | None = None
-        self._number, self._ended = 0, False
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Any:
+    def set_epoch(self, epoch: int) -> None:
         loader = self._loader
-        if self._ended:
+        if (loop := _lightning.fit_loop(sys._getframe(1))) is None:
+            return loader.set_epoch(epoch)
+        _lightning.load_late(loop)
+        if _lightning.resumes_an_epoch(loop) and (state := loader.state_dict())["position"]:
+            loader._epoch_offset = epoch - state["epoch"]
+        loader._started().set_epoch({"epoch": max(0, epoch - loader._epoch_offset)})
+        loader._sits_out = _lightning.ends_at_once(loop)
+        loader._epoch_offset += loader._sits_out
+
+
+class _Pass(_native.Pass):
+    _loader: Loader
+
+    def _begin(self) -> tuple[_native.Loader, _native.Delivery, int]:
+        if self._loader._sits_out:
+            self._loader._sits_out = False
             raise StopIteration
-        if self._native is None:
-            self._native, self._number = loader._begin_pass()
-        elif self._number != loader._passes:
-            raise StateError(
-                "another pass over this loader has begun, and a loader has one place in its data; "
-                "make a second loader to look at a batch in the middle of an epoch"
-            )
-        delivery = loader._delivery
-        batch = self._native.next(delivery)
-        if batch is delivery and self._repeat:
-            batch = self._native.next(delivery)
-        if batch is delivery:
-            self._ended = True
-            raise StopIteration
-        return batch
+        return self._loader._begin_pass()

@@ -3,6 +3,7 @@
 import glob
 import mmap
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -186,4 +187,9 @@ def _sliced(name: str, store: Any) -> Dataset:
             )
         return raw(rows)
 
-    return Dataset(_native.Dataset.from_reader(column, store.shape[0], read), _sliced, name, store)
+    # The collector cannot see into the native dataset, so a store that keeps its own loader would
+    # never be freed if that held the reader.
+    native = _native.Dataset.from_reader(column, store.shape[0], weakref.proxy(read))
+    data = Dataset(native, _sliced, name, store)
+    vars(data)["_reader"] = read
+    return data

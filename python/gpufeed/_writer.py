@@ -16,12 +16,12 @@ class Writer:
     this rank's rows if there was an exception.
 
     Args:
-        path: The file. With several ranks, its folder must be one that they share.
+        path: The file, which one writer may have at a time. With several ranks, its folder must be one that they share.
         rows: The dataset, or its length.
         rank: Found as the loader's is if None, as is `world_size`.
         run: Names this attempt, alike on all ranks, so that the parts of a failed one are never
-            merged into it. The default is torchrun's run id or Slurm's job id, which a restart
-            keeps. It matters only if one rank can close before another has made its writer.
+            merged into it. The default comes from the launcher, and changes with a restart. It is
+            needed only for torchrun on several nodes with no process group, or with no launcher.
     """
 
     _open = False
@@ -41,7 +41,8 @@ class Writer:
             "rows": len(rows) if isinstance(rows, Sized) else rows,
             "rank": self._place.rank,
             "world_size": self._place.world_size,
-            "run": _cluster.run_name() if run is None else run,
+            "run": _cluster.run_name(self._place) if run is None else run,
+            "age": _cluster.attempt_seconds(self._place),
         }
         self._native, self._path = _native.Writer(settings), path
         self._open, self._confirmed, self._named = True, False, False

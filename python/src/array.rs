@@ -113,7 +113,12 @@ impl Array {
     /// A copy of the elements' bytes, from either device.
     fn tobytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
         let column = self.column.get()?;
-        Ok(PyBytes::new(py, &py.detach(|| column.to_bytes())?))
+        let bytes = py.detach(|| column.to_bytes())?;
+        // Unlike `new`, this raises MemoryError and does not panic.
+        Ok(PyBytes::new_with(py, bytes.len(), |out| {
+            out.copy_from_slice(&bytes);
+            Ok(())
+        })?)
     }
 
     #[pyo3(signature = (dtype = None, copy = None))]

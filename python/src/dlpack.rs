@@ -260,7 +260,7 @@ pub fn import(capsule: &Bound<'_, PyAny>) -> Result<Output> {
         match tensor.device_type {
             CPU | CUDA_PINNED => {
                 let bytes = std::slice::from_raw_parts(address as *const u8, len);
-                Output::from_bytes(*dtype, shape, bytes.to_vec())?
+                Output::from_bytes(*dtype, shape, gpufeed::internal::copy_of(bytes)?)?
             }
             CUDA => {
                 let (ordinal, stream) = (tensor.device_id as u32, LEGACY_STREAM as *mut c_void);

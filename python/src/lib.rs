@@ -16,6 +16,7 @@ mod fork;
 mod loader;
 #[allow(unsafe_code)]
 mod memory;
+mod pass;
 mod settings;
 mod threads;
 mod tools;
@@ -34,9 +35,11 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<dataset::Dataset>()?;
     module.add_class::<delivery::Delivery>()?;
     module.add_class::<loader::Loader>()?;
+    module.add_class::<pass::Pass>()?;
     module.add_class::<writer::Output>()?;
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(loader::check, module)?)?;
+    module.add_function(wrap_pyfunction!(threads::wait_for_closing, module)?)?;
     module.add_function(wrap_pyfunction!(tools::command, module)?)?;
     module.add_function(wrap_pyfunction!(tools::convert, module)?)?;
     module.add_function(wrap_pyfunction!(tools::doctor, module)?)

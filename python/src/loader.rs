@@ -1,7 +1,13 @@
 //! The loader. Its settings have the names of the builder's methods.
 
-use gpufeed::internal::plain;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use gpufeed::internal::{Mark, plain};
 use gpufeed::{Checkpoint, Device, LoaderBuilder, Shuffle};
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use crate::dataset::Dataset;
@@ -15,6 +21,41 @@ use crate::transform::transform;
 pub struct Loader {
     loader: Threaded<gpufeed::Loader>,
     device: Device,
+    passes: AtomicU64,
+}
+
+thread_local! {
+    /// While a batch is being converted: its loader's address, and the place before it. A signal
+    /// handler can run then, and take a checkpoint.
+    static DELIVERING: Cell<Option<(usize, Mark)>> = const { Cell::new(None) };
+}
+
+impl Loader {
+    pub fn passes(&self) -> u64 {
+        self.passes.load(Relaxed)
+    }
+
+    /// The next batch, or `None` after an epoch's last. It counts as delivered only if it is returned.
+    pub fn next<'py>(
+        &self,
+        py: Python<'py>,
+        delivery: &Delivery,
+    ) -> Result<Option<Bound<'py, PyAny>>> {
+        let (before, batch, after) = self.loader.until(py, |loader, time| {
+            loader.wait(time).then(|| (loader.mark(), loader.next_batch(), loader.mark()))
+        })?;
+        let Some(batch) = batch? else { return Ok(None) };
+        let outer = DELIVERING.replace(Some((ptr::from_ref(self).addr(), before)));
+        let delivered = delivery.deliver(py, batch, self.device).map_err(PyErr::from);
+        let delivered = delivered.and_then(|batch| py.check_signals().map(|()| batch));
+        DELIVERING.set(outer);
+        if let Err(error) = &delivered {
+            let failed = error.is_instance_of::<PyException>(py);
+            // It fails only if the loader has been closed meanwhile.
+            let _ = self.loader.with(py, |loader| loader.take_back([before, after], failed));
+        }
+        Ok(Some(delivered?))
+    }
 }
 
 fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
@@ -47,7 +88,8 @@ impl Loader {
     fn new(py: Python<'_>, data: &Dataset, settings: Settings<'_>) -> Result<Self> {
         let builder = builder(data, &settings)?;
         let loader = py.detach(|| builder.build())?;
-        Ok(Self { device: loader.device().device, loader: Threaded::new("loader", loader) })
+        let (device, passes) = (loader.device().device, AtomicU64::new(0));
+        Ok(Self { device, passes, loader: Threaded::new("loader", loader) })
     }
 
     fn device(&self) -> String {
@@ -62,24 +104,26 @@ impl Loader {
         self.loader.with(py, |loader| loader.len())
     }
 
-    /// The next batch. After an epoch's last it gives `delivery` itself, which no conversion can.
-    fn next<'py>(&self, delivery: Bound<'py, Delivery>) -> Result<Bound<'py, PyAny>> {
-        let py = delivery.py();
+    fn peek<'py>(&self, py: Python<'py>, delivery: &Delivery) -> Result<Option<Bound<'py, PyAny>>> {
         let batch = self
             .loader
-            .until(py, |loader, time| loader.wait(time).then(|| loader.next_batch()))??;
-        match batch {
-            Some(batch) => delivery.get().deliver(py, batch, self.device),
-            None => Ok(delivery.into_any()),
-        }
+            .until(py, |loader, time| loader.wait_to_peek(time).then(|| loader.peek()))??;
+        batch.map(|batch| delivery.deliver(py, batch, self.device)).transpose()
     }
 
     fn reasons(&self, py: Python<'_>) -> Result<Vec<String>> {
         self.loader.with(py, |loader| loader.plan().reasons.iter().map(plain).collect())
     }
 
-    fn end_pass(&self, py: Python<'_>) -> Result<()> {
-        self.loader.with(py, gpufeed::Loader::end_pass)
+    /// Returns the new pass's number.
+    fn begin_pass(&self, py: Python<'_>) -> Result<u64> {
+        self.loader.with(py, gpufeed::Loader::end_pass)?;
+        Ok(self.passes.fetch_add(1, Relaxed) + 1)
+    }
+
+    fn loss(&self, py: Python<'_>, settings: Settings<'_>) -> Result<Option<String>> {
+        let epoch = settings.get("epoch")?;
+        self.loader.with(py, |loader| loader.loss(epoch))
     }
 
     fn set_epoch(&self, py: Python<'_>, settings: Settings<'_>) -> Result<()> {
@@ -93,7 +137,11 @@ impl Loader {
     }
 
     fn checkpoint(&self, py: Python<'_>) -> Result<String> {
-        self.loader.with(py, |loader| loader.checkpoint().to_json())
+        let unyielded =
+            DELIVERING.get().filter(|(loader, _)| *loader == ptr::from_ref(self).addr());
+        self.loader.with(py, |loader| {
+            loader.checkpoint_at(unyielded.map_or(loader.mark(), |(_, before)| before)).to_json()
+        })
     }
 
     fn restore(&self, py: Python<'_>, state: &str) -> Result<()> {
@@ -101,8 +149,12 @@ impl Loader {
         Ok(self.loader.with(py, |loader| loader.restore(&checkpoint))??)
     }
 
-    fn report(&self, py: Python<'_>) -> Result<String> {
-        json(&self.loader.with(py, |loader| loader.report())?)
+    /// The report and its scalars.
+    fn report(&self, py: Python<'_>, reset: bool) -> Result<(String, BTreeMap<String, f64>)> {
+        let report = self
+            .loader
+            .with(py, |loader| if reset { loader.take_report() } else { loader.report() })?;
+        Ok((json(&report)?, report.scalars()))
     }
 
     fn close(&self, py: Python<'_>) {

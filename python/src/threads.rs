@@ -1,5 +1,7 @@
 //! A loader or a writer: something that has threads, and that several Python threads may call.
 
+use std::sync::mpsc;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,13 +13,19 @@ use crate::fork::Local;
 /// How long a wait goes before it looks for Ctrl-C.
 const SLICE: Duration = Duration::from_millis(20);
 
-pub struct Threaded<T: Send> {
+/// How long dropping waits for threads to end.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// The threads that dropping has not waited for.
+static CLOSERS: Mutex<Vec<Local<JoinHandle<()>>>> = Mutex::new(Vec::new());
+
+pub struct Threaded<T: Send + 'static> {
     /// Never waited for with the GIL.
     value: Local<Mutex<Option<T>>>,
     noun: &'static str,
 }
 
-impl<T: Send> Threaded<T> {
+impl<T: Send + 'static> Threaded<T> {
     pub fn new(noun: &'static str, value: T) -> Self {
         Self { value: Local::new(Mutex::new(Some(value))), noun }
     }
@@ -67,13 +75,48 @@ impl<T: Send> Threaded<T> {
 
     /// Joins its threads, unless they are gone or belong to the parent process.
     pub fn close(&self, py: Python<'_>) {
-        let _ = self.consume(py, drop);
+        let _ =
+            self.consume(py, |value| if is_our_thread() { drop_apart(value) } else { drop(value) });
     }
 }
 
-impl<T: Send> Drop for Threaded<T> {
+impl<T: Send + 'static> Drop for Threaded<T> {
     fn drop(&mut self) {
-        Python::try_attach(|py| self.close(py));
+        Python::try_attach(|py| self.consume(py, drop_apart));
+    }
+}
+
+fn is_our_thread() -> bool {
+    thread::current().name().is_some_and(|name| name.starts_with("gpufeed-"))
+}
+
+/// Drops a thread's owner on another thread, and waits a while for that.
+///
+/// The collector frees objects wherever it happens to run: on one of their own threads, or under a
+/// lock that those are waiting for. Joining them there would never end.
+fn drop_apart<T: Send + 'static>(value: T) {
+    let (done, ended) = mpsc::channel::<()>();
+    let work = move || drop((value, done));
+    let Ok(closer) = thread::Builder::new().name("gpufeed-close".into()).spawn(work) else {
+        return;
+    };
+    let patience = if is_our_thread() { Duration::ZERO } else { PATIENCE };
+    if ended.recv_timeout(patience) == Err(mpsc::RecvTimeoutError::Timeout) {
+        let mut closers = CLOSERS.lock();
+        closers.retain(|closer| closer.get().is_ok_and(|closer| !closer.is_finished()));
+        closers.push(Local::new(closer));
+    } else {
+        let _ = closer.join();
+    }
+}
+
+/// Waits for the threads of all that has been dropped, since they may still call Python.
+#[pyfunction]
+pub fn wait_for_closing(py: Python<'_>) {
+    let is_running =
+        |closer: &Local<JoinHandle<()>>| closer.get().is_ok_and(|it| !it.is_finished());
+    while CLOSERS.lock().iter().any(is_running) {
+        py.detach(|| thread::sleep(SLICE));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gpufeed::{Argument, CustomKernel, OutOfRange, Transform, Values};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyWeakrefProxy};
 
 use crate::error::{Raised, Result};
 use crate::memory::copy_from;
@@ -93,7 +93,9 @@ fn custom(settings: &Settings<'_>) -> Result<CustomKernel> {
         apply!(kernel, settings.get: input_shape as Vec<usize>, threads_per_row);
         kernel
     };
-    if let Some(twin) = settings.get::<Py<PyAny>>("cpu_twin")? {
+    if let Some(twin) = settings.get::<Bound<'_, PyAny>>("cpu_twin")? {
+        // The Python loader keeps the twin, where the collector can see it.
+        let twin = PyWeakrefProxy::new(&twin)?.unbind();
         kernel = kernel.cpu_twin_bytes(move |row, out| {
             copy_from(|py| twin.bind(py).call1((PyBytes::new(py, row),)), out)
         });

@@ -1,6 +1,7 @@
 //! The writer, and the arrays that it takes.
 
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -24,7 +25,7 @@ impl Output {
 
     #[staticmethod]
     fn from_bytes(dtype: &str, shape: Vec<usize>, array: &Bound<'_, PyAny>) -> Result<Self> {
-        let bytes = Bytes::of(array)?.as_ref().to_vec();
+        let bytes = gpufeed::internal::copy_of(Bytes::of(array)?.as_ref())?;
         Ok(Self(Mutex::new(Some(gpufeed::Output::from_bytes(dtype.parse()?, shape, bytes)?))))
     }
 }
@@ -39,6 +40,9 @@ impl Writer {
         let path: PathBuf = settings.need("path")?;
         let mut builder = gpufeed::Writer::builder(path, settings.need("rows")?);
         apply!(builder, settings.get: rank, world_size, run as String);
+        if let Some(seconds) = settings.get("age")? {
+            builder = builder.started(SystemTime::now() - Duration::from_secs_f64(seconds));
+        }
         Ok(Self(Threaded::new("writer", py.detach(|| builder.build())?)))
     }
 

@@ -5,6 +5,7 @@ mod custom;
 mod files;
 mod images;
 mod io;
+mod lifetime;
 mod one_hot;
 mod order;
 mod pinned;

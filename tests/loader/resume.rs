@@ -122,9 +122,10 @@ proptest! {
         }
     }
 
+    /// With uneven steps, only rank 0 is sure to have a batch in each.
     #[test]
     fn skipping_is_as_good_as_reading(rows in 20..60_u64, world in 1..5_usize, read in 0..12_usize, steps in 0..50_usize, drop_last: bool, even_steps: bool) {
-        let (builder, rank) = (on_cpu(&numbered(rows, 1), 3).shuffle(true), world - 1);
+        let (builder, rank) = (on_cpu(&numbered(rows, 1), 3).shuffle(true), if even_steps { world - 1 } else { 0 });
         let job = Job { world, batch_size: 3, even_steps, drop_last };
         let mut expected = Vec::new();
         for (order, epoch) in orders(&builder, rows, read + steps + 1).iter().zip(0..) {
@@ -137,6 +138,27 @@ proptest! {
         prop_assert_eq!(&next(&mut loader, read), &expected[..read]);
         loader.skip(steps as u64);
         prop_assert_eq!(&next(&mut loader, 1), &expected[read + steps..][..1]);
+    }
+
+    #[test]
+    fn ranks_that_skip_alike_agree_on_their_place(rows in 20..60_u64, world in 2..5_usize, steps in 0..50_u64, drop_last: bool, even_steps: bool) {
+        let job = Job { world, batch_size: 3, even_steps, drop_last };
+        let mut loaders = job.loaders(&on_cpu(&numbered(rows, 1), 3)).unwrap();
+        loaders.iter_mut().for_each(|loader| loader.skip(steps));
+        prop_assert!(loaders.iter().all(|loader| loader.checkpoint() == loaders[0].checkpoint()));
+    }
+
+    #[test]
+    fn a_peek_gives_the_next_batch_and_moves_nothing(rows in 1..40_u64, shuffle in prop::sample::select(&[Shuffle::None, Shuffle::Full, Shuffle::Block])) {
+        let builder = on_cpu(&numbered(rows, 1), 3).shuffle(shuffle).lanes(4);
+        let (mut peeking, mut plain) = (builder.clone().build().unwrap(), builder.build().unwrap());
+        for expected in plain.repeat().take(20).map(|batch| rows_of(&batch.unwrap())) {
+            let before = peeking.checkpoint();
+            prop_assert_eq!(&rows_of(&peeking.peek().unwrap().unwrap()), &expected);
+            prop_assert_eq!(peeking.checkpoint(), before);
+            let next = peeking.next_batch().unwrap().or_else(|| peeking.next_batch().unwrap());
+            prop_assert_eq!(rows_of(&next.unwrap()), expected);
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use super::stores::{Stores, scratch_bytes};
 use crate::Result;
 use crate::device::gather::Target;
 use crate::device::{Backend, Buffer, DeviceTimes, Filler, Rows, Scattered, copy_rows};
+use crate::system::zeros;
 use crate::transform::{Operation, Portion, Recipe, portions};
 
 /// A row with fewer elements is too short for a vector loop of its own.
@@ -64,7 +65,7 @@ impl Backend for Cpu {
         let widest = streamed.map(|route| route.row_bytes).max().unwrap_or(0);
         Ok(Box::new(CpuFiller {
             routes: Arc::clone(&self.routes),
-            scratch: bytemuck::zeroed_slice_box(widest.div_ceil(size_of::<CacheLine>())),
+            scratch: zeros(widest.div_ceil(size_of::<CacheLine>()))?.into(),
             tiles: [[0; TILE_LEN]; 2],
             stores: Stores::default(),
             writing: Duration::ZERO,

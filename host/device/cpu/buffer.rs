@@ -2,9 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::system::{HUGE_PAGE, Region};
-use crate::text::size;
-use crate::{Error, Result};
+use crate::Result;
+use crate::system::{HUGE_PAGE, Region, refused, zeros};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -18,18 +17,10 @@ pub enum HostBuffer {
 
 impl HostBuffer {
     pub fn new(bytes: usize) -> Result<Self> {
-        let lines = || bytemuck::try_zeroed_slice_box(bytes.div_ceil(size_of::<CacheLine>()));
-        let buffer = match bytes < HUGE_PAGE {
-            true => lines().ok().map(Self::Small),
-            false => Region::new(bytes).ok().map(Self::Large),
-        };
-        let refused = || {
-            Error::Memory(format!(
-                "cannot allocate {} for a batch; lower batch_size or prefetch",
-                size(bytes as u64)
-            ))
-        };
-        buffer.ok_or_else(refused)
+        match bytes < HUGE_PAGE {
+            true => Ok(Self::Small(zeros(bytes.div_ceil(size_of::<CacheLine>()))?.into())),
+            false => Region::new(bytes).map(Self::Large).map_err(|_| refused(bytes)),
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -80,7 +80,7 @@ impl SlotRing {
                 host: if layout.pinned {
                     HostMemory::Pinned(PinnedMemory::new(context, layout.slot_bytes)?)
                 } else {
-                    HostMemory::Pageable(vec![0; layout.slot_bytes])
+                    HostMemory::Pageable(crate::system::zeros(layout.slot_bytes)?)
                 },
                 staging: (layout.staging_bytes > 0)
                     .then(|| DeviceMemory::new(context, layout.staging_bytes))

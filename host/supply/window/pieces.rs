@@ -55,10 +55,10 @@ impl Pieces {
         }
     }
 
-    pub fn workbench(&self, handles: &Arc<Handles>) -> Workbench {
+    pub fn workbench(&self, handles: &Arc<Handles>) -> Result<Workbench> {
         let (rows, bytes) = self.feed.assembled(1);
-        Workbench {
-            copier: Copier::new(&self.feed, &self.data, handles),
+        Ok(Workbench {
+            copier: Copier::new(&self.feed, &self.data, handles)?,
             stored: vec![0; bytes],
             turns: vec![0; rows as usize],
             tabled: if self.feed.is_in_turn {
@@ -66,7 +66,7 @@ impl Pieces {
             } else {
                 Tabled::default()
             },
-        }
+        })
     }
 
     fn origins(&self, strip: usize) -> &[(AtomicUsize, AtomicUsize)] {

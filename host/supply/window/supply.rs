@@ -14,7 +14,7 @@ use crate::plan::{Blueprint, Feed};
 use crate::store::{Fetch, FetchPool, Handles, Way};
 use crate::supply::assembly::parts;
 use crate::supply::{Assembly, Effort, Job, Supply, Tap, Watcher};
-use crate::system::Region;
+use crate::system::{Region, room_for};
 
 pub struct Window {
     pieces: Pieces,
@@ -128,13 +128,13 @@ impl Window {
 }
 
 impl Supply for Window {
-    fn tap(self: Arc<Self>) -> Box<dyn Tap> {
-        Box::new(WindowTap {
-            bench: self.pieces.workbench(&self.handles),
-            picks: Vec::with_capacity(self.job_rows),
+    fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
+        Ok(Box::new(WindowTap {
+            bench: self.pieces.workbench(&self.handles)?,
+            picks: room_for(self.job_rows)?,
             addresses: Vec::with_capacity(DENSE_ROWS),
             window: self,
-        })
+        }))
     }
 
     fn asks_for_numbers(&self) -> bool {

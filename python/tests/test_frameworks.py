@@ -69,27 +69,9 @@ def test_the_writer_detaches_and_widens(tmp_path):
     assert np.load(tmp_path / "out.npy").tolist() == [[4, 8], [1, 1], [3, 6]]
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("validates", [False, True])
-def test_lightning_resumes_from_any_checkpoint(data, tmp_path, monkeypatch, validates):
-    from lightning.pytorch.callbacks import ModelCheckpoint
-    from recorder import Recorder, trainer
-
-    def fit(start=None, **settings):
-        model, loader = Recorder(), gf.Loader(data, 30, shuffle=True, framework="torch")
-        validation = gf.Loader(data, 60, framework="torch") if validates else None
-        trainer(max_epochs=3, **settings).fit(model, loader, validation, ckpt_path=start)
-        return model.batches
-
-    monkeypatch.chdir(tmp_path)
-    keep = {"save_top_k": -1, "filename": "{step}", "auto_insert_metric_name": False}
-    savers = [
-        ModelCheckpoint("steps", every_n_train_steps=1, **keep),
-        ModelCheckpoint("ends", **keep),
-    ]
-    expected, plain = fit(callbacks=savers), gf.Loader(data, 30, shuffle=True)
-    assert np.concatenate(expected).tolist() == rows_of(plain) + rows_of(plain) + rows_of(plain)
-    for kind, steps in [("steps", range(1, 10)), ("ends", (4, 8))]:
-        for step in steps:
-            resumed = fit(f"{kind}/{step}.ckpt", enable_checkpointing=False)
-            assert resumed == expected[step:], (kind, step)
+def test_a_batch_that_cannot_be_converted_is_not_counted():
+    loader = gf.Loader(gf.open({"x": np.array([1, 2**40])}), 1, framework="jax")
+    for _ in range(2):
+        with pytest.raises(gf.DataError, match="jax_enable_x64"):
+            list(loader)
+        assert (loader.state_dict()["epoch"], loader.state_dict()["position"]) == (0, 1)

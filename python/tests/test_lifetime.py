@@ -134,3 +134,87 @@ def test_memory_is_steady_over_epochs_and_over_loaders():
         early, late = after(20, abandoned), after(200, abandoned)
         assert late < 1.2 * early, (early, late)
     """)
+
+
+OWNER = """
+        import gc, threading, weakref
+
+        def settle():
+            while threads():
+                gc.collect()
+                time.sleep(0.01)
+
+        class Store:
+            shape, dtype = (10**6,), np.dtype("int64")
+
+            def __getitem__(self, rows):
+                self.reading(rows.start)
+                return np.arange(rows.start, rows.stop)
+
+            def reading(self, row):
+                pass
+
+        def loader_of(store):
+            return gf.Loader(gf.open({"y": store}).slice(1), 10, block_rows=10, threads=2)
+"""
+
+
+@pytest.mark.parametrize("end", ["pass", "self.loader.close()"])
+def test_a_loader_may_be_collected_on_its_own_thread(end):
+    code = f"""
+        class Owner:
+            def __del__(self):
+                {end}
+
+        orphaned, collected = threading.Event(), threading.Event()
+        def reading(row):
+            if row > 10:
+                orphaned.wait()
+                gc.collect()
+                collected.set()
+
+        gc.disable()
+        store, owner = Store(), Owner()
+        store.reading, owner.itself, owner.loader = reading, owner, loader_of(store)
+        next(iter(owner.loader))
+        del owner
+        orphaned.set()
+        collected.wait()
+        settle()
+    """
+    assert script(OWNER + code, timeout=60).stderr == ""
+
+
+def test_a_loader_may_be_collected_under_a_lock_that_its_threads_want():
+    code = """
+        lock, store, is_wanted = threading.Lock(), Store(), threading.Event()
+        def reading(row):
+            if row > 10:
+                is_wanted.set()
+                with lock:
+                    pass
+
+        store.reading, loader = reading, loader_of(store)
+        with lock:
+            next(iter(loader))
+            is_wanted.wait()
+            del loader
+    """
+    assert script(OWNER + code, timeout=60).stderr == ""
+
+
+def test_what_keeps_its_own_loader_is_freed():
+    code = """
+        from test_transforms import add
+
+        store, model = Store(), Store()
+        store.loader = loader_of(store)
+        twin = add(cpu_twin=lambda row, _=model: row)
+        model.loader = gf.Loader(gf.open({"x": np.ones((9, 3), "u4")}), transforms={"x": twin})
+        next(iter(store.loader)), next(iter(model.loader))
+        alive = [weakref.ref(store), weakref.ref(model)]
+        del store, model, twin
+        settle()
+        assert [each() for each in alive] == [None, None]
+    """
+    script(OWNER + code, timeout=60)

@@ -104,6 +104,17 @@ def test_the_report(data):
     assert (loader.device, loader.schema["x"]) == ("cpu", ("float16", (3,)))
 
 
+def test_scalars_count_from_the_last_reset(data):
+    loader = gf.Loader(data, 16)
+    for _ in range(2):
+        list(loader)
+        report = loader.report(reset=True)
+        scalars = report.scalars()
+        assert (scalars["rows"], scalars["step_seconds"]) == (100, report.busy_seconds.step)
+        assert {type(value) for value in scalars.values()} == {float}
+    assert pickle.loads(pickle.dumps(report)).scalars() == scalars
+
+
 def test_dlpack_objects(data):
     x = next(iter(gf.Loader(data, 4)))["x"]
     assert (x.shape, x.dtype, x.device, len(x)) == ((4, 3), "float32", "cpu", 4)

@@ -68,3 +68,38 @@ def test_long_records_do_not_take_scratch_memory_past_the_limit(tmp_path):
     """
     assert int(script(code, cwd=tmp_path).stdout) < 64 << 10
     (tmp_path / "a.tfrecord").unlink()
+
+
+@pytest.mark.parametrize(("limit", "name"), [("RLIMIT_AS", "-v"), ("RLIMIT_DATA", "-d")])
+def test_a_limit_on_the_process_is_an_error_that_names_it(limit, name):
+    result = script(f"""
+        import resource
+
+        class Zeros:
+            dtype = np.dtype("u1")
+
+            def __init__(self, *shape):
+                self.shape = shape
+
+            def __getitem__(self, rows):
+                return np.zeros((rows.stop - rows.start, *self.shape[1:]), "u1")
+
+        def show(use):
+            try:
+                use()
+            except gf.MemoryLimitError as error:
+                print(error)
+
+        huge, wide = gf.open({{"x": Zeros(10**10)}}), gf.open({{"x": Zeros(10**7, 3000)}})
+        resource.setrlimit(resource.{limit}, (1500 << 20,) * 2)
+        show(lambda: gf.Loader(huge, 2 * 10**8, prefetch=1).peek())
+        show(lambda: list(gf.Loader(wide, 256, threads=2)))
+        show(lambda: list(gf.Loader(wide, 256, threads=2, memory_limit="1TB")))
+        # What others take after the plan is made leaves the loader short too.
+        batches = iter(gf.Loader(wide, 4096, threads=2))
+        next(batches)
+        taken = np.empty(700 << 20, "u1")
+        show(lambda: list(batches))
+    """)
+    lines = result.stdout.splitlines()
+    assert len(lines) == 4 and all(f"ulimit {name}" in line for line in lines), lines

@@ -1,7 +1,7 @@
 import gpufeed as gf
 import numpy as np
 import pytest
-from support import numbered, threads
+from support import numbered, script, threads
 
 
 def test_ranks_fill_one_file_that_numpy_reads(data, tmp_path):
@@ -47,3 +47,35 @@ def test_swapped_arguments_and_negative_rows_are_refused(tmp_path):
         with pytest.raises(gf.DataError, match="results, then the batch's index"):
             writer.write([0, 1], np.ones((2, 3)))
         writer.write([1.0], [-1])
+
+
+@pytest.mark.parametrize(
+    ("variables", "count"),
+    [
+        ({"TORCHELASTIC_RUN_ID": "none"}, "TORCHELASTIC_RESTART_COUNT"),
+        ({"TORCHELASTIC_RUN_ID": "job", "LOCAL_WORLD_SIZE": "2"}, "TORCHELASTIC_RESTART_COUNT"),
+        ({"SLURM_JOB_ID": "7"}, "SLURM_RESTART_COUNT"),
+        ({"SLURM_JOB_ID": "7", "SLURM_STEP_NUM_TASKS": "2"}, "SLURM_STEP_ID"),
+    ],
+)
+def test_a_restart_does_not_merge_the_last_attempts_part(tmp_path, monkeypatch, variables, count):
+    def attempt(number, rank):
+        for name, value in (variables | {"WORLD_SIZE": "2", count: str(number)}).items():
+            monkeypatch.setenv(name, value)
+        with gf.Writer(tmp_path / "out.npy", 2, rank=rank, world_size=2) as writer:
+            writer.write([number], [rank])
+        return writer.close()
+
+    assert [attempt(0, 1), attempt(1, 0), attempt(1, 1)] == [False, False, True]
+    assert np.load(tmp_path / "out.npy").tolist() == [1, 1]
+
+
+def test_another_process_is_refused_until_the_writer_is_gone(tmp_path):
+    with gf.Writer(tmp_path / "out.npy", 1) as writer:
+        assert "another Writer" in script("gf.Writer('out.npy', 1)", cwd=tmp_path, status=1).stderr
+        writer.write([1], [0])
+    script("writer = gf.Writer('out.npy', 1); os._exit(0)", cwd=tmp_path)
+    assert np.load(tmp_path / "out.npy").tolist() == [1]
+    with gf.Writer(tmp_path / "out.npy", 1) as writer:
+        writer.write([2], [0])
+    assert list(tmp_path.iterdir()) == [tmp_path / "out.npy"]

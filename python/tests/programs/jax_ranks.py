@@ -21,4 +21,9 @@ address, rank = sys.argv[1], int(sys.argv[2])
 jax.config.update("jax_cpu_collectives_implementation", None)
 jax.distributed.initialize(address, 2, rank, coordinator_bind_address=address)
 assert rows_of(loader) == list(range(rank, 10, 2))
-print(f"{loader.rank}/{loader.world_size}")
+try:
+    list(gf.Loader(gf.open(numbered(10)), 2, shuffle=True, seed=rank))
+    caught = ""
+except gf.SettingError:
+    caught = "!"
+print(f"{caught}{loader.rank}/{loader.world_size}")

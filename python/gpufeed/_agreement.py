@@ -41,14 +41,17 @@ def _values(data: Dataset, native: _native.Loader, batch_size: int) -> str:
     names = sorted(it["stored"]["name"] for it in columns if it["access"] != "source")
     if not names:
         return ""
-    chosen, rows = data.select(names), min(_SAMPLE_ROWS, batch_size, len(data))
-    settings = {"batch_size": rows, "transforms": [], "concat": [], "device": "cpu", "threads": 1}
+    rows = min(_SAMPLE_ROWS, batch_size, len(data))
+    settings = {"batch_size": rows, "block_rows": rows, "transforms": [], "concat": []}
+    # Reading leaves the advice on the loader's mappings as it is.
+    settings |= {"device": "cpu", "io": "read", "prefetch": 1}
+    sample = _native.Loader(data.select(names)._native, settings)
     delivery = _native.Delivery([(name, "array", None) for name in names], None)
     digests = []
-    for start in (0, (len(data) - rows) // 2, len(data) - rows):
-        sample = _native.Loader(chosen.slice(start, start + rows)._native, settings)
+    for _ in range(3):
         digests += [_digest(column.tobytes()) for column in sample.peek(delivery).values()]
-        sample.close()
+        sample.skip({"batches": (sample.batches() - 1) // 2})
+    sample.close()
     return _digest("".join(digests).encode())
 
 

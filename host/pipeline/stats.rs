@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::schema::axis_index;
+use crate::system::room_for;
 use crate::{DType, Dataset, Device, Error, Field, Loader, LoaderBuilder, Result, Transform};
 
 /// A batch this large is still in the cache when it is summed.
@@ -62,8 +63,8 @@ impl Dataset {
         };
         let builder = Loader::builder(&data, batch_size).device(Device::Cpu);
         let mut loader = data.fields().fold(builder, widen).build()?;
-        let mut all: Vec<_> =
-            groups.iter().map(|(shape, _)| Moments::new(shape.iter().product())).collect();
+        let all = groups.iter().map(|(shape, _)| Moments::new(shape.iter().product()));
+        let mut all = all.collect::<Result<Vec<_>>>()?;
         let mut done = 0;
         for batch in &mut loader {
             let batch = batch?;
@@ -77,7 +78,7 @@ impl Dataset {
         let finish = |((moments, (shape, _)), field): ((Moments, _), &Field)| {
             moments.finish(shape, self.len() * field.row_len() as u64)
         };
-        Ok(all.into_iter().zip(groups).zip(data.fields()).map(finish).collect())
+        Ok(all.into_iter().zip(groups).zip(data.fields()).map(finish).collect::<Result<_>>()?)
     }
 }
 
@@ -143,18 +144,10 @@ impl Moment {
 }
 
 impl Moments {
-    fn new(len: usize) -> Self {
-        Self(vec![
-            Moment {
-                count: 0.0,
-                centre: 0.0,
-                sum: 0.0,
-                squares: 0.0,
-                min: f64::INFINITY,
-                max: f64::NEG_INFINITY
-            };
-            len
-        ])
+    fn new(len: usize) -> Result<Self> {
+        let (min, max) = (f64::INFINITY, f64::NEG_INFINITY);
+        let empty = Moment { count: 0.0, centre: 0.0, sum: 0.0, squares: 0.0, min, max };
+        listed(std::iter::repeat_n(empty, len)).map(Self)
     }
 
     /// `repeat` neighbouring values belong to one feature.
@@ -169,24 +162,30 @@ impl Moments {
         self.0.iter_mut().for_each(Moment::recentre);
     }
 
-    fn finish(self, shape: Vec<usize>, values: u64) -> Stats {
+    fn finish(self, shape: Vec<usize>, values: u64) -> Result<Stats> {
         let each = |figure: fn(&Moment) -> f64| {
-            self.0
-                .iter()
-                .map(|moment| if moment.count > 0.0 { figure(moment) } else { f64::NAN })
-                .collect()
+            listed(self.0.iter().map(|it| if it.count > 0.0 { figure(it) } else { f64::NAN }))
         };
-        Stats {
+        let values = values / self.0.len() as u64;
+        Ok(Stats {
             shape,
-            mean: each(|m| m.centre + m.sum / m.count),
-            std: each(|m| (m.squares / m.count - (m.sum / m.count).powi(2)).abs().sqrt()),
-            min: each(|m| m.min),
-            max: each(|m| m.max),
-            nan_count: self
-                .0
-                .iter()
-                .map(|moment| values / self.0.len() as u64 - moment.count as u64)
-                .collect(),
-        }
+            mean: each(|m| m.centre + m.sum / m.count)?,
+            std: each(|m| (m.squares / m.count - (m.sum / m.count).powi(2)).abs().sqrt())?,
+            min: each(|m| m.min)?,
+            max: each(|m| m.max)?,
+            nan_count: listed(self.0.iter().map(|moment| values - moment.count as u64))?,
+        })
     }
+}
+
+/// An item for each figure. A row can have so many values that these do not fit.
+fn listed<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut list = room_for(items.len()).map_err(|_| {
+        Error::Memory(format!(
+            "there is no memory for {} sets of figures; ask for them along an axis, or pooled",
+            items.len()
+        ))
+    })?;
+    list.extend(items);
+    Ok(list)
 }

@@ -100,6 +100,9 @@ def test_a_limit_on_the_process_is_an_error_that_names_it(limit, name):
         next(batches)
         taken = np.empty(700 << 20, "u1")
         show(lambda: list(batches))
+        del batches, taken
+        show(lambda: gf.open({{"x": Zeros(1, 3 * 10**7)}}).stats("x"))
     """)
-    lines = result.stdout.splitlines()
+    *lines, stats = result.stdout.splitlines()
     assert len(lines) == 4 and all(f"ulimit {name}" in line for line in lines), lines
+    assert "pooled" in stats or f"ulimit {name}" in stats

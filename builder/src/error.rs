@@ -34,6 +34,9 @@ pub enum Error {
     Unresolved { kernels: PathBuf, functions: String },
     #[error("{} has no kernel; mark a `pub unsafe fn` with #[cuda_std::kernel]", .0.display())]
     NoKernels(PathBuf),
+    #[error("rustc has no target sm_{capability}; give `capability` one of {known}")]
+    #[non_exhaustive]
+    NoTarget { capability: u32, known: String },
 }
 
 impl fmt::Debug for Error {

@@ -43,6 +43,7 @@ impl Builder {
     }
 
     /// The oldest GPU that the code must run on, as in `sm_80`. The default is 70.
+    /// [`build`](Self::build) refuses a number that is no target.
     pub fn capability(mut self, capability: u32) -> Self {
         self.capability = capability;
         self
@@ -51,6 +52,7 @@ impl Builder {
     /// Compiles the crate and returns its PTX.
     pub fn build(&self) -> Result<String> {
         let kernels = self.kernels.canonicalize().map_err(at(&self.kernels))?;
+        require_target(self.capability)?;
         tool::require_rust_src()?;
         let package = package_name(&kernels.join("Cargo.toml"))?;
         cuda_std::install(&self.folder)?;
@@ -94,6 +96,19 @@ impl Builder {
 /// The compiler that [`Builder::build`] uses, as `rustc --version` names it.
 pub fn rustc_version() -> Result<String> {
     Ok(tool::run(tool::rustc().arg("--version"))?.trim().to_owned())
+}
+
+/// rustc only warns of a target that it lacks, and cargo keeps a dependency's warnings to itself.
+fn require_target(capability: u32) -> Result<()> {
+    let list = tool::run(tool::rustc().args(["--print", "target-cpus", "--target", TARGET]))?;
+    let mut known: Vec<u32> =
+        list.split_whitespace().filter_map(|word| word.strip_prefix("sm_")?.parse().ok()).collect();
+    if known.contains(&capability) {
+        return Ok(());
+    }
+    known.sort_unstable();
+    let known = Vec::from_iter(known.iter().map(u32::to_string)).join(", ");
+    Err(Error::NoTarget { capability, known })
 }
 
 fn package_name(manifest: &Path) -> Result<String> {

@@ -11,6 +11,18 @@ fn a_missing_crate_is_named() {
 }
 
 #[test]
+fn a_capability_that_is_no_target_is_refused_with_those_that_are() {
+    for capability in [8, 85, 800, u32::MAX] {
+        let builder = Builder::new(".", env!("CARGO_TARGET_TMPDIR")).capability(capability);
+        let error = builder.build().unwrap_err().to_string();
+        assert!(
+            error.contains(&format!("sm_{capability};")) && error.contains("80, 86"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 #[ignore = "needs the rust-src component"]
 fn kernels_compile_or_are_refused_with_the_cause() {
     let folder = tempfile::tempdir().unwrap();

@@ -1,5 +1,6 @@
-//! Findings that a machine, a file and a log can each lead to.
+//! Findings about GPU code that a machine, a file and a log can each lead to.
 
+use super::platform::Platform;
 use super::{Code, Finding};
 use crate::nvidia::ptx::ceiling;
 use crate::nvidia::releases::{self, DRIVER_ONLY, NEWEST, RELEASES, Version};
@@ -10,6 +11,10 @@ pub const FIRST_WITH_ZSTD: Version = Version(12, 4);
 /// The ways around a zstd fatbin on an earlier driver.
 pub const ZSTD_FIXES: [&str; 2] =
     ["rebuild with nvcc --compress-mode=speed", "install driver 550.54.14 or later"];
+
+/// The toolkit to use where the driver is unknown.
+pub const TOOLKIT_OF_DRIVER: &str =
+    "a toolkit no newer than the CUDA version that nvidia-smi shows";
 
 /// The releases whose newest PTX this is, in words.
 pub fn origin(ptx: Version) -> String {
@@ -120,52 +125,20 @@ pub fn no_code_fixes(gpu: Option<GpuTarget>) -> [String; 2] {
     ]
 }
 
-pub fn no_driver() -> Finding {
-    Finding::error(Code::NoDriver, "there is no NVIDIA driver: libcuda.so.1 does not load")
-        .fix("in a container, pass the GPU in: docker run --gpus all, or apptainer run --nv")
-        .fix("on a cluster, run on a GPU node and not on the login node")
-        .fix("install the NVIDIA driver; a toolkit or a pip package does not bring one")
-}
-
-pub fn no_device() -> Finding {
-    Finding::error(Code::NoDevice, "the driver finds no GPU")
-        .fix("unset CUDA_VISIBLE_DEVICES, or set it to a GPU that `nvidia-smi -L` lists")
-        .fix("ask for a GPU: docker run --gpus all, or srun --gpus 1")
-        .fix("load the kernel module (sudo modprobe nvidia), and read dmesg if that fails")
-}
-
-pub fn stub_library() -> Finding {
-    Finding::error(Code::StubLibrary, "the toolkit's stub libcuda loads in place of the driver")
-        .fix("take the stubs folder off LD_LIBRARY_PATH; it is only for linking")
-        .fix("remove any link to the stub from the system's library folders, and run ldconfig")
-}
-
-pub fn driver_mismatch() -> Finding {
-    Finding::error(
-        Code::DriverMismatch,
-        "the driver's libraries and its kernel module differ in version",
-    )
-    .fix("take any compat folder, or other old copy of libcuda, off LD_LIBRARY_PATH")
-    .fix("reboot, if the driver was updated since the machine started")
-    .fix("reinstall the driver, from one source only")
-}
-
-pub fn compat_on_unsupported_gpu() -> Finding {
-    let summary = "a forward-compatibility libcuda is in use, on a GPU that does not support it";
-    Finding::error(Code::CompatOnUnsupportedGpu, summary)
-        .fix("take the compat folder off the library path, or remove cuda-compat from the image")
-        .fix("use an image whose CUDA is no newer than the host's driver")
-        .fix("update the host's driver to the image's CUDA version")
-}
-
-pub fn jit_unavailable() -> Finding {
-    Finding::error(
-        Code::JitUnavailable,
-        "the driver's JIT is turned off or missing, so no PTX loads",
-    )
-    .fix("unset CUDA_DISABLE_PTX_JIT")
-    .fix("mount libnvidia-ptxjitcompiler.so.1 in the container, beside libcuda")
-    .fix("reinstall the driver")
+/// What mends a finding of this kind for those who use cust and `cuda_builder`.
+pub fn rust_fix(code: Code, platform: &Platform) -> Option<String> {
+    let release = platform.driver.as_ref().and_then(|driver| releases::of_driver(driver.cuda?));
+    let toolkit = release.map_or(TOOLKIT_OF_DRIVER.to_owned(), |it| toolkit_up_to(it.ptx));
+    let number = platform.gpu.map_or("NN".to_owned(), |gpu| gpu.capability.to_string());
+    match code {
+        Code::PtxNewerThanDriver => Some(format!(
+            "with cuda_builder, the PTX version is that of the toolkit's libnvvm, whatever the arch: point CUDA_PATH and LD_LIBRARY_PATH at {toolkit}, and run cargo clean; gpufeed-build needs no toolkit"
+        )),
+        Code::TargetNewerThanGpu | Code::NoCodeForGpu => Some(format!(
+            "with cuda_builder, give CudaBuilder the GPU's capability in build.rs: .arch(NvvmArch::Compute{number}); with gpufeed-build, .capability({number})"
+        )),
+        _ => None,
+    }
 }
 
 /// `summary` says what needs a driver for CUDA `major`, if that is known.

@@ -4,6 +4,8 @@
 //! and returns a `Report` of `Finding`s. It needs no toolkit, no GPU and no `cuda` feature.
 
 #[cfg(feature = "doctor")]
+mod access;
+#[cfg(feature = "doctor")]
 mod advice;
 #[cfg(feature = "doctor")]
 mod files;

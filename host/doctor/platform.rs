@@ -98,12 +98,15 @@ impl Platform {
         let dotted = text.parse().ok().and_then(|Version(major, minor)| {
             (major < 100 && minor < 10).then(|| major * 10 + minor)
         });
-        let named = text.parse().ok().map(|target: GpuTarget| target.capability);
-        let capability = dotted.or(named).or(text.parse().ok());
-        capability.filter(|capability| (10..1000).contains(capability)).map(GpuTarget::plain).ok_or_else(|| {
+        let gpu = dotted.or(text.parse().ok()).map(GpuTarget::plain).or(text.parse().ok());
+        let gpu = gpu.filter(|gpu| (10..1000).contains(&gpu.capability)).ok_or_else(|| {
             let problem = format!("{text:?} is not a compute capability, such as sm_86 or 8.6; `nvidia-smi --query-gpu=compute_cap --format=csv` prints it");
             Error::setting("gpu", problem)
-        })
+        })?;
+        match gpu.absence() {
+            Some(absence) => Err(Error::setting("gpu", absence)),
+            None => Ok(GpuTarget::plain(gpu.capability)),
+        }
     }
 
     /// Why the driver cannot drive the GPU.

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
+use super::errors::explain;
 use super::releases::Version;
 use crate::text::plain;
 
@@ -137,44 +138,5 @@ fn file_of(address: *const ()) -> Option<String> {
         libc::dladdr(address.cast(), info.as_mut_ptr());
         let name = info.assume_init().dli_fname;
         (!name.is_null()).then(|| plain(CStr::from_ptr(name).to_string_lossy()))
-    }
-}
-
-/// What a `CUresult` means, and what to do about it.
-pub fn explain(code: u32) -> &'static str {
-    match code {
-        1 => "an argument was invalid",
-        2 => "out of memory; see what holds it with `gpufeed doctor`",
-        3 => {
-            "the driver is not initialised; CUDA cannot be used in a process forked after it started"
-        }
-        4 => "the driver is shutting down",
-        46 => "the GPU is busy or unavailable; another process may hold it in exclusive mode",
-        101 => "there is no such GPU; check CUDA_VISIBLE_DEVICES",
-        200 => "the module is not valid GPU code",
-        201 => "the thread has no valid context",
-        209 => "the module has no code for this GPU",
-        214 => "the GPU found an uncorrectable memory error; have the card checked",
-        218 => "the driver's JIT could not compile the PTX",
-        221 => {
-            "the driver's JIT, libnvidia-ptxjitcompiler, is missing; reinstall the driver, or mount that library in the container"
-        }
-        222 => "the PTX is newer than the driver's JIT; update the driver",
-        223 => "the driver's JIT is turned off; unset CUDA_DISABLE_PTX_JIT",
-        400 => "a stream or event is not valid, or belongs to another context",
-        500 => "the module has no such kernel",
-        700 | 716 | 719 => {
-            "a kernel in this process crashed, and the context is lost; find it with compute-sanitizer"
-        }
-        701 => "the launch asks for more registers or threads than the GPU has",
-        802 => "the system is not ready; check that the fabric manager is running",
-        803 => {
-            "libcuda and the kernel module differ in version; reboot after a driver update, or take a compat folder off the library path"
-        }
-        804 => {
-            "a forward-compatibility libcuda is in use on a GPU that does not support it; take the compat folder off the library path"
-        }
-        999 => "the driver gives no reason; look for Xid errors in dmesg",
-        _ => "see CUresult in the CUDA driver API's reference",
     }
 }

@@ -42,7 +42,7 @@ codes! {
     NoCodeForGpu = "no-code-for-gpu": "No cubin and no PTX fits the GPU.",
     InvalidPtx = "invalid-ptx": "No compiler would take the PTX.",
     InvalidImage = "invalid-image": "The file is damaged, or packed in a way the driver cannot read.",
-    NoDriver = "no-driver": "There is no libcuda.",
+    NoDriver = "no-driver": "There is no libcuda, or no kernel module.",
     NoDevice = "no-device": "The driver finds no GPU.",
     StubLibrary = "stub-library": "The toolkit's stub loads in place of the driver.",
     RuntimeNewerThanDriver = "runtime-newer-than-driver": "The CUDA runtime needs a newer driver.",
@@ -64,6 +64,11 @@ codes! {
     NoGpuCode = "no-gpu-code": "A file or folder holds no GPU code.",
     Unreadable = "unreadable": "A file in a folder could not be read.",
     Unrecognised = "unrecognised": "The log holds no error that the doctor knows.",
+    DeviceBusy = "device-busy": "The GPU takes no further process.",
+    LibraryMismatch = "library-mismatch": "A CUDA library is missing, or not of the version that its user needs.",
+    ContainerLostGpu = "container-lost-gpu": "A container has lost its access to the GPU.",
+    OomPinnedHost = "oom-pinned-host": "Pinned host memory ran out, and not the GPU's.",
+    ProgramFault = "program-fault": "A kernel crashed, or the program made a call that CUDA refuses.",
 }
 
 /// A finding, its evidence and its fixes. No text in it holds a control character.

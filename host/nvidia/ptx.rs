@@ -46,6 +46,9 @@ impl Header {
         if releases::skipped(version) {
             return Some(format!("there is no PTX version {version}"));
         }
+        if let Some(absence) = target.absence() {
+            return Some(absence);
+        }
         let first = target.first_ptx().filter(|&first| version < first)?;
         Some(format!("PTX {version} has no target {target}, which came with PTX {first}"))
     }

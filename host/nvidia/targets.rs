@@ -14,6 +14,12 @@ const RENAMED: (u32, u32) = (101, 110);
 /// The GPUs inside Jetson and Drive boards.
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 101, 110];
 
+/// The GPUs from before the table.
+const ANCIENT: [u32; 6] = [10, 11, 12, 13, 20, 21];
+
+/// From here on NVIDIA still adds GPUs between those that it has, so a gap proves nothing.
+const FIRST_UNSETTLED: u32 = 100;
+
 /// The first capability with `a` targets, and their first PTX and CUDA versions.
 const FIRST_A: (u32, Version, Version) = (90, Version(8, 0), Version(12, 0));
 /// The same for `f` targets.
@@ -97,6 +103,23 @@ impl GpuTarget {
 
     pub fn is_known(self) -> bool {
         self.architecture().is_some()
+    }
+
+    /// Why no release has this target, and what to name in its place.
+    pub fn absence(self) -> Option<String> {
+        let Self { capability, suffix } = self;
+        if capability < FIRST_UNSETTLED && !self.is_known() && !ANCIENT.contains(&capability) {
+            let all = || ARCHITECTURES.iter().map(|known| known.capability);
+            let nearest = [all().rfind(|&it| it < capability), all().find(|&it| it > capability)];
+            let names = Vec::from_iter(nearest.iter().flatten().map(|it| format!("sm_{it}")));
+            return Some(format!("there is no target {self}; use {}", names.join(" or ")));
+        }
+        let (suffix, (first, ..)) = (suffix?, if suffix == Some('a') { FIRST_A } else { FIRST_F });
+        (capability < first).then(|| {
+            format!(
+                "there is no target {self}, since `{suffix}` targets begin with sm_{first}{suffix}; use sm_{capability}"
+            )
+        })
     }
 
     /// The first PTX and CUDA versions that have it.

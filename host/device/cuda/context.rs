@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use cust::sys::{self, CUdevice_attribute as Attribute};
 
-use crate::nvidia::driver::{Driver, explain};
+use crate::nvidia::driver::Driver;
+use crate::nvidia::errors::explain;
 use crate::nvidia::releases::Version;
 use crate::text::plain;
 use crate::{Error, Result};
@@ -23,11 +24,7 @@ pub fn check(function: &'static str, code: u32) -> Result<()> {
     if code == 0 {
         return Ok(());
     }
-    Err(Error::Cuda {
-        call: function.trim_end_matches("_v2"),
-        code,
-        explanation: explain(code).to_owned(),
-    })
+    Err(Error::Cuda { call: function.trim_end_matches("_v2"), code, explanation: explain(code) })
 }
 
 /// Runs a wait on which the safety of memory rests, and again if it fails. If that fails too, the

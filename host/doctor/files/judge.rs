@@ -51,9 +51,10 @@ fn pick(
         Some(header) if fits(header) || cubins.count() == 0 => {
             let flawed = header.flaw().map(|_| Obstacle::Flawed(header));
             let too_new = takes(header) == Some(false) && !releases::skipped(header.version);
+            let misses = !fits(header) && header.target.absence().is_none();
             let others = [
                 too_new.then_some(Obstacle::TooNew(header.version)),
-                (!fits(header)).then_some(Obstacle::Target(header)),
+                misses.then_some(Obstacle::Target(header)),
             ];
             flawed.into_iter().chain(others.into_iter().flatten()).collect()
         }
@@ -106,8 +107,12 @@ impl FileReport {
     fn explain(&self, obstacles: BTreeSet<Obstacle>, platform: &Platform) -> Vec<Finding> {
         let mut findings: Vec<Finding> = Vec::new();
         for obstacle in obstacles {
-            let finding =
+            let mut finding =
                 self.describe(obstacle, platform).seen(format!("it holds {}", self.holdings()));
+            // cuda_builder makes no cubins, and leaves no mark of its own on its PTX.
+            if self.cubins.is_empty() {
+                finding.fixes.extend(advice::rust_fix(finding.code, platform));
+            }
             findings.retain(|earlier| earlier.code != finding.code);
             findings.push(finding);
         }
@@ -120,7 +125,7 @@ impl FileReport {
             (Obstacle::Flawed(header), ..) => {
                 Finding::error(Code::InvalidPtx, format!("{path} holds PTX that no compiler takes"))
                     .seen_all(header.flaw())
-                    .fix("correct the .version that its generator writes, or update the generator")
+                    .fix("correct the .version or .target that its generator writes, or update the generator")
             }
             (Obstacle::TooNew(ptx), Some(driver), gpu) => {
                 let cubin = gpu.filter(|_| !self.cubins.is_empty());

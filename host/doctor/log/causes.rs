@@ -1,10 +1,12 @@
 //! Asking about each kind of error in turn.
 
 use super::evidence::Log;
+use super::spellings::is_printed_by_rust;
 use super::text::{Text, pattern};
-use super::{compiler, loading, memory, pytorch, start};
+use super::{compiler, libraries, loading, memory, pinned, pytorch, start, vague};
 use crate::doctor::platform::{DriverLevel, Platform};
-use crate::doctor::{Code, Finding};
+use crate::doctor::{Code, Finding, Severity, advice};
+use crate::nvidia::errors::Fault;
 use crate::nvidia::releases::Version;
 use crate::nvidia::targets::GpuTarget;
 use crate::text::size;
@@ -25,17 +27,32 @@ pub fn explain(log: &str, known: &Platform) -> Result<(Vec<Finding>, Platform)> 
     let text = Text::new(log);
     let driver = known.driver.clone().or_else(|| banner(&text));
     let gpu = known.gpu.or_else(|| only_gpu(&text));
-    let log = Log { text, platform: Platform { driver, gpu } };
+    let log = Log::new(text, Platform { driver, gpu });
 
     // A compiler's own words settle what the error code beside them leaves open.
-    let mut findings = compiler::explain(&log);
-    if findings.is_empty() {
-        findings = loading::explain(&log);
+    let compiled = Some(compiler::explain(&log)).filter(|findings| !findings.is_empty());
+    let machines = [Fault::Hardware, Fault::Fabric, Fault::Mps, Fault::Unlicensed];
+    let mut kinds = vec![
+        start::explain(&log),
+        vague::plain(&log, &machines).unwrap_or_default(),
+        libraries::explain(&log),
+        loading::explain_pytorch_build(&log),
+        compiled.unwrap_or_else(|| loading::explain(&log)),
+        pytorch::explain(&log).unwrap_or_else(|| memory::explain(&log)),
+        pinned::explain(&log).unwrap_or_default(),
+        compiler::warnings(&log),
+    ];
+    let gravity = |causes: &Vec<Finding>| causes.first().map(|first| first.severity);
+    if !kinds.iter().any(|causes| gravity(causes) == Some(Severity::Error)) {
+        kinds.push(vague::explain(&log));
     }
-    findings.splice(..0, loading::explain_pytorch_build(&log));
-    findings.splice(..0, start::explain(&log));
-    findings.extend(pytorch::explain(&log).unwrap_or_else(|| memory::explain(&log)));
-    findings.extend(compiler::warnings(&log));
+    kinds.sort_by_key(gravity);
+    let mut findings = kinds.concat();
+    if is_from_rust_cuda(&log) {
+        for finding in &mut findings {
+            finding.fixes.splice(..0, advice::rust_fix(finding.code, &log.platform));
+        }
+    }
     if findings.is_empty() {
         findings.push(
             Finding::warning(
@@ -50,6 +67,12 @@ pub fn explain(log: &str, known: &Platform) -> Result<(Vec<Finding>, Platform)> 
         );
     }
     Ok((findings, log.platform))
+}
+
+fn is_from_rust_cuda(log: &Log) -> bool {
+    let faults = [Fault::Unknown, Fault::NewPtx, Fault::BadPtx, Fault::NoCode];
+    log.text.has(pattern!(r"cust::|cudabuilder|rustccodegennvvm"))
+        || log.errors(&faults).any(|found| is_printed_by_rust(&found))
 }
 
 /// The driver, from nvidia-smi's banner or from a framework's own mention of it.

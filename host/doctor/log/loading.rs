@@ -1,15 +1,18 @@
 //! Why a module did not load.
 
-use super::driver::{from_cust, message, numbered};
 use super::evidence::Log;
 use super::text::pattern;
-use crate::doctor::{Code, Finding, advice};
+use crate::doctor::{Code, Finding, access, advice};
+use crate::nvidia::errors::Fault;
 use crate::nvidia::releases::{self, Version};
 
 /// The first drivers that have a code of their own, 222, for PTX that is too new.
 const FIRST_WITH_222: Version = Version(11, 1);
 
-fn no_code(log: &Log, summary: &str) -> Finding {
+pub const FILES: &str =
+    "`gpufeed doctor FILE` on the program, or on its site-packages, names the file and says why";
+
+pub fn no_code(log: &Log, summary: &str) -> Finding {
     Finding::error(Code::NoCodeForGpu, summary).fix_all(advice::no_code_fixes(log.platform.gpu))
 }
 
@@ -24,54 +27,44 @@ pub fn explain_pytorch_build(log: &Log) -> Vec<Finding> {
     found.caused_by([no_code(log, &format!("this build of PyTorch has no code for {gpu}"))])
 }
 
-/// From the error code alone, where no compiler has spoken.
-pub fn explain(log: &Log) -> Vec<Finding> {
-    let files = "`gpufeed doctor FILE` on the program, or on its site-packages, names the file and says why";
-    let too_new = || {
-        let limit = log.driver_cuda().and_then(releases::of_driver).map(|release| release.ptx);
-        let toolkit = limit.map_or(
-            "a toolkit no newer than the CUDA version that nvidia-smi shows".to_owned(),
-            advice::toolkit_up_to,
-        );
-        Finding::error(
-            Code::PtxNewerThanDriver,
-            "the PTX came from a newer toolkit than the driver supports",
-        )
+pub fn too_new(log: &Log) -> Finding {
+    let limit = log.driver_cuda().and_then(releases::of_driver).map(|release| release.ptx);
+    let toolkit = limit.map_or(advice::TOOLKIT_OF_DRIVER.to_owned(), advice::toolkit_up_to);
+    let summary = "the PTX came from a newer toolkit than the driver supports";
+    Finding::error(Code::PtxNewerThanDriver, summary)
         .seen_all(log.about_driver())
-        .tell_by(files)
+        .tell_by(FILES)
         .fix(format!("use {toolkit}, or packages built with it"))
         .fix("build a cubin for the GPU (nvcc -arch=native), which needs no JIT")
         .fix("install the driver of the toolkit's CUDA version")
-    };
+}
+
+/// From the error code alone, where no compiler has spoken.
+pub fn explain(log: &Log) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Some(found) = message!(log, 222, "withanunsupportedtoolchain|unsupportedptxversion") {
-        findings.extend(found.caused_by([too_new()]));
+    if let Some(found) = log.error(Fault::NewPtx) {
+        findings.extend(found.caused_by([too_new(log)]));
     }
-    if let Some(found) = message!(
-        log,
-        221,
-        "jitcompilernotfound|jitcompilerlibrarynotfound|jitcompilation(?:was)?disabled"
-    )
-    .or_else(|| numbered(log, 223))
-    {
-        findings.extend(found.caused_by([advice::jit_unavailable()]));
+    if let Some(found) = log.errors(&[Fault::JitMissing, Fault::JitOff]).next() {
+        findings.extend(found.caused_by([access::jit_unavailable()]));
     }
-    let unfit = message!(
-        log,
-        209,
-        "nokernelimage|nobinaryforgpu|(?::|cudaerror)invaliddevicefunction|hasnodevicecodecompatiblewithcudaarch"
+    let unfit = log.error_or(
+        Fault::NoCode,
+        pattern!(
+            "hasnodevicecodecompatiblewithcudaarch|cu(?:blas|dnn|sparse|solver)statusarchmismatch"
+        ),
     );
     if let Some(found) = unfit.filter(|_| explain_pytorch_build(log).is_empty()) {
         let finding = no_code(log, "the program has no cubin, and no PTX, that fits this GPU");
-        findings.extend(found.caused_by([finding.tell_by(files)]));
+        findings.extend(found.caused_by([finding.tell_by(FILES)]));
     }
-    if let Some(found) = message!(log, 218, "ptxjitcompilationfailed|invalidptx") {
+    if let Some(found) = log.error(Fault::BadPtx) {
         let mut causes = vec![
             Finding::error(
                 Code::TargetNewerThanGpu,
                 "the PTX was built for a newer GPU than this one",
             )
-            .tell_by(files)
+            .tell_by(FILES)
             .fix_all(advice::no_code_fixes(log.platform.gpu)),
             Finding::error(Code::InvalidPtx, "the PTX itself is wrong")
                 .tell_by("ptxas, run on the PTX, names the line")
@@ -82,14 +75,12 @@ pub fn explain(log: &Log) -> Vec<Finding> {
         let rank = if has_222 { 2 } else { usize::from(log.platform.driver.is_none()) };
         causes.insert(
             rank,
-            too_new().seen("drivers for CUDA 9 and 10 give this error for it; later ones give 222"),
+            too_new(log)
+                .seen("drivers for CUDA 9 and 10 give this error for it; later ones give 222"),
         );
         findings.extend(found.caused_by(causes));
     }
-    if let Some(found) =
-        message!(log, 200, "kernelimageisinvalid|invalidkernelimage|cudaerrorinvalidimage")
-            .or_else(|| from_cust(log, "InvalidImage"))
-    {
+    if let Some(found) = log.error(Fault::Image) {
         let packed = Finding::error(
             Code::InvalidImage,
             "the code is compressed in a way that drivers before 550 cannot read",
@@ -100,7 +91,7 @@ pub fn explain(log: &Log) -> Vec<Finding> {
             Code::InvalidImage,
             "the file or cached kernel is damaged, or came from a newer major version of CUDA",
         )
-        .tell_by(files)
+        .tell_by(FILES)
         .fix("delete the kernel caches (~/.triton, ~/.cupy, ~/.nv), and reinstall the package")
         .fix("use a toolkit of the driver's major version");
         let unpacks = log

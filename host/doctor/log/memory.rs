@@ -1,8 +1,9 @@
 //! Out-of-memory messages that give few figures, and the causes that all such messages share.
 
-use super::driver::from_cust;
+use super::allocators::{self, Scarce};
 use super::evidence::Log;
-use super::text::{Found, pattern};
+use super::found::Found;
+use super::text::pattern;
 use crate::doctor::{Code, Finding};
 use crate::nvidia::memory::PREALLOCATION_FIXES;
 use crate::text::size;
@@ -69,6 +70,16 @@ pub fn preallocation() -> Finding {
         .fix_all(PREALLOCATION_FIXES)
 }
 
+/// Whether the log is from JAX or TensorFlow.
+pub fn preallocates(log: &Log) -> bool {
+    let signs = pattern!(
+        r"resourceexhausted|tensorflow|jaxlib|xlaruntime|/xla/|fromdevice:|oomwhenallocating|\dbfc\)|bfcallocator",
+        "|createcu(?:dnn|blas)handle|getconvolutionalgorithm|dnnlibraryinit|dsttensor"
+    );
+    // Paddle has an error of the same name.
+    log.text.has(signs) && !log.text.has(pattern!("outofmemoryerrorongpu"))
+}
+
 pub fn explain(log: &Log) -> Vec<Finding> {
     at_start(log).or_else(|| refused(log)).unwrap_or_default()
 }
@@ -100,20 +111,7 @@ fn at_start(log: &Log) -> Option<Vec<Finding>> {
 }
 
 fn refused(log: &Log) -> Option<Vec<Finding>> {
-    let worded = pattern!(
-        r"cuda(?:(?:driver|runtime)?error|malloc(?:failed)?)?[:()\[\]\d]*outofmemory|cudaerrormemoryallocation",
-        r"|outofmemoryerror:(?:outofmemoryallocating|allocationondevice)|resourceexhausted:(?:outofmemory|failedtoallocate)",
-        r"|oomwhenallocatingtensor|allocator\(gpu\w+\)ranoutofmemory|failedtoallocatecuda\d+buffer",
-        r"|(?:cudaerror\d+at.{0,200}?|status):outofmemory|cu(?:blas|dnn)statusallocfailed",
-    );
-    let is_harmless_or_the_hosts = |lines: &str| {
-        ["by allocator cpu", "bytes on host", "is not a failure"]
-            .iter()
-            .any(|words| lines.contains(words))
-    };
-    let found = (log.text.find_where(worded, |lines| !is_harmless_or_the_hosts(lines)))
-        .or_else(|| from_cust(log, "OutOfMemory"))
-        .or_else(|| from_cust(log, "\"out of memory"))?;
+    let found = allocators::refusal(log, Scarce::Gpu)?;
 
     let figure = |pattern| log.text.find(pattern).and_then(|found| found.bytes("bytes"));
     let asked = figure(pattern!("(?:allocating|toallocate(?:requestfor)?)", amount!("bytes")));
@@ -143,25 +141,35 @@ fn refused(log: &Log) -> Option<Vec<Finding>> {
         let finding = over_own_limit(limit, "raise CUPY_GPU_MEMORY_LIMIT, or the pool's set_limit");
         return Some(found.caused_by([finding.seen_all(figures)]));
     }
-    let workload = own_workload("the job itself needs more memory than the GPU has")
+    let mut workload = own_workload("the job itself needs more memory than the GPU has")
         .tell_by("`gpufeed doctor --watch` shows this job alone climbing to the total");
+    workload.fixes.splice(1..1, allocators::setting(log).map(str::to_owned));
     let mut causes = Vec::from(other_processes("the memory"));
     // A small request fails on a full GPU, and a large one on any. One that fails in a framework's
     // own pool says nothing of other processes.
-    let in_pool =
-        log.text.has(pattern!(r"outofmemorywhiletrying|\)ranoutofmemory|oomwhenallocating"));
+    let is_small = asked.is_some() && needed < 1 << 30 && !allocators::is_in_pool(log);
+    // These calls fail while the context is made, before the job has allocated anything.
+    let opening = pattern!("ctxcreate|ctxretain|setdevice|memgetinfo|implicitinitialization");
+    let behind = found.after(opening, 150).filter(|call| call.shares_line(&found));
+    let is_opening = found.before(opening, 100).or(behind).is_some();
     let others_first = match used.zip(total) {
         Some((used, total)) => used > total / 2 && own.is_none_or(|own| own < total / 2),
-        None => asked.is_some() && needed < 1 << 30 && !in_pool,
+        None => is_small || is_opening,
     };
     causes.insert(if others_first { causes.len() } else { 0 }, workload);
-    let preallocates = pattern!(
-        r"resourceexhausted|tensorflow|jaxlib|xlaruntime|/xla/|fromdevice:|oomwhenallocating|\dbfc\)|bfcallocator"
-    );
-    if log.text.has(preallocates) {
+    if preallocates(log) {
         // This request went to the device, past the framework's own pool.
         let past_pool = log.text.has(pattern!("failedtoallocaterequestfor"));
         causes.insert(if past_pool { 0 } else { 1 }, preallocation());
+    }
+    if found.is_at_first_call() {
+        let summary =
+            "the driver could not reserve address space as it started, which no full GPU causes";
+        let finding = Finding::error(Code::DriverFailed, summary)
+            .tell_by("`gpufeed doctor` shows room on the GPU")
+            .fix("lift any limit on address space (ulimit -v)")
+            .fix("name fewer GPUs in CUDA_VISIBLE_DEVICES, above all on WSL");
+        causes.insert(0, finding);
     }
     let first = causes.remove(0).seen_all(figures);
     Some(found.caused_by([first].into_iter().chain(causes)))

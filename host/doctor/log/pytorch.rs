@@ -1,8 +1,9 @@
 //! The arithmetic of PyTorch's out-of-memory message, which has had three wordings.
 
 use super::evidence::Log;
+use super::found::Found;
 use super::memory::{amount, bytes, other_processes, over_own_limit, own_workload, preallocation};
-use super::text::{Found, pattern};
+use super::text::pattern;
 use crate::doctor::{Code, Finding};
 use crate::text::size;
 

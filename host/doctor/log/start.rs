@@ -1,96 +1,109 @@
 //! Why CUDA did not start.
 
-use super::driver::{from_cust, message, numbered};
 use super::evidence::Log;
+use super::found::Found;
 use super::text::pattern;
-use crate::doctor::{Code, Finding, advice};
+use crate::doctor::{Code, Finding, access, advice};
+use crate::nvidia::errors::{Api, Fault};
 use crate::nvidia::releases::Version;
 
 pub fn explain(log: &Log) -> Vec<Finding> {
-    let doctor = "`gpufeed doctor` on that machine shows which libcuda loads";
+    let mismatch = pattern!("doesnotmatchdsoversion|nvrm:apimismatch");
+    let dropped = pattern!(
+        r"supportedthroughthenvidia\d+\.xxlegacy|installedinthissystemisnotsupportedbythenvidia",
+        "|requiresuseofthenvidiaopenkernelmodules"
+    );
+    let wrong_branch =
+        Finding::error(Code::DriverDoesNotSupportGpu, "this driver is not for this GPU")
+            .fix("install the driver branch, or the open kernel modules, that the message names");
     let settled = [
-        (message!(log, 34, "stublibrary"), advice::stub_library()),
-        (
-            message!(log, 804, "forwardcompatibilitywasattempted|compatnotsupportedondevice"),
-            advice::compat_on_unsupported_gpu(),
-        ),
-        (
-            message!(log, 803, "unsupporteddisplaydriver/cudadriver|systemdrivermismatch|driver/libraryversionmismatch|doesnotmatchdsoversion"),
-            advice::driver_mismatch(),
-        ),
-        (
-            log.text.find(pattern!(
-                r"libcuda\.so(?:\.1)?:?cannot(?:open|befound|found)|foundnonvidiadriver|cudadriverlibrarycannotbefound",
-                r"|unabletodynamicallyloadthecudashared|couldnotloaddynamiclibrarylibcuda\.so",
-                r"|cuinit(?:\(0\)failed)?:unknown(?:cuda)?error\(?303|couldnotfindcudadriversonyourmachine"
-            )),
-            advice::no_driver(),
-        ),
-        (
-            message!(log, 100, "nocuda-capabledevice|cudaerrornodevice|nocudagpusareavailable", "|nocudadevicesfound|novisiblegpudevices|couldntcommunicatewiththenvidiadriver")
-                .or_else(|| from_cust(log, "NoDevice")),
-            advice::no_device(),
-        ),
-        (
-            message!(log, 802, "systemnotyetinitialized|cudaerrorsystemnotready"),
-            Finding::error(Code::DriverFailed, "the GPUs' fabric is not ready")
-                .fix("start nvidia-fabricmanager, of the same version as the driver"),
-        ),
+        (log.error(Fault::Stub), access::stub_library()),
+        (log.error(Fault::Compat), access::compat_on_unsupported_gpu()),
+        (log.error_or(Fault::Mismatch, mismatch), access::driver_mismatch()),
+        (log.text.find(dropped), wrong_branch),
     ];
-    let mut findings: Vec<_> = settled
-        .into_iter()
-        .filter_map(|(found, cause)| Some(found?.caused_by([cause])))
-        .flatten()
-        .collect();
-    if !findings.is_empty() {
-        return findings;
-    }
+    let settled = settled.into_iter().map(|(found, cause)| Some(found?.caused_by([cause])));
+    let others = [no_driver(log), lost(log).or_else(|| no_device(log)), busy(log)];
+    let findings: Vec<_> = settled.chain(others).flatten().flatten().collect();
+    if findings.is_empty() { old_driver(log).unwrap_or_default() } else { findings }
+}
 
-    let runtime = |cuda: Option<Version>| {
-        let driver = cuda.map_or("the driver".to_owned(), |cuda| format!("the CUDA {cuda} driver"));
-        advice::runtime_newer_than_driver(
-            &format!("the program's CUDA runtime is too new for {driver}"),
-            None,
-            cuda,
-        )
-    };
-    if let Some(found) =
-        log.text.find(pattern!(r"driveronyoursystemistooold\(foundversion(?<version>\d{4,5})\)"))
-    {
-        findings = found.caused_by([runtime(found.parse("version").map(Version::from_driver))]);
-    } else if let Some(found) =
-        message!(log, 36, "requiresanewercudadriver|callrequiresnewerdriver")
-    {
-        findings = found.caused_by([runtime(log.driver_cuda())]);
-    } else if let Some(found) =
-        message!(log, 35, "driverversionisinsufficient|cudaerrorinsufficientdriver")
-    {
-        findings = found.caused_by([
-            runtime(log.driver_cuda())
-                .seen_all(log.about_driver())
-                .tell_by("nvidia-smi works where the program runs, and shows an older CUDA than the program was built for"),
-            advice::no_driver().tell_by("nvidia-smi is missing or fails where the program runs, as in a container that was given no GPU"),
-        ]);
-    } else if let Some(found) = log.text.find(pattern!(
-        r"cuinit(?:resultsin|:)(?:unknowncudaerror|unknownerror|cudaerrorunknown)|cuda:?unknownerror"
-    )) {
-        // Old bindings have no name for the codes of the first three.
-        let stuck = Finding::error(
-            Code::DriverFailed,
-            "the kernel module is in a bad state, as after a suspend",
-        )
-        .tell_by("dmesg has NVRM or Xid errors")
-        .fix("reload it (sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm), or reboot");
-        let unnamed = [
-            advice::stub_library(),
-            advice::driver_mismatch(),
-            advice::compat_on_unsupported_gpu(),
-        ];
-        let mut causes: Vec<_> = unnamed.into_iter().map(|cause| cause.tell_by(doctor)).collect();
-        let is_999 = log.text.has(pattern!("cudaerrorunknown|cuda:?unknownerror"))
-            || numbered(log, 999).is_some();
-        causes.insert(if is_999 { 0 } else { causes.len() }, stuck);
-        findings = found.caused_by(causes);
+fn no_driver(log: &Log) -> Option<Vec<Finding>> {
+    let words = pattern!(
+        r"lib(?:cuda|nvidia-ml)\.so(?:\.1)?:?cannot(?:open|befound|found)",
+        r"|(?:cannot|couldnot|failedto|unableto)(?:load|open|find|dlopen)(?:dynamic|shared)?(?:library)?:?(?:libcuda\.so|nvcuda\.dll)",
+        r"|foundnonvidiadriver|cudadriverlibrarycannotbefound|unabletodynamicallyloadthecudashared",
+        r"|nvidiadriverwasnotdetected|couldntfindlibnvidia-ml|nvidia-smi:(?:command)?notfound",
+    );
+    if let Some(found) = log.error_or(Fault::NoDriver, words) {
+        return Some(found.caused_by([access::no_driver()]));
     }
-    findings
+    let runtime = pattern!(
+        r"couldnotselectdevicedriver(?:nvidia)?withcapabilities|unknownorinvalidruntimename:nvidia",
+        "|unknownruntimespecifiednvidia|unresolvablecdidevicesnvidia"
+    );
+    if let Some(found) = log.text.find(runtime) {
+        let finding = Finding::error(Code::NoDriver, "the container engine has no way to pass the driver in")
+            .fix("install the NVIDIA Container Toolkit, run sudo nvidia-ctk runtime configure, and restart the engine");
+        return Some(found.caused_by([finding]));
+    }
+    let absent = access::no_device().tell_by("`lspci -d 10de:` lists no GPU");
+    Some(log.error(Fault::NoModule)?.caused_by([access::no_module(), absent]))
+}
+
+/// NVML gives no reason when a device cgroup shuts it out.
+fn lost(log: &Log) -> Option<Vec<Finding>> {
+    let is_nvmls = |found: &Found| found.error.is_some_and(|error| error.api == Api::Nvml);
+    let found = log.errors(&[Fault::Unknown, Fault::Blocked]).find(is_nvmls)?;
+    let mut causes = [access::container_lost_gpu(), access::stuck_module()];
+    // These ask from the host, or about one GPU after NVML has started.
+    if found.before(pattern!("nvidia-container-cli|devicehandle|gethandle"), 100).is_some() {
+        causes.reverse();
+    }
+    Some(found.caused_by(causes))
+}
+
+fn no_device(log: &Log) -> Option<Vec<Finding>> {
+    if let Some(found) = log.text.find(pattern!("couldntcommunicatewiththenvidiadriver")) {
+        let module = access::no_module().tell_by("lsmod lists no nvidia");
+        return Some(found.caused_by([access::no_device(), module]));
+    }
+    let words = pattern!(
+        r"nocudagpusareavailable|no(?:cuda|nvidia)(?:-?capable|-?enabled)?(?:devices?|gpus?)(?:were|was|is|are)?(?:found|detected|available)",
+        "|novisiblegpudevices|nodeviceswerefound|wslenvironmentdetectedbutnoadapters"
+    );
+    let found = log.error_or(Fault::NoDevice, words)?;
+    Some(found.caused_by([access::no_device(), access::container_lost_gpu()]))
+}
+
+fn busy(log: &Log) -> Option<Vec<Finding>> {
+    // In exclusive mode, older drivers call a GPU that is taken invalid.
+    let is_taken = |found: &Found| found.before(pattern!("ctxretain|ctxcreate"), 60).is_some();
+    let found =
+        log.error(Fault::Busy).or_else(|| log.errors(&[Fault::NoSuchDevice]).find(is_taken))?;
+    Some(found.caused_by([access::device_busy(), access::stuck_module()]))
+}
+
+fn old_driver(log: &Log) -> Option<Vec<Finding>> {
+    let runtime = |major, cuda: Option<Version>| {
+        let driver = cuda.map_or("the driver".to_owned(), |cuda| format!("the CUDA {cuda} driver"));
+        let summary = format!("the program's CUDA runtime is too new for {driver}");
+        advice::runtime_newer_than_driver(&summary, major, cuda)
+    };
+    let words = pattern!(
+        r"driveronyoursystemistooold(?:\(foundversion(?<version>\d{4,5})\))?|unsatisfiedcondition:cuda>=(?<major>\d+)",
+        r"|driverdoesnotsupporttherequirednvencapi|requiresnvidiadriverrelease\d+",
+        // These are functions of the driver's own libraries.
+        r"|undefinedsymbol:(?:nvml|cu(?:ctx|device|func|get|graph|green|kernel|launch|library|mem|module|multicast|stream|tensormap))",
+    );
+    if let Some(found) = log.text.find(words).or_else(|| log.error(Fault::NewerCall)) {
+        let cuda = found.parse("version").map(Version::from_driver).or(log.driver_cuda());
+        return Some(found.caused_by([runtime(found.parse("major"), cuda)]));
+    }
+    Some(log.error(Fault::OldDriver)?.caused_by([
+        runtime(None, log.driver_cuda())
+            .seen_all(log.about_driver())
+            .tell_by("nvidia-smi works where the program runs, and shows an older CUDA than the program was built for"),
+        access::no_driver().tell_by("nvidia-smi is missing or fails where the program runs, as in a container that was given no GPU"),
+    ]))
 }

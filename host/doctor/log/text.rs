@@ -5,15 +5,17 @@
 //! language spells `CUDA_ERROR_INVALID_PTX` in its own way. Patterns are written in that form.
 
 use std::ops::Range;
-use std::str::FromStr;
 
-use regex::bytes::{Captures, Regex};
+use regex::bytes::Regex;
 
 /// How much of the log a finding quotes.
 const QUOTED_LINES: usize = 6;
 const QUOTED_CHARS: usize = 300;
-/// Quoting costs a line's length, and a line may match any number of times.
-const MOST_CANDIDATES: usize = 100;
+
+/// What was dropped between two characters that were kept.
+pub const SPACE: u8 = 1;
+pub const QUOTE: u8 = 2;
+pub const BREAK: u8 = 4;
 
 /// A pattern that is compiled at its first use.
 macro_rules! pattern {
@@ -26,22 +28,24 @@ macro_rules! pattern {
 }
 pub(super) use pattern;
 
+#[derive(Default)]
 pub struct Text {
-    reduced: String,
+    pub reduced: String,
+    /// What was dropped before each character of `reduced`, and after the last.
+    gaps: Vec<u8>,
     /// The log without its colours and prefixes.
     cleaned: String,
     /// Where each line that left something begins, in `reduced` and in `cleaned`.
     lines: Vec<(u32, u32)>,
 }
 
-/// A pattern's match.
-pub struct Found<'a> {
-    text: &'a Text,
-    groups: Captures<'a>,
-}
-
 fn is_kept(c: &char) -> bool {
     c.is_ascii_graphic() && !"_'\"`\\".contains(*c)
+}
+
+/// Words in the form that patterns are written in.
+pub fn reduce(words: &str) -> String {
+    words.chars().filter(is_kept).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 impl Text {
@@ -65,17 +69,30 @@ impl Text {
         let log = escapes.replace_all(log.as_bytes(), &b""[..]);
         // A message inside a string, as in JSON or a repr, has its line breaks written out.
         let log = String::from_utf8_lossy(&log).replace("\\n", "\n");
-        let mut text = Self { reduced: String::new(), cleaned: String::new(), lines: Vec::new() };
+        let mut text = Self::default();
+        let mut gap = BREAK;
         for line in log.split(['\n', '\r']) {
             let start = prefixes.find(line.as_bytes()).map_or(0, |prefix| prefix.end());
             let line = line.get(start..).unwrap_or(line).trim();
             let starts = (text.reduced.len() as u32, text.cleaned.len() as u32);
-            text.reduced.extend(line.chars().filter(is_kept).map(|c| c.to_ascii_lowercase()));
+            for c in line.chars() {
+                match c {
+                    c if is_kept(&c) => {
+                        text.reduced.push(c.to_ascii_lowercase());
+                        text.gaps.push(std::mem::take(&mut gap));
+                    }
+                    '\'' | '"' | '`' => gap |= QUOTE,
+                    '_' => {}
+                    _ => gap |= SPACE,
+                }
+            }
+            gap |= BREAK;
             if text.reduced.len() > starts.0 as usize {
                 text.lines.push(starts);
                 text.cleaned.extend([line, "\n"]);
             }
         }
+        text.gaps.push(gap);
         text
     }
 
@@ -83,41 +100,20 @@ impl Text {
         pattern.is_match(self.reduced.as_bytes())
     }
 
-    pub fn find(&self, pattern: &Regex) -> Option<Found<'_>> {
-        pattern.captures(self.reduced.as_bytes()).map(|groups| Found { text: self, groups })
+    /// Whether any of `kinds` was dropped just before this place in `reduced`.
+    pub fn has_gap(&self, place: usize, kinds: u8) -> bool {
+        self.gaps[place] & kinds != 0
     }
 
-    /// The first match for whose lines, as they were printed, `accept` holds.
-    pub fn find_where<'a>(
-        &'a self,
-        pattern: &'a Regex,
-        accept: impl Fn(&str) -> bool,
-    ) -> Option<Found<'a>> {
-        self.find_all(pattern).take(MOST_CANDIDATES).find(|found| accept(&found.quote().concat()))
+    /// Whether a word begins or ends at this place in `reduced`.
+    pub fn parts_words(&self, place: usize) -> bool {
+        self.has_gap(place, SPACE | QUOTE | BREAK)
+            || !self.reduced.as_bytes()[place - 1..=place].iter().all(u8::is_ascii_alphanumeric)
     }
 
-    pub fn find_all<'a>(&'a self, pattern: &'a Regex) -> impl Iterator<Item = Found<'a>> {
-        pattern.captures_iter(self.reduced.as_bytes()).map(|groups| Found { text: self, groups })
-    }
-}
-
-impl Found<'_> {
-    fn span(&self) -> Range<usize> {
-        self.groups.get(0).expect("group 0 is the match").range()
-    }
-
-    /// What the group with this name matched.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.groups.name(name).map(|group| &self.text.reduced[group.range()])
-    }
-
-    pub fn parse<T: FromStr>(&self, name: &str) -> Option<T> {
-        self.get(name)?.parse().ok()
-    }
-
-    /// The lines that hold the match. A long one is cut down to the part around it.
-    pub fn quote(&self) -> Vec<String> {
-        let (Text { cleaned, lines, .. }, span) = (self.text, self.span());
+    /// The lines that hold this part of `reduced`. A long one is cut down to the part around it.
+    pub fn quote(&self, span: &Range<usize>) -> Vec<String> {
+        let Self { cleaned, lines, .. } = self;
         let first =
             lines.partition_point(|&(start, _)| start as usize <= span.start).saturating_sub(1);
         let touched = lines[first..].iter().take_while(|&&(start, _)| (start as usize) < span.end);

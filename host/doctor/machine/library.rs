@@ -6,8 +6,8 @@ use std::{env, fmt};
 use serde::Serialize;
 
 use super::calls::Started;
-use crate::doctor::{Code, Finding, advice};
-use crate::nvidia::driver::{Unavailable, explain, gpu_present};
+use crate::doctor::{Code, Finding, access};
+use crate::nvidia::driver::{Unavailable, gpu_present};
 use crate::nvidia::releases::{self, Version};
 use crate::text::plain;
 
@@ -68,10 +68,10 @@ pub fn judge(
             let module = kernel_module.map(|version| {
                 format!("the kernel module {version} is loaded, so only the libraries are missing")
             });
-            return (None, Some(advice::no_driver().seen_all(module)));
+            return (None, Some(access::no_driver().seen_all(module)));
         }
         Err(Unavailable::Stub { path }) => {
-            (Libcuda::new(path, None, Some("stub")), Some(advice::stub_library()))
+            (Libcuda::new(path, None, Some("stub")), Some(access::stub_library()))
         }
         Err(Unavailable::Foreign { path }) => {
             let finding =
@@ -81,7 +81,7 @@ pub fn judge(
         }
         Err(Unavailable::NoDevice { path, cuda }) => {
             let chosen = env::var_os("CUDA_VISIBLE_DEVICES");
-            let finding = advice::no_device()
+            let finding = access::no_device()
                 .seen_all(chosen.map(|list| format!("CUDA_VISIBLE_DEVICES is {list:?}")))
                 .seen_all(
                     (!gpu_present()).then_some("/dev/nvidiactl or /proc/driver/nvidia is absent"),
@@ -89,13 +89,8 @@ pub fn judge(
             (Libcuda::new(path, Some(*cuda), None), Some(finding))
         }
         Err(Unavailable::Failed { path, cuda, code }) => {
-            let finding = match code {
-                803 => advice::driver_mismatch(),
-                804 => advice::compat_on_unsupported_gpu(),
-                _ => Finding::error(Code::DriverFailed, "the driver does not start")
-                    .fix(explain(*code)),
-            };
-            let finding = finding.seen(format!("cuInit failed with CUDA error {code}"));
+            let finding = access::cause_of_refusal("the driver does not start", *code)
+                .seen(format!("cuInit failed with CUDA error {code}"));
             (Libcuda::new(path, Some(*cuda), (*code == 804).then_some("compat")), Some(finding))
         }
     };
@@ -117,7 +112,7 @@ pub fn judge(
 pub fn compare_with_linked(findings: &mut Vec<Finding>, path: &str, is_stub: bool) {
     let linked = format!("most programs load libcuda.so.1, which is {path}");
     match (findings.iter_mut().find(|finding| finding.code == Code::StubLibrary), is_stub) {
-        (None, true) => findings.insert(0, advice::stub_library().seen(linked)),
+        (None, true) => findings.insert(0, access::stub_library().seen(linked)),
         (Some(finding), false) => {
             finding.evidence.push(format!("{linked}; gpufeed and cudarc try libcuda.so first"));
         }

@@ -10,8 +10,8 @@ use super::compilers::{self, Compiler};
 use super::library::{self, Libcuda};
 use crate::doctor::files::own_kernels;
 use crate::doctor::platform::{DriverLevel, Platform};
-use crate::doctor::{Code, Finding, Options, Severity, advice};
-use crate::nvidia::driver::{Unavailable, explain};
+use crate::doctor::{Code, Finding, Options, Severity, access};
+use crate::nvidia::driver::Unavailable;
 use crate::nvidia::memory::{Failure, MemoryReading, Usage};
 use crate::nvidia::targets::GpuTarget;
 
@@ -85,7 +85,11 @@ impl Machine {
                 return self.memory.iter().flat_map(Usage::findings).collect();
             }
             Ok(Err(failure @ Failure::Mismatch)) => {
-                (failure.to_string(), Some(advice::driver_mismatch().seen(failure)))
+                (failure.to_string(), Some(access::driver_mismatch().seen(failure)))
+            }
+            Ok(Err(failure @ Failure::Barred(_))) => {
+                let finding = access::container_lost_gpu().at_most(Severity::Warning);
+                (failure.to_string(), Some(finding.seen(failure)))
             }
             Ok(Err(failure)) => (failure.to_string(), None),
             Err(silence) => (
@@ -159,8 +163,7 @@ fn refused(summary: &str, Refusal { call, code, log }: &Refusal) -> Finding {
     let finding = match code {
         2 => Finding::error(Code::OomOtherProcess, format!("{summary}: its memory is full"))
             .fix("end one of the processes that hold the memory, or choose another GPU"),
-        221 | 223 => advice::jit_unavailable(),
-        _ => Finding::error(Code::DriverFailed, summary).fix(explain(*code)),
+        _ => access::cause_of_refusal(summary, *code),
     };
     finding.seen(format!("{call} failed with CUDA error {code}")).seen_all(log.lines())
 }

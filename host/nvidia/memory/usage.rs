@@ -25,6 +25,9 @@ pub enum Failure {
     Missing,
     #[error("NVML and the kernel module differ in version")]
     Mismatch,
+    /// It did not start, in a way that a device cgroup causes.
+    #[error("NVML failed: {0}")]
+    Barred(String),
     #[error("NVML failed: {0}")]
     Other(String),
 }
@@ -70,7 +73,10 @@ pub struct Holder {
 }
 
 pub fn read() -> Result<MemoryReading, Failure> {
-    let nvml = Nvml::init()?;
+    let nvml = Nvml::init().map_err(|error| match error {
+        NvmlError::Unknown | NvmlError::OperatingSystem => Failure::Barred(plain(error)),
+        other => other.into(),
+    })?;
     let mut gpus = Vec::new();
     for index in 0..nvml.device_count()? {
         match nvml.device_by_index(index) {

@@ -89,6 +89,8 @@ fn each_way_in_which_a_machine_fails_has_its_code() {
         (Machine { nvml_error: 18, ..usual() }, "driver-mismatch"),
         (Machine { init_error: 804, ..usual() }, "compat-on-unsupported-gpu"),
         (Machine { init_error: 999, ..usual() }, "driver-failed"),
+        (Machine { init_error: 46, ..usual() }, "device-busy"),
+        (Machine { init_error: 800, ..usual() }, "container-lost-gpu"),
         (Machine { jit_error: Some("out of patience".into()), ..usual() }, "driver-failed"),
         (Machine { capability: (6, 1), ..usual() }, "target-newer-than-gpu"),
         (Machine { hidden_bytes: 16 * GIB, ..usual() }, "oom-other-process"),
@@ -96,6 +98,8 @@ fn each_way_in_which_a_machine_fails_has_its_code() {
         let (status, report) = report(&mut on(&machine, &[]));
         assert_eq!((status, codes(&report)[0]), (1, code), "{report}");
     }
+    let (status, barred) = report(&mut on(&Machine { nvml_error: 999, ..usual() }, &[]));
+    assert_eq!((status, codes(&barred)), (0, vec!["container-lost-gpu"]));
     let (status, report) = report(&mut on(&Machine { driver_version: 19_000, ..usual() }, &[]));
     assert_eq!((status, codes(&report)), (0, vec!["newer-than-known"]));
 }

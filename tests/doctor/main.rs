@@ -1,5 +1,6 @@
 //! The doctor as a library. The tests of this machine start the command, and are in cli/tests.
 
+mod errors;
 mod files;
 mod logs;
 mod made;
@@ -8,6 +9,7 @@ mod nvidia;
 mod shortage;
 #[path = "../support/mod.rs"]
 mod support;
+mod table;
 
 use std::path::Path;
 

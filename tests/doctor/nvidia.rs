@@ -14,7 +14,7 @@ use crate::made::ptx;
 use crate::support::*;
 use crate::{check, codes, json, read};
 
-fn tool(variable: &str) -> PathBuf {
+pub fn tool(variable: &str) -> PathBuf {
     env::var_os(variable).unwrap_or_else(|| panic!("set {variable}, as .ci/tools does")).into()
 }
 

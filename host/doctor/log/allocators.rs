@@ -6,7 +6,7 @@ use super::text::pattern;
 use crate::nvidia::errors::Fault;
 
 /// The calls and the words that go with page-locked host memory.
-pub const PINNED: &str = r"pinmemory(?:=true|\(|thread)|pinned|page-?locked|cu(?:da|mem)(?:hostalloc|hostregister|m?allochost)|(?:gpu|cuda)host(?:bfc|mem)|hostallocator|bytesonhost";
+pub const PINNED: &str = r"pinmemory(?:=true|\(|thread)|pinned|page-?locked|cu(?:da|mem)(?:hostalloc|hostregister|m?allochost)|(?:gpu|cuda)host(?:bfc|mem)|hostalloc|bytesonhost";
 
 /// Allocators that hand out a pool of their own, so that its end says nothing of other processes.
 const POOLS: &str = concat!(
@@ -32,6 +32,7 @@ const OTHERS: &str = concat!(
     // What any program may say.
     r"|(?:outof|notenough|insufficient)(?:free)?(?:(?:gpu|cuda|video)memory|vram)|cudamemoryspacefailedtoallocate",
     r"|(?:failedto|unableto|couldnot|cannot|error)allocat(?:e|ing)(?:[\d.]+[a-z]{0,5}of|enough)?(?:gpu|cuda|device)memory",
+    r"|(?:cuda|gpu#?\d*):(?:failedto|unableto|couldnot|cannot)alloc(?:ate)?memory",
     r"|memoryallocationfailedon(?:the)?gpu|(?:gpu|cuda)memoryallocation(?:failed|error)",
 );
 
@@ -75,12 +76,12 @@ fn what_ran_out(found: &Found) -> Option<Scarce> {
         r")|cudamalloc|cumemalloc|(?:on|from)device|\.cuda\(|\.to\("
     );
     let reach = if found.error.is_some() && !found.is_followed_by(pattern!(r"\.triedto")) {
-        150
+        200
     } else {
         25
     };
     let behind = found.after(calls, 120).filter(|call| call.shares_line(found));
-    let call = found.before(calls, reach).or(behind);
+    let call = found.within(calls).or_else(|| found.before(calls, reach)).or(behind);
     let is_pinned = sequel("host") || call.is_some_and(|call| call.get("pinned").is_some());
     Some(if is_pinned { Scarce::Pinned } else { Scarce::Gpu })
 }

@@ -39,7 +39,8 @@ fn wrong_symbols(log: &Log) -> Option<Vec<Finding>> {
         LIBRARY,
         r"\.so[.\d]*notfound|lib",
         LIBRARY,
-        r"[a-z]*\.so[.\d]*:undefinedsymbol",
+        r"[a-z]*\.so[.\d]*:undefinedsymbol|(?:cannot|couldnot)loadsymbol",
+        LIBRARY,
     ))?;
     Some(found.caused_by([mismatch(&name(&found))]))
 }
@@ -47,7 +48,10 @@ fn wrong_symbols(log: &Log) -> Option<Vec<Finding>> {
 /// What frameworks say, once they have compared versions themselves.
 fn wrong_version(log: &Log) -> Option<Vec<Finding>> {
     let found = log.text.find(pattern!(
-        r"loadedruntimecudnnlibrary|cudnnversion(?:incompatibility|mismatch)",
+        LIBRARY,
+        "(?:library)?version(?:incompatib|mismatch)|(?:mismatched|incompatible)",
+        LIBRARY,
+        "version|loadedruntimecudnnlibrary",
         r"|cudnnstatus(?:sublibrary)?(?:versionmismatch|loadingfailed)|outdatedcu[a-z]+installationfound",
         r"|foundcu[a-z]+version\d+,butjaxwasbuiltagainst|(?<passing>waslinkedagainstcu[a-z/]+[\d.]+butloaded)",
     ))?;
@@ -80,11 +84,18 @@ fn missing(log: &Log) -> Option<Vec<Finding>> {
         LIBRARY,
         "(?:",
         FILE,
-        "|sharedlibrary)",
+        r"|sharedlibrary)|errorloading.{0,200}?",
+        LIBRARY,
+        r"[a-z]{0,30}\d*\.dlloroneofitsdependencies|",
+        // These give no file's name.
+        LIBRARY,
+        "library(?:is|was)?notfound|(?:couldnot|cannot|unableto|failedto)load(?:cudnn|cublas|cusparse|cusolver|cufft|nvrtc)",
+        "|libdevice(?:is)?notfound|cannotdlopensomegpulibraries",
     );
     // TensorFlow tries each library, goes on without it, and needs TensorRT's only on request.
     let is_tried = |found: &Found| {
-        found.after(pattern!("dlerror"), 10).or(found.before(pattern!("dlerror:"), 10)).is_some()
+        let sign = pattern!("dlerror|cannotdlopen");
+        found.within(sign).or(found.after(sign, 10)).or(found.before(sign, 10)).is_some()
     };
     let mut all = log.text.find_all(messages);
     let found = all.find(|found| !(is_tried(found) && name(found).starts_with("nvinfer")))?;

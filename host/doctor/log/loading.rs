@@ -45,7 +45,10 @@ pub fn explain(log: &Log) -> Vec<Finding> {
     if let Some(found) = log.error(Fault::NewPtx) {
         findings.extend(found.caused_by([too_new(log)]));
     }
-    if let Some(found) = log.errors(&[Fault::JitMissing, Fault::JitOff]).next() {
+    let no_jit = pattern!(r"libnvidia-ptxjitcompiler\.so[.\d]*:cannotopen");
+    if let Some(found) =
+        log.error(Fault::JitOff).or_else(|| log.error_or(Fault::JitMissing, no_jit))
+    {
         findings.extend(found.caused_by([access::jit_unavailable()]));
     }
     let unfit = log.error_or(

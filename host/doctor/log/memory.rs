@@ -3,6 +3,7 @@
 use super::allocators::{self, Scarce};
 use super::evidence::Log;
 use super::found::Found;
+use super::pinned;
 use super::text::pattern;
 use crate::doctor::{Code, Finding};
 use crate::nvidia::memory::PREALLOCATION_FIXES;
@@ -161,6 +162,9 @@ fn refused(log: &Log) -> Option<Vec<Finding>> {
         // This request went to the device, past the framework's own pool.
         let past_pool = log.text.has(pattern!("failedtoallocaterequestfor"));
         causes.insert(if past_pool { 0 } else { 1 }, preallocation());
+    }
+    if asked.is_none() && log.text.has(pattern!("pinmemory|wsl")) {
+        causes.push(pinned::shortage());
     }
     if found.is_at_first_call() {
         let summary =

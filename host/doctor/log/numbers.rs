@@ -21,7 +21,7 @@ pub fn numbered(text: &Text) -> impl Iterator<Item = Found<'_>> {
         r"|:unknown(?:cuda)?error)",
         // The forms of CUDA's samples, TensorRT, Caffe, Torch and PyTorch.
         r"|cudaerrorat.{0,200}?code=|cudaerrorin[a-z:]{1,60}:|cudasuccess\(|thcudacheckfail.{0,200}?error=",
-        r"|alreadysetanerror\?|curesult|cudaerrort)",
+        r"|cuda[a-z]{1,30}failure|alreadysetanerror\?|curesult|cudaerrort)",
         FILLER,
         r"(?<number>\d+)",
     );
@@ -44,7 +44,9 @@ pub fn numbered(text: &Text) -> impl Iterator<Item = Found<'_>> {
             (None, Some(_)) => errors::numbered(Api::Cuda, number),
             (None, None) => of_runtime(number),
         }?);
-        Some(found)
+        // A status of 1 is as likely to say that all is well.
+        let has_failed = found.within(pattern!("err|fail|cudasuccess|curesult|calltocu")).is_some();
+        (has_failed || found.error?.fault != Fault::Misuse).then_some(found)
     })
 }
 

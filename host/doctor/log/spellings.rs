@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::found::Found;
-use super::text::{BREAK, QUOTE, SPACE, Text, pattern, reduce};
+use super::text::{BREAK, QUOTE, SPACE, Text, UNDERSCORE, pattern, reduce};
 use crate::nvidia::errors::{Api, ERRORS, Fault, NvidiaError};
 
 /// What shows that CUDA is the one who has failed: its calls, and programs' words for its errors.
@@ -14,7 +14,7 @@ const CUDA_SPEAKS: &str = concat!(
     r"cuda(?:driver|runtime|api|rt|kernel)*(?:err(?:or)?|fail|assert|exception|check|call|safecall|success|status|init)",
     r"|cuda(?:malloc|mem|getdevice|setdevice|device|stream|event|launch|host|free|getlast|ipc|graph|func|runtime\()",
     r"|cu(?:init|mem|ctx|module|device|launch|link|stream|event|library|graph|ipc|result)",
-    r"|gpu(?:apicall|assert)|thrust::|parallelforfailed|alreadysetanerror\?|cust::|ptx|cuda[:(]$",
+    r"|gpu(?:apicall|assert)|thrust::|parallelforfailed|alreadysetanerror\?|cust::|cuda[:(]$",
 );
 const NVML_SPEAKS: &str = r"(?<nvml>nvml|devicehandleforgpu)";
 
@@ -136,8 +136,9 @@ fn speaker(found: &Found, fault: Fault) -> Option<Api> {
             return Some(api(speaker));
         }
     }
-    let hints = pattern!(r"cuda|cupy|nccl|tensorrt|\.cuh?[:(,]|gpu(?:\D|$)");
-    let hint = found.before(hints, REACH.0).filter(|hint| found.shares_line(hint));
+    let hints = pattern!(r"cuda|cupy|nccl|tensorrt|ptx|pinned|\.cuh?[:(,]|gpu(?:\D|$)|device$");
+    let behind = || found.after(pattern!(r"cuda|on(?:the)?gpu"), REACH.1);
+    let hint = found.before(hints, REACH.0).or_else(behind).filter(|it| found.shares_line(it));
     hint.filter(|_| matches!(fault, Fault::OutOfMemory | Fault::Unknown | Fault::Crash))
         .map(|_| Api::Cuda)
 }
@@ -146,13 +147,13 @@ fn speaker(found: &Found, fault: Fault) -> Option<Api> {
 /// variant's name, and `Display` gives NVIDIA's text in quotes.
 pub fn is_printed_by_rust(found: &Found) -> bool {
     let (text, start, end) = (found.text, found.span.start, found.span.end);
-    let is_one_word =
-        (start + 1..end).all(|at| text.has_gap(at, BREAK) || !text.has_gap(at, SPACE));
+    let is_parted =
+        |at| text.has_gap(at, UNDERSCORE) || text.has_gap(at, SPACE) && !text.has_gap(at, BREAK);
     let ends_line = text.has_gap(end, BREAK);
-    if is_one_word {
+    if !(start + 1..end).any(is_parted) {
         let ends = ends_line || found.is_followed_by(pattern!("[,)}]"));
-        return ends
-            && found.before(pattern!(r"(?:error|value|ptx|module|cuda)[:(]$"), 10).is_some();
+        let leads_in = pattern!(r"(?:(?:error|value|ptx|module|cuda)[:(]|panickedat.*:)$");
+        return ends && found.before(leads_in, 200).is_some();
     }
     // In JSON the key before the colon is quoted too.
     let follows_colon = text.reduced[..start].ends_with(':') && !text.has_gap(start - 1, QUOTE);

@@ -33,7 +33,7 @@ fn no_driver(log: &Log) -> Option<Vec<Finding>> {
         r"lib(?:cuda|nvidia-ml)\.so(?:\.1)?:?cannot(?:open|befound|found)",
         r"|(?:cannot|couldnot|failedto|unableto)(?:load|open|find|dlopen)(?:dynamic|shared)?(?:library)?:?(?:libcuda\.so|nvcuda\.dll)",
         r"|foundnonvidiadriver|cudadriverlibrarycannotbefound|unabletodynamicallyloadthecudashared",
-        r"|nvidiadriverwasnotdetected|couldntfindlibnvidia-ml|nvidia-smi:(?:command)?notfound",
+        r"|nvidiadriverwasnotdetected|nvmldoesntexist|couldntfindlibnvidia-ml|nvidia-smi:(?:command)?notfound",
     );
     if let Some(found) = log.error_or(Fault::NoDriver, words) {
         return Some(found.caused_by([access::no_driver()]));
@@ -73,7 +73,14 @@ fn no_device(log: &Log) -> Option<Vec<Finding>> {
         "|novisiblegpudevices|nodeviceswerefound|wslenvironmentdetectedbutnoadapters"
     );
     let found = log.error_or(Fault::NoDevice, words)?;
-    Some(found.caused_by([access::no_device(), access::container_lost_gpu()]))
+    let absent = access::no_device()
+        .tell_by("nvidia-smi lists no GPU on the host, or CUDA_VISIBLE_DEVICES hides it");
+    let mut causes = [absent, access::container_lost_gpu()];
+    // NVML starts whatever CUDA_VISIBLE_DEVICES says.
+    if log.text.has(pattern!("cantinitializenvml")) {
+        causes.reverse();
+    }
+    Some(found.caused_by(causes))
 }
 
 fn busy(log: &Log) -> Option<Vec<Finding>> {

@@ -16,6 +16,7 @@ const QUOTED_CHARS: usize = 300;
 pub const SPACE: u8 = 1;
 pub const QUOTE: u8 = 2;
 pub const BREAK: u8 = 4;
+pub const UNDERSCORE: u8 = 8;
 
 /// A pattern that is compiled at its first use.
 macro_rules! pattern {
@@ -82,7 +83,7 @@ impl Text {
                         text.gaps.push(std::mem::take(&mut gap));
                     }
                     '\'' | '"' | '`' => gap |= QUOTE,
-                    '_' => {}
+                    '_' => gap |= UNDERSCORE,
                     _ => gap |= SPACE,
                 }
             }

@@ -16,6 +16,7 @@ pub fn explain(log: &Log) -> Vec<Finding> {
         not_started,
         no_such_device,
         no_symbol,
+        pinned::for_no_reason,
         |log: &Log| {
             Some(
                 log.error(Fault::Blocked)?
@@ -26,7 +27,6 @@ pub fn explain(log: &Log) -> Vec<Finding> {
             plain(log, &[Fault::Denied, Fault::System, Fault::Libraries, Fault::Unsupported])
         },
         no_handle,
-        pinned::for_no_reason,
         |log: &Log| plain(log, &[Fault::Misuse]),
         aside,
     ];
@@ -44,7 +44,9 @@ pub fn plain(log: &Log, faults: &[Fault]) -> Option<Vec<Finding>> {
 fn unknown(log: &Log) -> Option<Vec<Finding>> {
     let found = log.error(Fault::Unknown)?;
     let near = |pattern| found.before(pattern, 100).is_some();
-    let is_999 = log.text.has(pattern!(r"cudaerrorunknown|cuda:?unknownerror|[(=\[:r]999"));
+    let name = pattern!(r"cudaerrorunknown|cuda:?unknownerror|\D999(?:\D|$)");
+    let around = found.span.start.saturating_sub(20)..found.span.end + 10;
+    let is_999 = log.text.at(around).within(name).is_some();
     let is_unnamed = log.text.has(pattern!(r"unknowncudaerror|cuinit:unknownerror"));
     let is_custs = is_printed_by_rust(&found);
     let at_start = near(pattern!(r"quickinit|cust::init|cuinit|initiali[sz]|context"));
@@ -61,6 +63,8 @@ fn unknown(log: &Log) -> Option<Vec<Finding>> {
         let too_new = loading::too_new(log)
             .seen(format!("{who} no name for error 222, which the driver gives for such PTX"));
         causes.insert(if at_loading || !at_start { 0 } else { causes.len() }, too_new);
+    } else if at_loading {
+        causes.insert(1, loading::too_new(log));
     }
     if is_custs {
         causes.push(access::device_busy());
@@ -133,13 +137,23 @@ fn aside(log: &Log) -> Option<Vec<Finding>> {
     if let Some(found) = log.text.find(pattern!("couldnotfindcudadriversonyourmachine")) {
         return Some(found.caused_by([access::no_driver()]));
     }
+    if let Some(found) =
+        log.text.find(pattern!("(?:failedto|couldnot|cannot|unableto)init(?:ialize)?nvml"))
+    {
+        return Some(found.caused_by(without_nvml()));
+    }
     let doubts = match log.text.find(pattern!("cantinitializenvml")) {
-        Some(found) => found.caused_by([
-            access::container_lost_gpu(),
-            access::driver_mismatch().tell_by("nvidia-smi says so"),
-            access::no_driver().tell_by("nvidia-smi is missing"),
-        ]),
+        Some(found) => found.caused_by(without_nvml()),
         None => plain(log, &[Fault::ShuttingDown, Fault::Query])?,
     };
     Some(doubts.into_iter().map(|finding| finding.at_most(Severity::Warning)).collect())
+}
+
+/// Why NVML does not start, where the program keeps its error to itself.
+fn without_nvml() -> [Finding; 3] {
+    [
+        access::no_driver().tell_by("nvidia-smi is missing where the program runs"),
+        access::container_lost_gpu(),
+        access::driver_mismatch().tell_by("nvidia-smi says that the versions differ"),
+    ]
 }

@@ -152,7 +152,7 @@ pub static ERRORS: &[NvidiaError] = &[
     cuda(917, Misuse, "STREAM_DETACHED", "StreamDetached", "API call not permitted since the green context associated with the stream has been destroyed"),
     cuda(918, Misuse, "", "GraphRecaptureFailure", "recapturing to the source graph failed and had to be terminated"),
     cuda(919, Fabric, "", "FabricNotReady", "GPU fabric is not ready within the probe wait budget; application may retry (see CUDA_FABRIC_INIT_TIMEOUT_MS)"),
-    cuda(999, Unknown, "UNKNOWN", "Unknown", "unknown error").was(30).also(&["unknown CUDA error"]),
+    cuda(999, Unknown, "UNKNOWN", "Unknown", "unknown error").was(30).known_by(&["unknown CUDA error"]),
 
     nvml(1, Query, "UNINITIALIZED", "Uninitialized"),
     nvml(2, Query, "INVALID_ARGUMENT", "Invalid Argument"),

@@ -15,9 +15,9 @@ const POOLS: &str = concat!(
     // ONNX Runtime, RMM and CUDA.jl.
     r"|failedtoallocatememoryforrequestedbuffer|availablememoryof\d+issmallerthanrequestedbytes",
     r"|maximumpoolsizeexceeded|outofgpumemorytrying",
-    // The caches of vLLM and SGLang.
+    // The caches of vLLM, SGLang and TGI.
     r"|noavailablememoryforthecacheblocks|largerthantheavailablekvcache|tokensthatcanbestoredinkvcache",
-    r"|notenoughmemory\.pleasetrytoincrease--mem-fraction",
+    r"|notenoughmemory\.pleasetrytoincrease--mem-fraction|notenoughmemorytohandle\d+[a-z]*tokens",
 );
 
 const OTHERS: &str = concat!(

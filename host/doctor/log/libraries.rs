@@ -64,7 +64,7 @@ fn wrong_build(log: &Log) -> Option<Vec<Finding>> {
     let found = log.text.find(pattern!(
         r"mismatchestheversionthatwasusedtocompile|compiledwithdifferentcuda(?:major)?versions",
         r"|doesnotmatchtheversion(?:torchwascompiledwith|usedtocompilepytorch)",
-        r"|undefinedsymbol:zn\d(?:c10|at)\dcuda|cuda[\w.-]{0,60}\.so:undefinedsymbol:znk?\d(?:c10|at|torch)",
+        r"|undefinedsymbol:znk?(?:3c10|2at|5torch)",
     ))?;
     let summary =
         "PyTorch and a package that extends it do not come from the same CUDA and PyTorch release";

@@ -75,7 +75,7 @@ pub fn preallocation() -> Finding {
 pub fn preallocates(log: &Log) -> bool {
     let signs = pattern!(
         r"resourceexhausted|tensorflow|jaxlib|xlaruntime|/xla/|fromdevice:|oomwhenallocating|\dbfc\)|bfcallocator",
-        "|createcu(?:dnn|blas)handle|getconvolutionalgorithm|dnnlibraryinit|dsttensor"
+        "|createcu(?:dnn|blas)handle|getconvolutionalgorithm|dnnlibraryinit|dsttensor|blas[a-z]{0,12}launchfailed"
     );
     // Paddle has an error of the same name.
     log.text.has(signs) && !log.text.has(pattern!("outofmemoryerrorongpu"))

@@ -13,7 +13,7 @@ pub fn explain(log: &Log) -> Option<Vec<Finding>> {
 
 /// Pinning also fails wherever CUDA does not start, so this is for logs with no other error.
 pub fn for_no_reason(log: &Log) -> Option<Vec<Finding>> {
-    if explain(log).is_some() {
+    if explain(log).is_some() || log.error(Fault::Unsupported).is_some() {
         return None;
     }
     // The driver has other errors too for an amount that the system will not lock.

@@ -14,7 +14,8 @@ const CUDA_SPEAKS: &str = concat!(
     r"cuda(?:driver|runtime|api|rt|kernel)*(?:err(?:or)?|fail|assert|exception|check|call|safecall|success|status|init)",
     r"|cuda(?:malloc|mem|getdevice|setdevice|device|stream|event|launch|host|free|getlast|ipc|graph|func|runtime\()",
     r"|cu(?:init|mem|ctx|module|device|launch|link|stream|event|library|graph|ipc|result)",
-    r"|gpu(?:apicall|assert)|thrust::|parallelforfailed|alreadysetanerror\?|cust::|cuda[:(]$",
+    r"|gpu(?:apicall|assert)|thrust::|parallelforfailed|alreadysetanerror\?|cust::",
+    r"|pinned(?:system|host)?memory|cuda[:(\]]$",
 );
 const NVML_SPEAKS: &str = r"(?<nvml>nvml|devicehandleforgpu)";
 
@@ -122,7 +123,7 @@ fn speaker(found: &Found, fault: Fault) -> Option<Api> {
     let leads_in =
         pattern!(r"(?:[:=(\[>,\]\d)-]|error|fail(?:ed|ure)|with|returned|dueto|status)$");
     let is_quoted = found.text.has_gap(found.span.start, QUOTE);
-    if is_quoted || found.before(leads_in, 10).is_some() {
+    if is_quoted || found.before(leads_in, 10).is_some() || found.is_followed_by(pattern!("incu")) {
         // The line before may be the start of a wrapped message, unless another has begun since.
         let is_same_message = |speaker: &Found| {
             let between = found.span.start - speaker.span.end;
@@ -136,7 +137,7 @@ fn speaker(found: &Found, fault: Fault) -> Option<Api> {
             return Some(api(speaker));
         }
     }
-    let hints = pattern!(r"cuda|cupy|nccl|tensorrt|ptx|pinned|\.cuh?[:(,]|gpu(?:\D|$)|device$");
+    let hints = pattern!(r"cuda|cupy|nccl|tensorrt|ptx|\.cuh?[:(,]|gpu(?:\D|$)|device$");
     let behind = || found.after(pattern!(r"cuda|on(?:the)?gpu"), REACH.1);
     let hint = found.before(hints, REACH.0).or_else(behind).filter(|it| found.shares_line(it));
     hint.filter(|_| matches!(fault, Fault::OutOfMemory | Fault::Unknown | Fault::Crash))

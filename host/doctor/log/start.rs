@@ -101,7 +101,8 @@ fn old_driver(log: &Log) -> Option<Vec<Finding>> {
         r"driveronyoursystemistooold(?:\(foundversion(?<version>\d{4,5})\))?|unsatisfiedcondition:cuda>=(?<major>\d+)",
         r"|driverdoesnotsupporttherequirednvencapi|requiresnvidiadriverrelease\d+",
         // These are functions of the driver's own libraries.
-        r"|undefinedsymbol:(?:nvml|cu(?:ctx|device|func|get|graph|green|kernel|launch|library|mem|module|multicast|stream|tensormap))",
+        r"|lib(?:cuda|nvidia-ml)\.so[.\d]*:undefinedsymbol",
+        r"|undefinedsymbol:(?:nvml|cu(?:ctx|device|func|get|graph|green|kernel|launch|library|logs|mem|module|multicast|stream|tensormap))",
     );
     if let Some(found) = log.text.find(words).or_else(|| log.error(Fault::NewerCall)) {
         let cuda = found.parse("version").map(Version::from_driver).or(log.driver_cuda());

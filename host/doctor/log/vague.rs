@@ -17,12 +17,7 @@ pub fn explain(log: &Log) -> Vec<Finding> {
         no_such_device,
         no_symbol,
         pinned::for_no_reason,
-        |log: &Log| {
-            Some(
-                log.error(Fault::Blocked)?
-                    .caused_by([access::container_lost_gpu(), access::stuck_module()]),
-            )
-        },
+        not_permitted,
         |log: &Log| {
             plain(log, &[Fault::Denied, Fault::System, Fault::Libraries, Fault::Unsupported])
         },
@@ -117,11 +112,24 @@ fn no_symbol(log: &Log) -> Option<Vec<Finding>> {
     Some(found.caused_by(causes))
 }
 
+fn not_permitted(log: &Log) -> Option<Vec<Finding>> {
+    let found = log.error(Fault::Blocked)?;
+    let refused = Finding::error(Code::DriverFailed, "the driver does not permit that call here")
+        .tell_by("other GPU programs run in the same place")
+        .fix("make no CUDA call from a stream's callback, and lift the sandbox's limits");
+    let mut causes = [refused, access::container_lost_gpu()];
+    if found.is_at_first_call() || found.before(pattern!("ctxcreate|ctxretain"), 150).is_some() {
+        causes.reverse();
+    }
+    Some(found.caused_by(causes))
+}
+
 /// cuDNN and cuBLAS allocate as they start, and do not say so when that fails.
 fn no_handle(log: &Log) -> Option<Vec<Finding>> {
     let found = log.text.find(pattern!(
         r"(?:couldnot|failedto)createcu(?:dnn|blas|solver|sparse)handle|failedtogetconvolutionalgorithm",
         r"|cu(?:dnn|blas)statusnotinitialized|dnnlibraryinitializationfailed|(?:whencalling|expr=)cu(?:blas|dnn|solverdn)create",
+        r"|blas[a-z]{0,12}launchfailed|curandstatusinitializationfailed",
     ))?;
     let full =
         Finding::error(Code::OomOwnWorkload, "cuDNN or cuBLAS found no memory left to start in")

@@ -33,7 +33,7 @@ const OTHERS: &str = concat!(
     r"|(?:outof|notenough|insufficient)(?:free)?(?:(?:gpu|cuda|video)memory|vram)|cudamemoryspacefailedtoallocate",
     r"|(?:failedto|unableto|couldnot|cannot|error)allocat(?:e|ing)(?:[\d.]+[a-z]{0,5}of|enough)?(?:gpu|cuda|device)memory",
     r"|(?:cuda|gpu#?\d*):(?:failedto|unableto|couldnot|cannot)alloc(?:ate)?memory",
-    r"|memoryallocationfailedon(?:the)?gpu|(?:gpu|cuda)memoryallocation(?:failed|error)",
+    r"|status:outofmemory|memoryallocationfailedon(?:the)?gpu|(?:gpu|cuda)memoryallocation(?:failed|error)",
 );
 
 /// Whose memory a message is about.

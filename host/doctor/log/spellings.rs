@@ -140,8 +140,7 @@ fn speaker(found: &Found, fault: Fault) -> Option<Api> {
     let hints = pattern!(r"cuda|cupy|nccl|tensorrt|ptx|\.cuh?[:(,]|gpu(?:\D|$)|device$");
     let behind = || found.after(pattern!(r"cuda|on(?:the)?gpu"), REACH.1);
     let hint = found.before(hints, REACH.0).or_else(behind).filter(|it| found.shares_line(it));
-    hint.filter(|_| matches!(fault, Fault::OutOfMemory | Fault::Unknown | Fault::Crash))
-        .map(|_| Api::Cuda)
+    hint.filter(|_| matches!(fault, Fault::OutOfMemory | Fault::Unknown)).map(|_| Api::Cuda)
 }
 
 /// Whether this stands as cust's error does at the end of a Rust program's message. `Debug` gives a

@@ -78,6 +78,18 @@ fn a_damaged_index_is_built_again() {
 }
 
 #[test]
+fn an_index_that_is_cut_does_not_reach_an_open_dataset() {
+    let folder = folder();
+    let path = save(&folder, "r", numbered_records(0..5000, 2));
+    let open = || options(&folder).schema(numbered_schema(2)).open(&path).unwrap();
+    let (built, loaded) = (open(), open());
+    fs::write(indexes(&folder).remove(0).0, "").unwrap();
+    for data in [built, loaded] {
+        assert_eq!(epoch(&mut on_cpu(&data, 500).build().unwrap()), Vec::from_iter(0..5000));
+    }
+}
+
+#[test]
 fn ranks_that_start_together_leave_one_index_for_each_shard() {
     let folder = folder();
     for shard in 0..6 {

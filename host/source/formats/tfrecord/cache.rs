@@ -108,7 +108,7 @@ impl Cache<'_> {
         let most_words = self.options.most_learned_words;
         let Some(folder) = self.folder.as_ref().filter(|_| most_words.is_none()) else {
             let scan = scan(&**file, most_words, &self.tally)?;
-            return Ok(Some((Index::in_memory(index::encode(&scan)), Some(scan.survey))));
+            return Ok(Some((Index::of(&scan), Some(scan.survey))));
         };
         let path = folder.join(index::name(file)?);
         let load = || {
@@ -132,18 +132,17 @@ impl Cache<'_> {
     }
 
     fn build(&self, file: &Arc<dyn Blob>, folder: &Path, path: &Path) -> Result<Index> {
-        let bytes = index::encode(&scan(&**file, None, &self.tally)?);
+        let scan = scan(&**file, None, &self.tally)?;
         let save = || -> io::Result<()> {
             // The umask, and not the default for temporary files, decides who may share it.
             let mut new = tempfile::Builder::new()
                 .permissions(Permissions::from_mode(0o666))
                 .tempfile_in(folder)?;
-            new.write_all(&bytes)?;
+            new.write_all(&index::encode(&scan))?;
             Ok(new.persist(path).map(drop)?)
         };
         save().or_else(|cause| self.cannot_keep(folder, &cause))?;
-        // Ranks on one machine share the pages of a mapped index.
-        Ok(Index::load(path, file.len()).unwrap_or_else(|| Index::in_memory(bytes)))
+        Ok(Index::of(&scan))
     }
 
     fn cannot_keep(&self, folder: &Path, cause: &io::Error) -> Result<()> {

@@ -12,7 +12,7 @@ use super::frame::{self, bad_record};
 use super::index::Index;
 use crate::source::{Blobs, Extents, Segment};
 use crate::store::{Blob, Input};
-use crate::{DType, Error, Result};
+use crate::{DType, Result};
 
 /// How one column is made. It is small, so that hundreds stay in the fastest cache.
 #[derive(Clone, Copy)]
@@ -102,23 +102,11 @@ pub struct Records {
     file: Arc<dyn Blob>,
     index: Index,
     features: Arc<Features>,
-    /// The bytes of the longest record.
-    longest: usize,
 }
 
 impl Records {
     pub fn new(file: &Arc<dyn Blob>, index: Index, features: &Arc<Features>) -> Self {
-        let longest = file.len().min(index.longest() as usize);
-        Self { file: Arc::clone(file), index, features: Arc::clone(features), longest }
-    }
-
-    fn record(&self, number: u64) -> Result<Range<usize>> {
-        self.index.record(number, self.file.len()).ok_or_else(|| {
-            Error::file(
-                self.file.path(),
-                "has a damaged index; empty the index folder, and open it again",
-            )
-        })
+        Self { file: Arc::clone(file), index, features: Arc::clone(features) }
     }
 }
 
@@ -136,7 +124,7 @@ impl Segment for Records {
     }
 
     fn least_room(&self) -> usize {
-        self.longest
+        self.index.longest
     }
 
     fn decode(
@@ -152,9 +140,9 @@ impl Segment for Records {
         let mut next = rows.start;
         while next < rows.end {
             // As many records as one read should bring.
-            let (mut span, mut last) = (self.record(next)?, next + 1);
+            let (mut span, mut last) = (self.index.record(next), next + 1);
             while last < rows.end {
-                let more = self.record(last)?;
+                let more = self.index.record(last);
                 if more.end - span.start > input.room() {
                     break;
                 }
@@ -162,7 +150,7 @@ impl Segment for Records {
             }
             let bytes = input.get(&*self.file, span.clone())?;
             for number in next..last {
-                let at = self.record(number)?;
+                let at = self.index.record(number);
                 let bad = |problem: &str| bad_record(&*self.file, at.start, problem);
                 let example =
                     frame::payload(&bytes[at.start - span.start..][..at.len()]).map_err(bad)?;
@@ -177,7 +165,7 @@ impl Segment for Records {
     }
 
     fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
-        each(&self.file, self.record(rows.start)?.start..self.record(rows.end - 1)?.end);
+        each(&self.file, self.index.record(rows.start).start..self.index.record(rows.end - 1).end);
         Ok(())
     }
 }

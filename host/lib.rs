@@ -74,7 +74,8 @@ pub mod internal {
     pub use crate::source::{
         CONVERTED_VERSION, Number, SUMMARY_FILE, check_converted, saved_files, saved_splits,
     };
-    pub use crate::store::paths::{expand, natural_order};
+    pub use crate::store::expand;
+    pub use crate::store::paths::natural_order;
     pub use crate::text::{plain, shell_word};
     pub use crate::writer::npy_header;
 

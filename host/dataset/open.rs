@@ -105,7 +105,7 @@ impl OpenOptions {
             let table = if path.is_dir() {
                 folder::open(path, options)?
             } else {
-                let files = paths::expand(path)?;
+                let files = store::expand(path)?;
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
                 let is_named = name.is_some();
                 let name = name.unwrap_or(if files == typed { &stem } else { "data" });

@@ -15,6 +15,7 @@ mod mapping;
 mod memory;
 mod open;
 pub mod paths;
+mod pattern;
 mod reader;
 mod transfer;
 #[allow(unsafe_code)]

@@ -5,6 +5,7 @@ mod fixtures;
 mod index;
 mod large;
 mod numbered;
+mod patterns;
 mod pinned;
 mod records;
 mod refusals;

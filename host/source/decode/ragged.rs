@@ -104,6 +104,7 @@ impl Lists {
     }
 
     /// The least and the greatest length of the rows that are not null.
+    #[cfg(feature = "arrow")]
     pub fn length_range(&self, input: &mut Input) -> Result<Option<(u64, u64)>> {
         if let Bounds::Fixed(length) = self.bounds {
             return Ok(Some((length, length)));

@@ -38,6 +38,10 @@ pub fn indexes_for(paths: &[PathBuf]) -> Vec<PathBuf> {
     paths.iter().filter_map(resolve).collect()
 }
 
+fn lengths_in(index: &Arc<dyn Blob>, rows: u64) -> Cells {
+    Cells::new(index, HEADER_BYTES, rows, DType::I32)
+}
+
 fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
     let header = BlobReader::new(index)?.bytes(0..HEADER_BYTES)?;
     if header.len() < HEADER_BYTES {
@@ -64,7 +68,7 @@ fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
     if rows > ((index.len() - HEADER_BYTES) / 12) as u64 {
         return Err(damaged(&**index, format_args!("it is too short for its {rows} sequences")));
     }
-    let lengths = Cells::new(index, HEADER_BYTES, rows, DType::I32);
+    let lengths = lengths_in(index, rows);
     let starts = Cells::new(index, HEADER_BYTES + 4 * rows as usize, rows, DType::I64);
 
     let data = store::open(&index.path().with_extension("bin"))?;
@@ -74,22 +78,63 @@ fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
         starts.read_integers(last, &mut start, input)?;
         lengths.read_integers(last, &mut length, input)?;
     }
-    let (promised, present) = (start[0].saturating_add(length[0] * item_bytes), data.len());
-    if promised != present as i64 {
-        return Err(damaged(
-            &*data,
-            format_args!(
-                "{} promises {promised} bytes but it has {present}",
-                index.path().display()
-            ),
-        ));
+    let promised = start[0].saturating_add(length[0] * item_bytes);
+    if promised != data.len() as i64 {
+        explain_length(&lengths, &*data, promised, item_bytes, request)?;
     }
+    let present = data.len();
     let values = Cells::new(&data, 0, (present / dtype.size()) as u64, dtype);
     let bounds = Bounds::Pointers { starts, lengths, item_bytes };
     Ok((
         Lists { file: Arc::clone(index), rows, bounds, present: None, items: 0..values.count() },
         values,
     ))
+}
+
+/// The least, the greatest and the sum of the sequences' lengths, in long reads.
+fn tally(lengths: &Cells) -> Result<(u64, u64, u64)> {
+    let (mut least, mut most, mut sum) = (u64::MAX, 0, 0_u64);
+    let input = &mut Input::opening([&lengths.blob]);
+    let mut all = vec![0_u32; (input.room() / 4).min(lengths.count() as usize).max(1)];
+    for first in (0..lengths.count()).step_by(all.len()) {
+        let count = all.len().min((lengths.count() - first) as usize);
+        lengths.read(first, bytemuck::cast_slice_mut(&mut all[..count]), input)?;
+        for length in all[..count].iter().map(|&length| u64::from(length)) {
+            (least, most, sum) = (least.min(length), most.max(length), sum.saturating_add(length));
+        }
+    }
+    Ok((least, most, sum))
+}
+
+/// Blames the right file when the last sequence does not end where the tokens do. If the lengths add
+/// up, only the offsets are wrong, and a stream of tokens does not use those.
+fn explain_length(
+    lengths: &Cells,
+    data: &dyn Blob,
+    promised: i64,
+    item_bytes: i64,
+    request: &Request,
+) -> Result<()> {
+    let (index, present) = (lengths.blob.path(), data.len());
+    if tally(lengths)?.2.saturating_mul(item_bytes as u64) != present as u64 {
+        let index = index.display();
+        return Err(damaged(
+            data,
+            format_args!("{index} promises {promised} bytes but it has {present}"),
+        ));
+    }
+    if request.options.seq_len.is_some() {
+        return Ok(());
+    }
+    let cause = match promised as u32 == present as u32 {
+        true => "overflowed 32-bit integers when it was written",
+        false => "are damaged",
+    };
+    let problem = format!(
+        "has offsets that {cause}: they end at byte {promised}, where its lengths and {} have {present}; give `seq_len`, which does not use them, or write the index again with a current Megatron",
+        data.path().display()
+    );
+    Err(Error::file(index, problem))
 }
 
 /// With `seq_len` the column is the stream of tokens, and otherwise it has a row for each sequence.
@@ -121,8 +166,7 @@ pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let pad = options.pad_of(name, true);
     let (mut least, mut most) = (u64::MAX, 0);
     for (lists, _) in shards.iter().filter(|_| pad.is_none()) {
-        let (shortest, longest) =
-            lists.length_range(&mut Input::opening([&lists.file]))?.unwrap_or((least, most));
+        let (shortest, longest, _) = tally(&lengths_in(&lists.file, lists.rows))?;
         (least, most) = (least.min(shortest), most.max(longest));
     }
     if least < most {

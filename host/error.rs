@@ -85,6 +85,12 @@ fn io_advice(cause: &io::Error) -> &'static str {
     match cause.kind() {
         io::ErrorKind::NotFound => "; check the path and the working directory",
         io::ErrorKind::PermissionDenied => "; check the permissions of the file and its folders",
+        _ if cause.raw_os_error() == Some(libc::EMFILE) => {
+            "; the process has as many files open as `ulimit -n` allows, so raise that"
+        }
+        _ if cause.raw_os_error() == Some(libc::ENFILE) => {
+            "; the machine has as many files open as the sysctl fs.file-max allows, so raise that"
+        }
         _ => "",
     }
 }

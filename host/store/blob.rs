@@ -33,6 +33,12 @@ pub trait Blob: Send + Sync {
         Ok(())
     }
 
+    /// A byte of the mapping that shows whether any have been lost, if that is cheaper than
+    /// `check_length`.
+    fn witness(&self) -> Option<Witness> {
+        None
+    }
+
     /// Says how the mapping will be used.
     fn expect(&self, _visits: Visits) {}
 
@@ -62,6 +68,15 @@ pub trait Handle: Send + Sync {
     fn may_stay_open(&self) -> bool {
         true
     }
+}
+
+/// The last byte of a mapping's last page that is not 0, or else the first of that page. A cut before
+/// it clears it or takes its page away, and a cut after it changes nothing that the mapping shows.
+#[derive(Clone, Copy)]
+pub struct Witness {
+    pub address: usize,
+    /// As it was when the blob was opened.
+    pub value: u8,
 }
 
 /// Differs between blobs, and changes when the contents do.

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::blob::{Blob, Handle, Identity, Medium, Visits};
+use super::blob::{Blob, Handle, Identity, Medium, Visits, Witness};
 use super::mapping::Mapping;
 use crate::system::{self, Advice, HUGE_PAGE};
 use crate::{Error, Result};
@@ -25,6 +25,7 @@ pub struct FileBlob {
     medium: Medium,
     /// Made at once, so that a file that is then renamed or deleted stays readable.
     mapping: Option<Mapping>,
+    witness: Option<Witness>,
 }
 
 impl FileBlob {
@@ -42,18 +43,27 @@ impl FileBlob {
             return Err(Error::file(path, "the file is empty (0 bytes); write or copy it again"));
         }
         let modified = (metadata.mtime(), metadata.mtime_nsec());
+        let (medium, mapping) = (medium(&file), Mapping::new(&file));
+        // Files on a network are mapped only on request, so they are spared this round trip.
+        let watched = mapping.as_ref().filter(|_| medium != Medium::Network);
         Ok(Self {
             path: path.to_owned(),
             absolute: std::path::absolute(path).map_err(Error::io(path))?,
             len: metadata.len() as usize,
             identity: Identity { volume: metadata.dev(), number: metadata.ino(), modified },
-            medium: medium(&file),
-            mapping: Mapping::new(&file),
+            medium,
+            witness: watched.and_then(|mapping| mapping.witness(&file)),
+            mapping,
         })
     }
 
     fn is(&self, metadata: &Metadata) -> bool {
-        (metadata.dev(), metadata.ino()) == (self.identity.volume, self.identity.number)
+        let Identity { volume, number, modified } = self.identity;
+        // A FUSE file system may number a file anew once the kernel has forgotten it.
+        let is_renumbered = self.medium == Medium::Network
+            && (metadata.mtime(), metadata.mtime_nsec()) == modified
+            && metadata.len() == self.len as u64;
+        (metadata.dev(), metadata.ino()) == (volume, number) || is_renumbered
     }
 }
 
@@ -116,6 +126,10 @@ impl Blob for FileBlob {
             }
             _ => Ok(()),
         }
+    }
+
+    fn witness(&self) -> Option<Witness> {
+        self.witness
     }
 
     fn expect(&self, visits: Visits) {

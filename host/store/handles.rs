@@ -7,12 +7,15 @@ use std::sync::{Arc, OnceLock};
 use super::blob::{Blob, Handle};
 use crate::Result;
 
-/// For each blob's address, a handle for reads through the page cache and one for direct reads.
+/// Each blob by its address, with its handles.
 ///
 /// A handle stays open from its first use, as far as the limit on descriptors allows. None is closed
 /// to make room: under a shuffle, one shard is as likely to be needed next as another.
 #[derive(Default)]
-pub struct Handles(HashMap<usize, [OnceLock<Box<dyn Handle>>; 2]>);
+pub struct Handles(HashMap<usize, (Arc<dyn Blob>, Both)>);
+
+/// A handle for reads through the page cache, and one for direct reads.
+type Both = [OnceLock<Box<dyn Handle>>; 2];
 
 /// A handle that is kept, or one that is closed after this use.
 pub enum HandleRef<'a> {
@@ -21,13 +24,18 @@ pub enum HandleRef<'a> {
 }
 
 impl Handles {
-    /// The blobs must outlive it.
     pub fn new<'a>(blobs: impl IntoIterator<Item = &'a Arc<dyn Blob>>) -> Self {
-        Self(blobs.into_iter().map(|blob| (blob.address(), Default::default())).collect())
+        let entry = |blob: &Arc<dyn Blob>| (blob.address(), (Arc::clone(blob), Both::default()));
+        Self(blobs.into_iter().map(entry).collect())
+    }
+
+    /// The one of its blobs that has this address.
+    pub(super) fn blob(&self, address: usize) -> &dyn Blob {
+        &*self.0[&address].0
     }
 
     pub fn get(&self, blob: &dyn Blob, direct: bool) -> Result<HandleRef<'_>> {
-        let place = self.0.get(&blob.address()).map(|both| &both[usize::from(direct)]);
+        let place = self.0.get(&blob.address()).map(|(_, both)| &both[usize::from(direct)]);
         if let Some(kept) = place.and_then(OnceLock::get) {
             return Ok(HandleRef::Kept(&**kept));
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::transfer::{Manner, Way, sectors};
-use super::{Blob, Cancel, Fetch, Handles};
+use super::{Blob, Cancel, Fetch, Handles, Lookout, Mark};
 use crate::Result;
 use crate::system::{Region, SECTOR};
 
@@ -30,6 +30,8 @@ pub struct Input {
     held: Option<(usize, Range<usize>, usize)>,
     /// How many short ranges have been lent from mappings.
     lent: u64,
+    /// The mapped files that it has lent from since `verify`.
+    lookout: Lookout,
     /// In whole sectors.
     pub bytes_read: u64,
 }
@@ -42,6 +44,7 @@ impl Input {
             cancel: Cancel::default(),
             fetched: None,
             last_staged: 0,
+            lookout: Lookout::new(&handles),
             handles,
             room,
             scratch: None,
@@ -51,9 +54,10 @@ impl Input {
         }
     }
 
-    /// For looking into these blobs while a dataset is opened.
+    /// For looking into these blobs while a dataset is opened. It reads them, since nobody has yet said
+    /// that they may be used through their mappings.
     pub fn opening<'a>(blobs: impl IntoIterator<Item = &'a Arc<dyn Blob>>) -> Self {
-        Self::new(Arc::new(Handles::new(blobs)), CHUNK_BYTES)
+        Self { manner: Manner::CACHED, ..Self::new(Arc::new(Handles::new(blobs)), CHUNK_BYTES) }
     }
 
     /// The memory that it takes, if it ever reads.
@@ -103,12 +107,21 @@ impl Input {
         Ok(lent)
     }
 
+    /// Fails if what was lent from mappings may have been zeros in the place of bytes that were cut
+    /// off. No row that was made of it may be used before this.
+    pub fn verify(&mut self) -> Result<()> {
+        self.lookout.verify()
+    }
+
     fn borrowable<'a>(&self, blob: &'a dyn Blob) -> Option<&'a [u8]> {
         blob.mapping().filter(|_| self.manner.way == Way::Borrow)
     }
 
     /// Catches what it can of a file that was cut short, before mapped pages are touched.
     fn check_mapped(&mut self, blob: &dyn Blob, bytes: Range<usize>) -> Result<()> {
+        if !self.lookout.has_just_noted(blob) {
+            Mark::of(blob).map_or(Ok(()), |mark| self.lookout.note(mark))?;
+        }
         if bytes.len() >= 4 * SECTOR {
             return blob.populate(bytes);
         }

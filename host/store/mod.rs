@@ -10,6 +10,7 @@ mod fetcher;
 mod file;
 mod handles;
 mod input;
+mod lookout;
 #[allow(unsafe_code)]
 mod mapping;
 mod memory;
@@ -31,7 +32,9 @@ pub use fetch::{Fetch, GAP_BYTES};
 pub use fetcher::FetchPool;
 pub use handles::Handles;
 pub use input::{CHUNK_BYTES, Input};
+pub use lookout::{Lookout, Mark};
 pub use memory::in_memory;
 pub use open::open;
+pub use pattern::expand;
 pub use reader::BlobReader;
 pub use transfer::{Manner, NARROW_BYTES, Way, takes_direct_reads};

@@ -60,7 +60,11 @@ impl Manner {
                 handle.advise(span.clone(), Advice::WillNeed);
                 blob.populate(span.clone())?;
                 out.copy_from_slice(&mapped[span.clone()]);
-                blob.release(span);
+                blob.release(span.clone());
+                // A cut within a page leaves zeros up to its end, and only a read tells those from data.
+                if let [.., last @ 0] = out {
+                    blob.read(&*handle, span.end - 1, std::slice::from_mut(last), 1)?;
+                }
             }
             None => blob.read(&*handle, span.start, out, wanted.end - span.start)?,
         }

@@ -10,7 +10,7 @@ use super::Effort;
 use super::assembly::parts;
 use crate::dataset::Subset;
 use crate::device::{Scattered, copy_rows};
-use crate::plan::{Feed, Load, Strip};
+use crate::plan::{Feed, Load, Strip, SupplyKind};
 use crate::source::{Extents, Segment};
 use crate::store::{CHUNK_BYTES, GAP_BYTES, Handles, Input};
 use crate::system::{LINE, prefetch, zeros};
@@ -68,7 +68,12 @@ impl Copier {
         effort: &mut Effort,
     ) -> Result<()> {
         let start = Instant::now();
-        let outcome = self.fill_parts(rows, strips, is_done, &mut effort.read_by_column);
+        let outcome = match self.fill_parts(rows, strips, is_done, &mut effort.read_by_column) {
+            // Single rows are verified many at a time, by their supply.
+            Ok(()) if self.feed.kind == SupplyKind::Rows => Ok(()),
+            // A cut file comes first, since it explains any other failure.
+            outcome => self.input.verify().and(outcome),
+        };
         effort.bytes_read += std::mem::take(&mut self.input.bytes_read);
         // Packing rows that are in memory is a part of gathering them.
         if !self.only_packs {

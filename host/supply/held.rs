@@ -51,7 +51,7 @@ impl Held {
             feed.strips.iter().map(|strip| Region::new(strip.row_bytes * data.len() as usize));
         let unpacked = || {
             (
-                Arc::new(InPlace::new(&feed.loads, data)),
+                Arc::new(InPlace::new(&feed.loads, data, handles)),
                 AtomicU64::new(data.len() / world_size / UNPACKED_SHARE),
             )
         };

@@ -1,14 +1,17 @@
 //! Rows that are gathered where they lie, in a mapping or an array.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::assembly::parts;
+use super::patrol::{FileNumbers, Patrol, Roster};
 use super::{Assembly, Effort, Job, Supply, Tap};
 use crate::dataset::Subset;
 use crate::device::{DENSE_ROWS, Scattered, all_within};
 use crate::plan::{Load, Strip};
 use crate::source::{Run, Segments};
+use crate::store::Handles;
 use crate::system::major_faults;
 use crate::{Dataset, Result};
 
@@ -17,8 +20,17 @@ const WORTH_A_CALL: Duration = Duration::from_micros(200);
 
 pub struct InPlace {
     subset: Subset,
-    /// Tracks whose shards end at the same rows.
-    groups: Vec<(RunFinder, Vec<Lying>)>,
+    groups: Vec<TrackGroup>,
+    roster: Arc<Roster>,
+    handles: Arc<Handles>,
+}
+
+/// Tracks whose shards end at the same rows.
+struct TrackGroup {
+    finder: RunFinder,
+    tracks: Vec<Lying>,
+    /// For each run.
+    files: Vec<FileNumbers>,
 }
 
 struct Lying {
@@ -26,7 +38,7 @@ struct Lying {
     /// For each run: the address that stored row 0 would have in it, and its stride.
     runs: Vec<(usize, usize)>,
     /// Keeps those addresses valid.
-    segments: Arc<Segments>,
+    _segments: Arc<Segments>,
 }
 
 /// Finds a row's run in about one step.
@@ -57,8 +69,8 @@ impl RunFinder {
 
 impl InPlace {
     /// All of the loads lie ready.
-    pub fn new(loads: &[Load], data: &Dataset) -> Self {
-        let mut groups: Vec<(RunFinder, Vec<Lying>)> = Vec::new();
+    pub fn new(loads: &[Load], data: &Dataset, handles: &Arc<Handles>) -> Self {
+        let (mut groups, mut numbers, mut roster) = (Vec::new(), HashMap::new(), Roster::default());
         for Load { track, .. } in loads {
             let (segments, ends) = (&track.segments, track.segments.ends());
             let origin = |(run, end): (&Run, &u64)| {
@@ -73,34 +85,30 @@ impl InPlace {
             };
             let runs = segments.runs().zip(ends).map(origin).collect();
             let lying =
-                Lying { strip: Strip::of(track, data), runs, segments: Arc::clone(segments) };
-            match groups.iter_mut().find(|(finder, _)| finder.ends == ends) {
-                Some((_, group)) => group.push(lying),
-                None => groups.push((RunFinder::new(ends), vec![lying])),
-            }
+                Lying { strip: Strip::of(track, data), runs, _segments: Arc::clone(segments) };
+            let number = *numbers.entry(ends).or_insert_with(|| {
+                let files = vec![FileNumbers::new(); ends.len()];
+                groups.push(TrackGroup { finder: RunFinder::new(ends), tracks: Vec::new(), files });
+                groups.len() - 1
+            });
+            let TrackGroup { tracks, files, .. } = &mut groups[number];
+            tracks.push(lying);
+            segments.runs().zip(files).for_each(|(run, files)| roster.enrol(run, files));
         }
-        Self { subset: data.subset.clone(), groups }
+        let (roster, handles) = (Arc::new(roster), Arc::clone(handles));
+        Self { subset: data.subset.clone(), groups, roster, handles }
     }
 
     fn tracks(&self) -> impl Iterator<Item = &Lying> {
-        self.groups.iter().flat_map(|(_, group)| group)
+        self.groups.iter().flat_map(|group| &group.tracks)
     }
 }
 
 impl Supply for InPlace {
     fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
-        let interval = WORTH_A_CALL * (self.tracks().count() as u32 / 2).max(1);
+        let patrol = Patrol::new(&self.roster, &self.handles);
         let (stored, runs, addresses) = Default::default();
-        Ok(Box::new(InPlaceTap {
-            supply: self,
-            stored,
-            runs,
-            addresses,
-            interval,
-            checks: 0,
-            last_check: None,
-            faults: 0,
-        }))
+        Ok(Box::new(InPlaceTap { supply: self, stored, runs, addresses, patrol, faults: 0 }))
     }
 }
 
@@ -109,10 +117,7 @@ struct InPlaceTap {
     stored: Vec<u64>,
     runs: Vec<u32>,
     addresses: Vec<u64>,
-    /// How often the mapped files are checked, how often they have been, and when last.
-    interval: Duration,
-    checks: usize,
-    last_check: Option<Instant>,
+    patrol: Patrol,
     /// This thread's major page faults, when it last looked.
     faults: u64,
 }
@@ -120,13 +125,7 @@ struct InPlaceTap {
 impl Tap for InPlaceTap {
     fn give(&mut self, job: &Job, assembly: &mut Assembly, effort: &mut Effort) -> Result<()> {
         let (supply, start) = (&*self.supply, Instant::now());
-        if self.last_check.is_none_or(|last| start - last > self.interval) {
-            // One file of each track, in turn: a shortened file would mean SIGBUS.
-            let mut blobs = supply.tracks().map(|lying| lying.segments.blobs());
-            blobs.try_for_each(|blobs| blobs[self.checks % blobs.len()].check_length())?;
-            // After a failure, the next batch checks the same files.
-            (self.last_check, self.checks) = (Some(start), self.checks + 1);
-        }
+        self.patrol.begin(start);
         let is_plain = supply.subset.is_all() && supply.tracks().all(|lying| lying.runs.len() == 1);
         for part in parts(0..job.step.rows, if is_plain { usize::MAX } else { DENSE_ROWS }) {
             let mut stored = &job.numbers[part.clone()];
@@ -135,13 +134,14 @@ impl Tap for InPlaceTap {
                 supply.subset.to_stored(&mut self.stored);
                 stored = &self.stored;
             }
-            for (finder, group) in &supply.groups {
+            for TrackGroup { finder, tracks, files } in &supply.groups {
                 assert!(all_within(stored, 0, finder.ends[finder.ends.len() - 1] - 1));
                 self.runs.clear();
                 if finder.ends.len() > 1 {
                     self.runs.extend(stored.iter().map(|&row| finder.find(row)));
                 }
-                for Lying { strip, runs, .. } in group {
+                self.patrol.approach(if files.len() > 1 { &self.runs } else { &[0] }, files)?;
+                for Lying { strip, runs, .. } in tracks {
                     let address = |(&row, &run): (&u64, &u32)| {
                         let (origin, stride) = runs[run as usize];
                         origin.wrapping_add((row as usize).wrapping_mul(stride)) as u64
@@ -154,13 +154,13 @@ impl Tap for InPlaceTap {
                         ((0, 1), &*self.addresses)
                     };
                     // SAFETY: each row is in range and is looked for in its own run, which `new` found
-                    // within a mapping that `segments` keeps.
+                    // within a mapping that `_segments` keeps.
                     let from = unsafe { Scattered::new(base, stride, indexes, strip.row_bytes) };
                     assembly.put(strip, from, part.start, job.numbers)?;
                 }
             }
         }
-        let elapsed = start.elapsed();
+        let elapsed = self.patrol.end()? - start;
         if elapsed > WORTH_A_CALL
             && std::mem::replace(&mut self.faults, major_faults()) < self.faults
         {

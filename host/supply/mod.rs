@@ -11,6 +11,7 @@ mod held;
 #[allow(unsafe_code)]
 mod in_place;
 mod open;
+mod patrol;
 mod seam;
 mod single;
 pub mod warm;

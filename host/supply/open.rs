@@ -17,7 +17,9 @@ pub fn open(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Vec<Arc
     let handles = Arc::new(Handles::new(loads.flat_map(|load| load.track.segments.blobs())));
     let open = |feed: &Arc<Feed>| -> Result<Arc<dyn Supply>> {
         Ok(match feed.kind {
-            SupplyKind::InPlace => Arc::new(InPlace::new(&feed.loads, &blueprint.demand.data)),
+            SupplyKind::InPlace => {
+                Arc::new(InPlace::new(&feed.loads, &blueprint.demand.data, &handles))
+            }
             SupplyKind::Held => Arc::new(Held::new(feed, blueprint, &handles)?),
             SupplyKind::Window => Arc::new(Window::new(feed, blueprint, &handles, watcher)?),
             SupplyKind::Rows => Arc::new(Singles::new(feed, blueprint, &handles)),

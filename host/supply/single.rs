@@ -71,6 +71,7 @@ impl Tap for SinglesTap {
                     .map(|(out, strip)| &mut out[at * strip.row_bytes..]);
                 self.copier.fill(row..row + 1, &mut Strips::from_iter(rest), |_| false, effort)?;
             }
+            self.copier.input.verify()?;
             for (bytes, strip) in strips.iter().zip(&feed.strips) {
                 assembly.put(
                     strip,

@@ -1,7 +1,9 @@
+use std::collections::BTreeSet;
 use std::fs::OpenOptions;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
-use gpufeed::{Access, Dataset, Io, Shuffle};
+use gpufeed::{Access, Dataset, Io, Loader, Shuffle};
 use proptest::prelude::*;
 
 use crate::order::shuffles;
@@ -122,15 +124,8 @@ fn a_file_cut_short_in_mid_epoch_is_an_error() {
             .build()
             .unwrap();
         loader.next_batch().unwrap();
-        OpenOptions::new()
-            .write(true)
-            .open(folder.path().join("x-0.npy"))
-            .unwrap()
-            .set_len(3000 * 4096)
-            .unwrap();
-        let error = std::iter::from_fn(|| loader.next_batch().transpose())
-            .find_map(|batch| batch.map(|batch| rows_of(&batch)).err());
-        assert_says(&error.unwrap().to_string(), &["x-0.npy", "fewer now"]);
+        cut(&folder.path().join("x-0.npy"), 3000 * 4096);
+        assert_says(&first_error(&mut loader), &["x-0.npy", "fewer now"]);
     }
 }
 
@@ -140,6 +135,70 @@ fn a_file_that_was_found_short_is_not_touched_by_later_batches() {
     save(&folder, "x-0.npy", "gone");
     let mut loader = on_cpu(&data, 4).io(Io::Map).prefetch(64).build().unwrap();
     (0..100).for_each(|_| assert_refused(loader.next_batch(), &["x-0.npy", "fewer now"]));
+}
+
+/// Fails on a wrong row, and gives the error that ends the epoch.
+fn first_error(loader: &mut Loader) -> String {
+    let mut batches = std::iter::from_fn(|| loader.next_batch().transpose());
+    batches.find_map(|batch| batch.map(|batch| rows_of(&batch)).err()).unwrap().to_string()
+}
+
+fn cut(path: &Path, len: u64) {
+    OpenOptions::new().write(true).open(path).unwrap().set_len(len).unwrap();
+}
+
+#[test]
+fn a_shard_cut_within_a_page_gives_no_rows_of_zeros() {
+    let mut supplies = BTreeSet::new();
+    // Big-endian shards are decoded, and under the lower limit nothing stays mapped.
+    for (descr, limit) in [("<u4", 99 * MIB), (">u4", 99 * MIB), ("<u4", MIB), (">u4", MIB)] {
+        for shuffle in [Shuffle::None, Shuffle::Full, Shuffle::Block] {
+            let (_, folder) = numbered_files(&[300; 300], 3);
+            for shard in (0..300).filter(|_| descr == ">u4") {
+                let values = x_values(shard * 300..(shard + 1) * 300, 3);
+                let bytes = Vec::from_iter(values.into_iter().flat_map(u32::to_be_bytes));
+                save(&folder, &format!("x-{shard}.npy"), npy(descr, &[300, 3], &bytes));
+            }
+            let path = |name| folder.path().join(name);
+            let data = Dataset::open_columns([("x", path("x-*.npy")), ("y", path("y.npy"))]);
+            let builder = on_cpu(&data.unwrap(), 500).io(Io::Map).memory_limit(limit).threads(1);
+            let mut loader = builder.shuffle(shuffle).lanes(4).block_rows(50).build().unwrap();
+            supplies.insert(loader.plan().columns[0].supply);
+            cut(&path("x-280.npy"), 1000);
+            assert_says(&first_error(&mut loader), &["x-280.npy", "fewer now"]);
+        }
+    }
+    assert_eq!(supplies.len(), 4, "{supplies:?}");
+}
+
+#[test]
+fn a_mapped_shard_that_loses_its_end_is_an_error_however_it_does() {
+    let regrow = |path: &Path| [5000, 128 + 40_000].into_iter().for_each(|len| cut(path, len));
+    let rename = |path: &Path| {
+        std::fs::rename(path, path.with_extension("old")).unwrap();
+        cut(&path.with_extension("old"), 40_000);
+    };
+    let losses: [(&dyn Fn(&Path), _); 4] = [
+        (&|path| cut(path, 0), "fewer now"),
+        (&|path| cut(path, 5000), "fewer now"),
+        (&regrow, "cut short or written over"),
+        (&rename, "cut short or written over"),
+    ];
+    for (lose, words) in losses {
+        let (data, folder) = numbered_files(&[100; 300], 100);
+        let mut loader = on_cpu(&data, 64).shuffle(Shuffle::Full).io(Io::Map).build().unwrap();
+        lose(&folder.path().join("x-170.npy"));
+        assert_says(&first_error(&mut loader), &["x-170.npy", words]);
+    }
+}
+
+#[test]
+fn a_mapped_shard_that_is_deleted_or_added_to_gives_its_rows() {
+    let (data, folder) = numbered_files(&[10, 10], 2);
+    std::fs::remove_file(folder.path().join("x-0.npy")).unwrap();
+    cut(&folder.path().join("x-1.npy"), 9000);
+    let mut loader = on_cpu(&data, 4).io(Io::Map).build().unwrap();
+    assert_eq!(epoch(&mut loader), Vec::from_iter(0..20));
 }
 
 #[test]

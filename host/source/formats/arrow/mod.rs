@@ -22,7 +22,7 @@ use crate::source::advice::{FILL_ADVICE, MAX_COLUMNS, too_many_columns, varying}
 use crate::source::decode::{Encoding, Number};
 use crate::source::options::length_name;
 use crate::source::{OpenOptions, Stored, Table};
-use crate::store::{Blob, BlobReader, Input, Visits};
+use crate::store::{Blob, BlobReader, Input};
 use crate::{DType, Error, Field, Result};
 
 /// A column of one shard, or of all so far.
@@ -85,8 +85,6 @@ pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
 
 /// The wanted columns of one file.
 fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColumn<'a>>> {
-    // The bounds of lists lie between the values, and reading ahead from them would read all the data.
-    file.expect(Visits::Scattered);
     let (messages, mut input) = (Messages::read(&BlobReader::new(file)?)?, Input::opening([file]));
     let (schema, batches) = (messages.schema(), Vec::from_iter(messages.batches()));
     let convert = request.convert_advice();
@@ -139,7 +137,6 @@ fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColu
         }
         before.add(field, messages.before_version_5);
     }
-    file.release(0..file.len());
     Ok(columns)
 }
 

@@ -1,0 +1,80 @@
+//! Finding out whether mapped files were whole when they were read.
+//!
+//! A file that is cut short loses the pages past its new end, and the rest of its new last page reads
+//! as zeros, with no signal. Either way its [`Witness`] is gone, and one system call looks at the
+//! witnesses of many files for the price of asking the length of one.
+
+use std::sync::Arc;
+
+use super::blob::{Blob, Medium, Witness};
+use super::handles::Handles;
+use super::mapping::{AT_ONCE, peek};
+use crate::{Error, Result};
+
+/// What a lookout needs to know of a mapped file.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    /// The blob's address.
+    blob: usize,
+    witness: Option<Witness>,
+}
+
+impl Mark {
+    /// `None` for the process's own memory, which nobody can cut.
+    pub fn of(blob: &dyn Blob) -> Option<Self> {
+        let mark = || Self { blob: blob.address(), witness: blob.witness() };
+        (blob.medium() != Medium::Process).then(mark)
+    }
+}
+
+/// One thread's list of the files that it has yet to vouch for.
+pub struct Lookout {
+    handles: Arc<Handles>,
+    marks: Vec<Mark>,
+}
+
+impl Lookout {
+    /// For the blobs of `handles`.
+    pub fn new(handles: &Arc<Handles>) -> Self {
+        Self { handles: Arc::clone(handles), marks: Vec::with_capacity(AT_ONCE) }
+    }
+
+    /// Adds a file to the list. If that is full, the files in it are verified first.
+    pub fn note(&mut self, mark: Mark) -> Result<()> {
+        if self.marks.len() == AT_ONCE {
+            self.verify()?;
+        }
+        self.marks.push(mark);
+        Ok(())
+    }
+
+    /// Whether the blob is one of the last two in the list, as values and their bounds take turns.
+    pub fn has_just_noted(&self, blob: &dyn Blob) -> bool {
+        self.marks.iter().rev().take(2).any(|mark| mark.blob == blob.address())
+    }
+
+    /// Fails if a file in the list has lost bytes by now, and empties the list.
+    pub fn verify(&mut self) -> Result<()> {
+        if self.marks.is_empty() {
+            return Ok(());
+        }
+        let (handles, mut found) = (&self.handles, [0; AT_ONCE]);
+        let addresses = self.marks.iter().filter_map(|mark| Some(mark.witness?.address));
+        let mut found = peek(addresses, &mut found).map(<[u8]>::iter);
+        self.marks.drain(..).try_for_each(|Mark { blob, witness }| {
+            match witness.zip(found.as_mut()) {
+                Some((witness, found)) => match found.next() == Some(&witness.value) {
+                    true => Ok(()),
+                    false => Err(changed(handles.blob(blob))),
+                },
+                None => handles.blob(blob).check_length(),
+            }
+        })
+    }
+}
+
+fn changed(blob: &dyn Blob) -> Error {
+    let problem = "was cut short or written over after it was opened, or its disk has failed; \
+        restore it and open the dataset again";
+    blob.check_length().err().unwrap_or_else(|| Error::file(blob.path(), problem))
+}

@@ -76,7 +76,7 @@ pub mod internal {
     };
     pub use crate::store::expand;
     pub use crate::store::paths::natural_order;
-    pub use crate::text::{plain, shell_word};
+    pub use crate::text::{plain, respelled, shell_word, shell_words};
     pub use crate::writer::npy_header;
 
     pub use crate::system::copy_of;

@@ -1,18 +1,14 @@
 //! Columns of equal length, and views of them.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use super::columns::ColumnList;
 use super::composed::Composed;
 use super::{Selection, Subset};
-use crate::schema::no_such_column;
-use crate::source::{Skipped, Stored};
+use crate::source::{Heeded, Skipped, Stored, absent_column};
 use crate::{Error, Field, Result};
-
-/// Leaves room to add positions without overflow.
-const MAX_ROWS: u64 = 1 << 56;
 
 /// Named columns with the same number of rows. Opening one reads no rows, unless a TFRecord file
 /// has yet to be indexed. Clones and subsets share the data.
@@ -21,22 +17,23 @@ const MAX_ROWS: u64 = 1 << 56;
 /// a file that is cut short at the wrong moment ends the process with SIGBUS.
 #[derive(Clone)]
 pub struct Dataset {
-    pub(crate) columns: Vec<Arc<Composed>>,
+    pub(crate) columns: Arc<ColumnList>,
     pub(crate) subset: Subset,
     /// The bytes of a row before any `select`, so that selecting does not change the order.
     pub(crate) opened_row_bytes: u64,
-    pub(super) skipped: Arc<[Skipped]>,
+    pub(super) skipped: Arc<Vec<Skipped>>,
+    pub(super) heeded: Heeded,
 }
 
 impl Dataset {
     pub(crate) fn new(columns: Vec<Stored>, skipped: Vec<Skipped>) -> Result<Self> {
-        let columns: Vec<_> = columns.into_iter().map(Composed::alone).map(Arc::new).collect();
-        check(&columns)?;
+        let columns = ColumnList::of(columns.into_iter().map(Composed::alone).map(Arc::new))?;
         Ok(Self {
             subset: Subset::all(columns[0].rows()),
             opened_row_bytes: columns.iter().map(|column| column.field.row_bytes() as u64).sum(),
             columns,
             skipped: skipped.into(),
+            heeded: Heeded::default(),
         })
     }
 
@@ -52,12 +49,7 @@ impl Dataset {
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<&Arc<Composed>> {
-        self.columns.iter().find(|column| column.field.name == name).ok_or_else(|| {
-            match self.skipped.iter().find(|skipped| skipped.name == name) {
-                Some(skipped) => skipped.error(),
-                None => no_such_column(name, self.fields()),
-            }
-        })
+        self.columns.named(name).ok_or_else(|| absent_column(name, &self.skipped, self.fields()))
     }
 
     /// The numbers of the columns `inputs` and `targets`, if they are cut from the same tokens.
@@ -69,35 +61,46 @@ impl Dataset {
     }
 
     /// The name of each column that cannot be loaded and was left out, with the cause and the cure.
+    /// For a converted folder, these are the columns and images that the conversion left out.
     pub fn skipped(&self) -> impl Iterator<Item = (&str, &str)> {
         self.skipped.iter().map(|skipped| (&*skipped.name, &*skipped.problem))
     }
 
-    /// The words that a column's codes stand for, if it was opened with a vocabulary.
+    /// As `skipped`, for only the columns that the opened files have.
+    #[doc(hidden)]
+    pub fn skipped_here(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.skipped().zip(&*self.skipped).filter(|(_, it)| !it.is_unconverted).map(|(own, _)| own)
+    }
+
+    /// The words that a column's codes stand for, if it was opened or converted with a vocabulary.
     pub fn vocabulary(&self, column: &str) -> Option<&[String]> {
-        self.column(column).ok()?.stored()?.vocabulary.as_deref()
+        self.columns.named(column)?.stored()?.vocabulary.as_deref()
+    }
+
+    /// The code that a conversion gave to a column's missing values. Its word is the empty string.
+    pub fn missing_code(&self, column: &str) -> Option<usize> {
+        self.columns.named(column)?.stored()?.missing_code
     }
 
     /// Puts the columns of `other` beside these.
     pub fn join(mut self, other: Self) -> Result<Self> {
-        self.columns.extend(other.columns);
-        check(&self.columns)?;
+        Arc::make_mut(&mut self.columns).extend(other.columns.iter().cloned())?;
         if self.subset != other.subset {
             return Err(Error::Data("these datasets are different subsets of their rows; join them first, then slice or split".into()));
         }
         self.opened_row_bytes += other.opened_row_bytes;
-        self.skipped = self.skipped.iter().chain(&*other.skipped).cloned().collect();
+        self.heeded |= other.heeded;
+        // Views of one dataset share their list.
+        if !other.skipped.is_empty() && !Arc::ptr_eq(&self.skipped, &other.skipped) {
+            Arc::make_mut(&mut self.skipped).extend(other.skipped.iter().cloned());
+        }
         Ok(self)
     }
 
     /// Only these columns. The others are not read.
     pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let by_name: HashMap<_, _> =
-            self.columns.iter().map(|column| (&*column.field.name, column)).collect();
-        let find = |name: &str| by_name.get(name).map_or_else(|| self.column(name), |&it| Ok(it));
-        let columns = names.into_iter().map(|name| find(name.as_ref()).cloned());
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        check(&columns)?;
+        let columns = names.into_iter().map(|name| self.column(name.as_ref()).cloned());
+        let columns = ColumnList::of(columns.collect::<Result<Vec<_>>>()?)?;
         Ok(Self { columns, ..self.clone() })
     }
 
@@ -159,42 +162,6 @@ impl Dataset {
     fn narrowed(&self, selection: Selection) -> Self {
         Self { subset: self.subset.narrowed(selection), ..self.clone() }
     }
-}
-
-pub(super) fn check(columns: &[Arc<Composed>]) -> Result<()> {
-    let first =
-        columns.first().ok_or_else(|| Error::Data("a dataset needs at least one column".into()))?;
-    let mut names = HashSet::new();
-    for column in columns {
-        let problem = if !names.insert(&column.field.name) {
-            format!(
-                "two columns are named {:?}; give each its own name, and give a column's shards as a glob",
-                column.field.name
-            )
-        } else if column.rows() != first.rows() {
-            format!(
-                "column {} has {} rows, but column {} has {}; all columns need the same number",
-                column.describe(),
-                column.rows(),
-                first.describe(),
-                first.rows()
-            )
-        } else if let Some(problem) = column.field.problem() {
-            problem
-        } else if column.rows() == 0 {
-            format!("column {} is empty: it has 0 rows; check what wrote it", column.describe())
-        } else if column.rows() > MAX_ROWS {
-            format!(
-                "column {} has {} rows, over the limit of {MAX_ROWS}",
-                column.describe(),
-                column.rows()
-            )
-        } else {
-            continue;
-        };
-        return Err(Error::Data(problem));
-    }
-    Ok(())
 }
 
 impl fmt::Debug for Dataset {

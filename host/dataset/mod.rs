@@ -1,5 +1,6 @@
 //! Columns of equal length, and views of them: select, join, stack, slice and split.
 
+mod columns;
 mod composed;
 #[allow(clippy::module_inception)]
 mod dataset;

@@ -1,11 +1,12 @@
 //! The ways to make a dataset.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Dataset;
 use crate::source::formats::{self, Request};
 use crate::source::{OpenOptions, Run, Source, Stored, Table, columns_of, folder};
-use crate::store::{self, paths};
+use crate::store;
 use crate::{Error, Field, Result, Scalar};
 
 impl Dataset {
@@ -14,7 +15,8 @@ impl Dataset {
         OpenOptions::default()
     }
 
-    /// Opens a file, a folder, or the shards that a glob matches. The contents decide the format.
+    /// Opens a file, a folder, or the shards that a glob or a range such as `{000..127}` stands for.
+    /// A name that exists is never taken for a pattern. The contents decide the format.
     ///
     /// TFRecord, Arrow, safetensors, .npz and structured .npy files name their own columns. Any
     /// other file is one column, named as the file is without its ending, or `data` for a glob. A
@@ -76,6 +78,10 @@ impl Dataset {
     pub fn from_source(source: impl Source) -> Result<Self> {
         Self::new(columns_of(source), Vec::new())
     }
+
+    fn stored_columns(&self) -> Vec<&Stored> {
+        self.columns.iter().filter_map(|column| column.stored()).collect()
+    }
 }
 
 impl OpenOptions {
@@ -101,22 +107,12 @@ impl OpenOptions {
         let mut all = Table::default();
         for (name, path) in paths {
             let (name, path) = (name.as_ref().map(N::as_ref), path.as_ref());
-            let (typed, options) = ([path.to_owned()], &*self.for_column(name));
-            let table = if path.is_dir() {
-                folder::open(path, options)?
-            } else {
-                let files = store::expand(path)?;
-                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                let is_named = name.is_some();
-                let name = name.unwrap_or(if files == typed { &stem } else { "data" });
-                formats::open(&files, &Request::new(options, name, is_named, &typed))?
-            };
-            all.extend(table.arranged(name, path, self)?);
+            all.extend(self.table(name, &[path.to_owned()], path.file_stem())?);
         }
         self.dataset(all)
     }
 
-    /// Opens shards that name their own columns, in the order given.
+    /// Opens shards that name their own columns, in the order given. They may be folders.
     pub fn open_files(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Dataset> {
         self.open_list(None, paths.into_iter().map(|path| path.as_ref().to_owned()).collect())
     }
@@ -131,18 +127,57 @@ impl OpenOptions {
     }
 
     fn open_list(&self, column: Option<&str>, files: Vec<PathBuf>) -> Result<Dataset> {
-        let name = column.unwrap_or("data");
-        let first = files.first().ok_or_else(|| {
-            Error::Data(format!("column {name:?} has no files; give at least one"))
-        })?;
-        files.iter().try_for_each(|file| paths::refuse_address(file))?;
-        let options = self.for_column(column);
-        let table = formats::open(&files, &Request::new(&options, name, column.is_some(), &files))?;
-        self.dataset(table.arranged(column, first, self)?)
+        if files.is_empty() {
+            let name = column.unwrap_or("data");
+            return Err(Error::Data(format!("column {name:?} has no files; give at least one")));
+        }
+        self.dataset(self.table(column, &files, None)?)
+    }
+
+    /// What these paths or patterns hold, as shards. `stem` names a lone file's only column.
+    fn table(
+        &self,
+        column: Option<&str>,
+        typed: &[PathBuf],
+        stem: Option<&OsStr>,
+    ) -> Result<Table> {
+        let paths =
+            typed.iter().map(|path| store::expand(path)).collect::<Result<Vec<_>>>()?.concat();
+        let options = &*self.for_column(column);
+        let table =
+            match (paths.iter().find(|it| it.is_dir()), paths.iter().find(|it| !it.is_dir())) {
+                (_, None) => folder::open(&paths, column, options)?,
+                (Some(folder), Some(file)) => {
+                    file.metadata().map_err(Error::io(file))?;
+                    let problem = format!(
+                        "is a folder, but {} is a file; shards must be all folders or all files",
+                        file.display()
+                    );
+                    return Err(Error::file(folder, problem));
+                }
+                (None, Some(_)) => {
+                    let stem = stem.filter(|_| paths == typed).map(OsStr::to_string_lossy);
+                    let name = column.or(stem.as_deref()).unwrap_or("data");
+                    formats::open(&paths, &Request::new(options, name, column.is_some(), typed))?
+                }
+            };
+        table.arranged(column, &typed[0], self)
     }
 
     fn dataset(&self, table: Table) -> Result<Dataset> {
-        let Table { columns, skipped } = table.finish(self)?;
-        Dataset::new(columns, skipped)
+        let Table { columns, skipped, heeded } = table.finish(self)?;
+        let data = Dataset { heeded, ..Dataset::new(columns, skipped)? };
+        if !self.is_for_part {
+            self.check_layout(heeded, &data.stored_columns())?;
+        }
+        Ok(data)
+    }
+
+    /// A note for each of these settings that did nothing to `data`, which was opened with them, or
+    /// not what it seems to say. It fails where opening would, for a `dtype` or a `shape`.
+    pub fn review(&self, data: &Dataset) -> Result<Vec<String>> {
+        let columns = data.stored_columns();
+        self.check_layout(data.heeded, &columns)?;
+        Ok(self.idle_settings(data.heeded, &columns))
     }
 }

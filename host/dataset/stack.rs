@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Dataset;
+use super::columns::ColumnList;
 use super::composed::{Composed, Member};
-use super::dataset::check;
 use crate::{DType, Error, Field, Result};
 
 impl Dataset {
@@ -37,8 +37,7 @@ impl Dataset {
             true => stacked.take().map(Arc::new),
             false => Some(Arc::clone(old)),
         };
-        let columns: Vec<_> = self.columns.iter().filter_map(kept).collect();
-        check(&columns)?;
+        let columns = ColumnList::of(self.columns.iter().filter_map(kept))?;
         Ok(Self { columns, ..self.clone() })
     }
 }

@@ -29,6 +29,14 @@ pub fn too_many_columns(file: &dyn Blob) -> Error {
     Error::file(file.path(), problem)
 }
 
+#[cfg(any(feature = "arrow", feature = "safetensors"))]
+pub fn long_metadata(file: &dyn Blob, bytes: usize, limit: usize) -> Error {
+    let problem = format!(
+        "has {bytes} bytes of metadata, over the limit of {limit}; unless it is damaged, save it as several smaller files"
+    );
+    Error::file(file.path(), problem)
+}
+
 /// The error for a file that contradicts its format.
 pub fn damaged(file: &dyn Blob, what: impl std::fmt::Display) -> Error {
     Error::file(
@@ -45,3 +53,10 @@ pub fn varying(least: u64, most: u64) -> String {
 /// The cure for a column with gaps.
 #[cfg(any(feature = "arrow", feature = "tfrecord"))]
 pub const FILL_ADVICE: &str = "give it a `fill` value to put in their place";
+
+pub const HDF5: &str = "is an HDF5 file, which is not opened by its path; in Python give its \
+    arrays, as in gpufeed.open({\"x\": h5py.File(path)[\"x\"]}), or else save each with np.save";
+
+pub const ZARR: &str = "is a Zarr store, which is not opened by its path; in Python give its \
+    arrays, as in gpufeed.open({\"x\": zarr.open_array(path, mode=\"r\")}), or else save each with \
+    np.save";

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::formats::tokens;
 use super::options::length_name;
-use super::{OpenOptions, Skipped, Stored, Table};
+use super::{OpenOptions, Skipped, Stored, Table, absent_column};
 use crate::schema::no_such_column;
 use crate::text::plain;
 use crate::{Error, Result};
@@ -21,11 +21,10 @@ impl Table {
         path: &Path,
         options: &OpenOptions,
     ) -> Result<Self> {
-        let wanted = options.wanted();
-        if name.is_some_and(|name| !wanted(name)) && options.seq_len.is_none() {
-            return Ok(Self::default());
+        if name.is_some_and(|name| !options.wants(name)) && options.seq_len.is_none() {
+            return Ok(Self { heeded: self.heeded, ..Self::default() });
         }
-        if self.columns.is_empty() && (options.chosen().is_none() || !self.skipped.is_empty()) {
+        if self.columns.is_empty() && (!options.has_chosen() || !self.skipped.is_empty()) {
             return Err(self.nothing_usable(path));
         }
         if let Some(name) = name {
@@ -53,6 +52,7 @@ impl Table {
         if let Some(skipped) = self.skipped.iter().find(|skipped| skipped.name == name) {
             return Err(skipped.error());
         }
+        self.skipped.retain(|skipped| !skipped.is_unconverted);
         if let ([only], []) = (&mut self.columns[..], &self.skipped[..]) {
             only.field.name = name.to_owned();
         }
@@ -69,25 +69,27 @@ impl Table {
     pub fn finish(mut self, options: &OpenOptions) -> Result<Self> {
         let positions: HashMap<_, _> =
             self.columns.iter().map(|column| column.field.name.clone()).zip(0..).collect();
-        let find = |name: &str| match self.skipped.iter().find(|skipped| skipped.name == name) {
-            _ if positions.contains_key(name) => Ok(positions[name]),
-            Some(skipped) => Err(skipped.error()),
-            None => Err(no_such_column(name, self.columns.iter().map(|column| &column.field))),
+        let fields = || self.columns.iter().map(|column| &column.field);
+        let find = |name: &str| {
+            positions.get(name).copied().ok_or_else(|| absent_column(name, &self.skipped, fields()))
         };
-        let wanted = options.wanted();
         let fills = options.fills.keys().map(|name| ("fill", name));
         let pads = options.pads.keys().map(|name| ("pad", name));
         let vocabularies = options.vocabularies.keys().map(|name| ("vocabulary", name));
         for (setting, name) in
-            fills.chain(pads).chain(vocabularies).filter(|(_, name)| wanted(name))
+            fills.chain(pads).chain(vocabularies).filter(|(_, name)| options.wants(name))
         {
             let column: &Stored = &self.columns[find(name).map_err(|cause| match cause {
                 Error::Data(problem) => Error::setting(setting, problem),
                 other => other,
             })?];
             let applies = match setting {
-                "pad" => positions.contains_key(&length_name(name)),
-                "vocabulary" => column.vocabulary.is_some(),
+                // A converted column may have been given the same already.
+                "pad" => {
+                    positions.contains_key(&length_name(name))
+                        && column.field.shape.first() == options.pads.get(name)
+                }
+                "vocabulary" => column.vocabulary.as_ref() == options.vocabularies.get(name),
                 _ => true,
             };
             if !applies {
@@ -102,11 +104,11 @@ impl Table {
             for name in &names {
                 chosen.push(self.columns[find(name)?].clone());
                 let lengths = length_name(name);
-                if options.pad_of(name, true).is_some() && !names.contains(&&*lengths) {
+                if options.pad_of(name, true).is_some() && !options.is_chosen(&lengths) {
                     chosen.extend(positions.get(&lengths).map(|&at| self.columns[at].clone()));
                 }
             }
-            self = Self { columns: chosen, skipped: Vec::new() };
+            self = Self { columns: chosen, skipped: Vec::new(), ..self };
         }
         let declared: HashMap<_, _> =
             options.schema.iter().map(|field| (&field.name, field)).collect();
@@ -120,7 +122,7 @@ impl Table {
             }
             *field = declared.clone();
         }
-        for skipped in &self.skipped {
+        for skipped in self.skipped.iter().filter(|skipped| !skipped.is_unconverted) {
             log::warn!("{}", plain(format_args!("left out: {}", skipped.error())));
         }
         Ok(self)

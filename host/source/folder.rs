@@ -1,60 +1,101 @@
 //! Folders that are datasets.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use super::OpenOptions;
-use super::advice::convert_advice;
+use super::advice::{ZARR, convert_advice};
+use super::converted::{add_summaries, check_converted};
 use super::formats::{self, Request};
 use super::hugging_face::{saved_files, saved_splits};
+use super::options::length_name;
 use super::table::Table;
 use crate::store::paths::{self, quoted};
 use crate::{Error, Result};
 
-/// What `gpufeed convert` says of a folder that it made.
-pub const SUMMARY_FILE: &str = "gpufeed.json";
-/// Rises when a reader of the last version would misread such a folder.
-pub const CONVERTED_VERSION: u32 = 1;
+/// The files of one folder.
+struct Holdings {
+    files: Vec<PathBuf>,
+    /// Whether they are the shards that Hugging Face saved, and not a .npy file for each column.
+    are_shards: bool,
+}
 
-pub fn open(folder: &Path, options: &OpenOptions) -> Result<Table> {
-    let (entries, typed) = (paths::list(folder)?, &[folder.to_owned()]);
-    let with_ending = |ending| {
-        entries.iter().filter(move |path| path.extension() == Some(std::ffi::OsStr::new(ending)))
-    };
-    check_converted(folder)?;
-    if with_ending("npy").next().is_none() {
-        return match saved_files(folder)? {
-            Some(files) => formats::open(&files, &Request::new(options, "data", false, typed)),
+impl Holdings {
+    fn of(folder: &Path) -> Result<Self> {
+        let entries = paths::list(folder)?;
+        check_converted(folder)?;
+        let arrays = entries.iter().filter(|path| path.extension() == Some(OsStr::new("npy")));
+        let files = Vec::from_iter(arrays.cloned());
+        if !files.is_empty() {
+            return Ok(Self { files, are_shards: false });
+        }
+        match saved_files(folder)? {
+            Some(files) => Ok(Self { files, are_shards: true }),
             None => Err(Error::file(folder, advice(folder, &entries)?)),
-        };
+        }
     }
+
+    /// Keeps only the files of these columns and of their lengths, if each has one of its name.
+    fn narrow(&mut self, columns: &[&str]) {
+        let stems: HashSet<_> = self.files.iter().map(|file| stem(file)).collect();
+        if !columns.is_empty() && columns.iter().all(|&column| stems.contains(column)) {
+            let both = columns.iter().flat_map(|&column| [column.into(), length_name(column)]);
+            let kept: HashSet<_> = both.collect();
+            self.files.retain(|file| kept.contains(&stem(file)));
+        }
+    }
+}
+
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Opens at least one folder, as shards. `column` is the only one that is needed, if it is given.
+pub fn open(folders: &[PathBuf], column: Option<&str>, options: &OpenOptions) -> Result<Table> {
+    let mut all = folders.iter().map(|folder| Holdings::of(folder)).collect::<Result<Vec<_>>>()?;
+    if let Some(odd) = all.iter().position(|own| own.are_shards != all[0].are_shards) {
+        let problem = format!(
+            "and {} cannot be shards of one dataset, because only one of them has .npy files; convert the other",
+            folders[0].display()
+        );
+        return Err(Error::file(&folders[odd], problem));
+    }
+    if all[0].are_shards {
+        let files = Vec::from_iter(all.into_iter().flat_map(|own| own.files));
+        let request = Request::new(options, column.unwrap_or("data"), column.is_some(), folders);
+        return formats::open(&files, &request);
+    }
+    let needed = column.map(|column| vec![column]).or_else(|| options.chosen()).unwrap_or_default();
+    all.iter_mut().for_each(|own| own.narrow(&needed));
+    check_names(folders, &all)?;
     let mut table = Table::default();
-    for file in with_ending("npy").map(std::slice::from_ref) {
-        let name = &file[0].file_stem().unwrap_or_default().to_string_lossy();
-        table.extend(formats::open(file, &Request::new(options, name, false, file))?);
+    for first in &all[0].files {
+        let name = first.file_name().unwrap_or_default();
+        let files = Vec::from_iter(folders.iter().map(|folder| folder.join(name)));
+        table.extend(formats::open(&files, &Request::new(options, &stem(first), false, &files))?);
+    }
+    add_summaries(&mut table, folders)?;
+    if folders.len() > 1 {
+        table.check_shard_ends()?;
     }
     Ok(table)
 }
 
-/// Refuses a folder that a later gpufeed converted to a layout that this one does not know.
-pub fn check_converted(folder: &Path) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
+fn check_names(folders: &[PathBuf], all: &[Holdings]) -> Result<()> {
+    let names = |own: &Holdings| HashSet::<String>::from_iter(own.files.iter().map(|it| stem(it)));
+    let (first, usual) = (&folders[0], names(&all[0]));
+    for (folder, own) in folders.iter().zip(all).skip(1) {
+        if let Some(name) = names(own).symmetric_difference(&usual).min() {
+            let (lacks, has) = if usual.contains(name) { (folder, first) } else { (first, folder) };
+            let problem = format!(
+                "lacks the column {name:?}, which {} has; name the `columns` that all folders have",
+                has.display()
+            );
+            return Err(Error::file(lacks, problem));
+        }
     }
-
-    let path = folder.join(SUMMARY_FILE);
-    match serde_json::from_slice(&std::fs::read(&path).unwrap_or_default()) {
-        Ok(Versioned { version }) if version > CONVERTED_VERSION => Err(Error::file(
-            &path,
-            format!(
-                "is of version {version}, and this gpufeed reads up to version {CONVERTED_VERSION}; upgrade gpufeed"
-            ),
-        )),
-        // Any folder of .npy files is a dataset.
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 /// What to open instead. Its files are not taken for shards, because they may be several splits.
@@ -62,6 +103,9 @@ fn advice(folder: &Path, entries: &[PathBuf]) -> Result<String> {
     if let Some(splits) = saved_splits(folder)? {
         let splits: Vec<_> = splits.iter().map(|split| quoted(split)).collect();
         return Ok(format!("is a folder of several splits; open one of {}", splits.join(", ")));
+    }
+    if [".zarray", ".zgroup", "zarr.json"].iter().any(|name| folder.join(name).is_file()) {
+        return Ok(ZARR.into());
     }
     let size = |path: &&PathBuf| {
         path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len())

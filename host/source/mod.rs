@@ -5,22 +5,26 @@
 
 mod advice;
 mod arrange;
+mod asked;
+mod converted;
 mod decode;
 pub(crate) mod folder;
 mod foreign;
 pub(crate) mod formats;
 mod hugging_face;
 mod options;
+mod review;
 mod segment;
 mod stored;
 mod table;
+mod vocabulary;
 
+pub use converted::{CONVERTED_VERSION, SUMMARY_FILE, check_converted};
 pub use decode::Number;
-pub use folder::{CONVERTED_VERSION, SUMMARY_FILE, check_converted};
 pub use foreign::Source;
 pub(crate) use foreign::columns_of;
 pub use hugging_face::{saved_files, saved_splits};
 pub use options::OpenOptions;
 pub(crate) use segment::{Blobs, Extents, Run, Segment};
 pub(crate) use stored::{Segments, Stored};
-pub(crate) use table::{Skipped, Table};
+pub(crate) use table::{Heeded, Skipped, Table, absent_column};

@@ -1,13 +1,12 @@
 //! What a file cannot say for itself.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::decode::Number;
-use crate::{DType, Error, Field, Result};
+use crate::{DType, Field};
 
 /// Settings for opening files. Made by [`Dataset::options`](crate::Dataset::options).
 ///
@@ -25,25 +24,30 @@ use crate::{DType, Error, Field, Result};
 #[derive(Clone, Default)]
 #[must_use]
 pub struct OpenOptions {
+    // What grows with the columns is shared, because each column's file is opened with a copy.
     pub(super) dtype: Option<DType>,
     pub(super) shape: Option<Vec<usize>>,
     pub(super) seq_len: Option<usize>,
-    pub(super) columns: Option<Vec<String>>,
-    pub(super) schema: Vec<Field>,
-    pub(super) vocabularies: BTreeMap<String, Arc<[String]>>,
+    pub(super) columns: Option<Arc<[String]>>,
+    pub(super) schema: Arc<[Field]>,
+    /// The names in `columns`, or else those in `schema`.
+    pub(super) chosen_set: Option<Arc<HashSet<String>>>,
+    pub(super) vocabularies: Arc<BTreeMap<String, Arc<[String]>>>,
     pub(super) most_learned_words: Option<usize>,
-    pub(super) fills: BTreeMap<String, f64>,
-    pub(super) default_fill: Option<f64>,
-    pub(super) pads: BTreeMap<String, usize>,
+    pub(super) fills: Arc<BTreeMap<String, Number>>,
+    pub(super) default_fill: Option<Number>,
+    pub(super) pads: Arc<BTreeMap<String, usize>>,
     pub(super) default_pad: Option<usize>,
     pub(super) index_folder: Option<PathBuf>,
     pub(super) progress: Option<Arc<Progress>>,
+    pub(crate) is_for_part: bool,
 }
 
 pub(super) type Progress = dyn Fn(u64, u64) -> bool + Send + Sync;
 
 impl OpenOptions {
-    /// The element type of files that have no header: raw binary, and nanoGPT's tokens.
+    /// The element type of files that have no header: raw binary, and nanoGPT's tokens. It
+    /// converts nothing: if all files have headers, one that states another type is an error.
     pub fn dtype(mut self, dtype: DType) -> Self {
         self.dtype = Some(dtype);
         self
@@ -67,7 +71,7 @@ impl OpenOptions {
     /// arrays with different numbers of rows, and ignores shards that disagree about the others.
     pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
+        self.with_chosen_set()
     }
 
     /// Opens only these columns, with these types and shapes.
@@ -76,7 +80,7 @@ impl OpenOptions {
     /// little-endian values. In other formats only the shape may differ from what is stored.
     pub fn schema(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
         self.schema = fields.into_iter().collect();
-        self
+        self.with_chosen_set()
     }
 
     /// Reads a TFRecord feature of strings as `int64` positions in `words`. Any other string is an
@@ -86,7 +90,8 @@ impl OpenOptions {
         column: impl Into<String>,
         words: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
-        self.vocabularies.insert(column.into(), words.into_iter().map(Into::into).collect());
+        let words = words.into_iter().map(Into::into).collect();
+        Arc::make_mut(&mut self.vocabularies).insert(column.into(), words);
         self
     }
 
@@ -99,22 +104,30 @@ impl OpenOptions {
     }
 
     /// The value of this column where one is missing or null, and of its padding.
-    pub fn fill(mut self, column: impl Into<String>, value: f64) -> Self {
-        self.fills.insert(column.into(), value);
-        self
+    pub fn fill(self, column: impl Into<String>, value: f64) -> Self {
+        self.fill_number(Some(column.into()), Number::Float(value))
+    }
+
+    /// As [`fill`](Self::fill), for an integer that `f64` would round, such as `i64::MAX`.
+    pub fn fill_integer(self, column: impl Into<String>, value: impl Into<i128>) -> Self {
+        self.fill_number(Some(column.into()), Number::Integer(value.into()))
     }
 
     /// The fill of each column that has none of its own, and whose type can hold this value. It
     /// never stands for a word of a vocabulary.
-    pub fn default_fill(mut self, value: f64) -> Self {
-        self.default_fill = Some(value);
-        self
+    pub fn default_fill(self, value: f64) -> Self {
+        self.fill_number(None, Number::Float(value))
+    }
+
+    /// As [`default_fill`](Self::default_fill), for an integer that `f64` would round.
+    pub fn default_fill_integer(self, value: impl Into<i128>) -> Self {
+        self.fill_number(None, Number::Integer(value.into()))
     }
 
     /// Pads or cuts this column's rows to `length`, with its fill or else 0. Adds an `int64` column
     /// `COLUMN_length`, which has each row's length before that.
     pub fn pad(mut self, column: impl Into<String>, length: usize) -> Self {
-        self.pads.insert(column.into(), length);
+        Arc::make_mut(&mut self.pads).insert(column.into(), length);
         self
     }
 
@@ -140,6 +153,23 @@ impl OpenOptions {
 }
 
 impl OpenOptions {
+    /// The fill of one column, or else the default.
+    #[doc(hidden)]
+    pub fn fill_number(mut self, column: Option<String>, value: Number) -> Self {
+        match column {
+            Some(column) => drop(Arc::make_mut(&mut self.fills).insert(column, value)),
+            None => self.default_fill = Some(value),
+        }
+        self
+    }
+
+    /// For files that will be joined with others, after which `review` judges the whole.
+    #[doc(hidden)]
+    pub fn for_part(mut self) -> Self {
+        self.is_for_part = true;
+        self
+    }
+
     /// The columns that were asked for by name, if any were.
     pub(super) fn chosen(&self) -> Option<Vec<&str>> {
         let declared = || self.schema.iter().map(|field| &*field.name).collect();
@@ -147,43 +177,9 @@ impl OpenOptions {
         listed.or_else(|| (!self.schema.is_empty()).then(declared))
     }
 
-    /// The options for a file that is to give the column `name`. Choosing among its columns by any
-    /// other name could leave one alone, which would then be taken for `name`.
-    pub(crate) fn for_column(&self, name: Option<&str>) -> Cow<'_, Self> {
-        match name.filter(|_| self.chosen().is_some()) {
-            Some(name) => Cow::Owned(self.clone().columns([name])),
-            None => Cow::Borrowed(self),
-        }
-    }
-
-    /// Tells whether a stored column is needed, for itself or for its lengths.
-    pub(super) fn wanted(&self) -> impl Fn(&str) -> bool {
-        let chosen: Option<HashSet<_>> = self.chosen().map(HashSet::from_iter);
-        move |name| {
-            chosen
-                .as_ref()
-                .is_none_or(|all| all.contains(name) || all.contains(&*length_name(name)))
-        }
-    }
-
-    /// The fill of a column of this type.
-    pub(super) fn fill_of(&self, column: &str, dtype: DType) -> Result<Option<Number>> {
-        let fits = |value: &Number| value.write(dtype, &mut [0; 16][..dtype.size()]);
-        match self.fills.get(column) {
-            None => Ok(self.default_fill.map(Number::Float).filter(fits)),
-            Some(&value) if fits(&Number::Float(value)) => Ok(Some(Number::Float(value))),
-            Some(value) => Err(Error::setting(
-                "fill",
-                format!(
-                    "column {column:?} holds {dtype}, which has no value {value}; give one that it has"
-                ),
-            )),
-        }
-    }
-
-    /// The length to which a column is padded.
-    pub(super) fn pad_of(&self, column: &str, varies: bool) -> Option<usize> {
-        self.pads.get(column).copied().or(self.default_pad.filter(|_| varies))
+    fn with_chosen_set(self) -> Self {
+        let set = |names: Vec<&str>| Arc::new(names.into_iter().map(str::to_owned).collect());
+        Self { chosen_set: self.chosen().map(set), ..self }
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::options::length_name;
 use super::{Run, Segment};
-use crate::Field;
 use crate::store::{Blob, Medium};
+use crate::{DType, Field};
 
 #[derive(Clone)]
 pub struct Stored {
@@ -17,6 +18,10 @@ pub struct Stored {
     pub column: usize,
     /// The words that its values stand for.
     pub vocabulary: Option<Arc<[String]>>,
+    /// The code that stands for a missing value, whose word is empty.
+    pub missing_code: Option<usize>,
+    /// Whether `pad` made it, to hold another column's lengths.
+    pub is_lengths: bool,
     /// Whether `seq_len` made it: it is `inputs` or `targets`.
     pub is_tokens: bool,
 }
@@ -28,7 +33,21 @@ impl Stored {
     }
 
     pub fn among(field: Field, segments: &Arc<Segments>, column: usize) -> Self {
-        Self { field, segments: Arc::clone(segments), column, vocabulary: None, is_tokens: false }
+        Self {
+            field,
+            segments: Arc::clone(segments),
+            column,
+            vocabulary: None,
+            missing_code: None,
+            is_lengths: false,
+            is_tokens: false,
+        }
+    }
+
+    /// The lengths that the rows of the column `padded` had.
+    pub fn lengths(padded: &str, segments: &Arc<Segments>, column: usize) -> Self {
+        let field = Field::new(length_name(padded), DType::I64, []);
+        Self { is_lengths: true, ..Self::among(field, segments, column) }
     }
 
     pub fn rows(&self) -> u64 {

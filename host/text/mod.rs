@@ -5,4 +5,4 @@ mod pieces;
 
 pub(crate) use naming::words;
 pub(crate) use pieces::size;
-pub use pieces::{plain, shell_word};
+pub use pieces::{plain, respelled, shell_word, shell_words};

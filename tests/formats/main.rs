@@ -2,6 +2,7 @@
 
 mod damage;
 mod fixtures;
+mod folders;
 mod index;
 mod large;
 mod numbered;
@@ -9,6 +10,8 @@ mod patterns;
 mod pinned;
 mod records;
 mod refusals;
+mod settings;
+mod shards;
 mod stack;
 #[path = "../support/mod.rs"]
 mod support;
@@ -22,6 +25,11 @@ use tempfile::TempDir;
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats").join(name)
+}
+
+/// Opens some of the files that shards.py wrote, whose column `v` has a different type in each.
+fn arrow_shards(options: OpenOptions, names: &[&str]) -> gpufeed::Result<Dataset> {
+    options.open_files(names.iter().map(|name| fixture(&format!("shards/{name}.arrow"))))
 }
 
 /// Options that keep indexes out of the user's cache.

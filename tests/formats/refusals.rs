@@ -1,3 +1,6 @@
+use std::fs::File;
+
+use bytemuck::cast_slice;
 use gpufeed::{DType, Dataset, Field};
 
 use crate::support::*;
@@ -107,4 +110,46 @@ fn a_named_column_is_never_given_the_rows_of_another() {
             &["no column \"typo\""],
         );
     }
+}
+
+#[test]
+fn hdf5_and_zarr_are_named_with_the_way_to_open_them() {
+    let (folder, signature) = (folder(), b"\x89HDF\r\n\x1a\n");
+    let matlab = save(&folder, "x.mat", [&[b' '; 1024][..], signature].concat());
+    let plain = save(&folder, "x.h5", signature);
+    for path in [plain.join("group/array"), plain, matlab] {
+        assert_refused(Dataset::open(path), &["HDF5", "h5py.File"]);
+    }
+    for marker in [".zarray", ".zgroup", "zarr.json"] {
+        let store = crate::support::folder();
+        save(&store, marker, "{}");
+        assert_refused(Dataset::open_shards("x", [store.path()]), &["Zarr", "zarr.open_array"]);
+    }
+}
+
+#[test]
+fn a_limit_that_was_hit_is_named() {
+    let folder = folder();
+    assert_refused(Dataset::open(fixture("shards/deep.arrow")), &["limit of 64 levels"]);
+    let learning = options(&folder).learn_vocabularies(2).columns(["colour"]);
+    assert_refused(learning.open(fixture("files/train-*.tfrecord")), &["limit of 2 learned words"]);
+    let path = save(&folder, "x.safetensors", [&100_000_001_u64.to_le_bytes()[..], b"{"].concat());
+    File::options().write(true).open(&path).unwrap().set_len(1 << 27).unwrap();
+    assert_refused(Dataset::open(path), &["limit of 100000000"]);
+}
+
+#[test]
+fn a_megatron_index_whose_offsets_wrapped_is_blamed_and_still_gives_its_stream() {
+    let (folder, lengths) = (folder(), [1_i32 << 28; 3]);
+    let offsets = [0, 1 << 30, i64::from(i32::MIN)];
+    let header = [&b"MMIDIDX\0\0\x01\0\0\0\0\0\0\0\x04"[..], cast_slice(&[3_u64, 0])].concat();
+    let index =
+        save(&folder, "t.idx", [&header, cast_slice(&lengths), cast_slice(&offsets)].concat());
+    let tokens = File::create(folder.path().join("t.bin")).unwrap();
+    tokens.set_len(3 << 30).unwrap();
+    let padded = || Dataset::options().default_pad(4).open(&index);
+    assert_refused(padded(), &["t.idx: has offsets that overflowed 32-bit", "`seq_len`"]);
+    assert_eq!(Dataset::options().seq_len(1 << 20).open(&index).unwrap().len(), 767);
+    tokens.set_len(2 << 30).unwrap();
+    assert_refused(padded(), &["t.bin: is damaged or truncated"]);
 }

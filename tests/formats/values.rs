@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpufeed::{DType, Dataset, Device, Loader, LoaderBuilder};
+use gpufeed::{DType, Dataset, Device, Io, Loader, LoaderBuilder, Shuffle};
 
 /// For each column its type, its row shape, and its bytes in hexadecimal.
 pub type Columns = BTreeMap<String, (DType, Vec<usize>, String)>;
@@ -30,6 +30,16 @@ pub fn read(
         (field.name.clone(), (field.dtype, field.shape.clone(), rows.into_values().collect()))
     });
     Ok(columns.collect())
+}
+
+/// One column's values, which every way of reading must agree on.
+pub fn column<T: gpufeed::Scalar>(data: &Dataset, name: &str) -> gpufeed::Result<Vec<T>> {
+    let stored = read(data, |builder| builder)?;
+    for io in [Io::Map, Io::Read] {
+        assert_eq!(read(data, |builder| builder.shuffle(Shuffle::Full).io(io))?, stored);
+    }
+    let builder = Loader::builder(data, data.len() as usize).device(Device::Cpu);
+    builder.build()?.next_batch()?.unwrap()[name].to_vec()
 }
 
 pub fn hex(bytes: &[u8]) -> String {

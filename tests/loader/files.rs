@@ -1,4 +1,4 @@
-use gpufeed::{DType, Dataset};
+use gpufeed::{DType, Dataset, Field};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -65,8 +65,23 @@ fn a_header_may_nest_five_structures_and_is_refused_at_once_past_that() {
         |levels| format!("{}'|u1', (2,){}", "[('a (\\'[', ".repeat(levels), ")]".repeat(levels));
     assert_eq!(open(&nested(5)).unwrap().len(), 1);
     for descr in [nested(6), "{".repeat(80), "(".repeat(50_000)] {
-        assert_refused(open(&descr), &["x.npy", "nested too deeply"]);
+        assert_refused(open(&descr), &["x.npy", "nested too deeply", "limit is 5 levels"]);
     }
+}
+
+#[test]
+fn an_old_header_is_latin_1_and_may_have_python_2s_long_numbers() {
+    let folder = folder();
+    let header = "{'descr': [('L#t#', '|u1')], 'fortran_order': False, 'shape': (2L, 3L), }";
+    let mut bytes = npy_with_header(header, &[0; 6]);
+    bytes.iter_mut().filter(|byte| **byte == b'#').for_each(|byte| *byte = 0xe9);
+    let data = Dataset::open(save(&folder, "x.npy", bytes)).unwrap();
+    assert_eq!(Vec::from_iter(data.fields()), [&Field::new("L\u{e9}t\u{e9}", DType::U8, [3])]);
+    let titled = header.replace("'L#t#'", "('A title', 'a')");
+    assert_refused(
+        Dataset::open(save(&folder, "x.npy", npy_with_header(&titled, &[]))),
+        &["titles"],
+    );
 }
 
 #[test]

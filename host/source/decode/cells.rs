@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Number;
+use super::widen::widen;
 use crate::source::Extents;
 use crate::store::{Blob, Input};
 use crate::{DType, Result};
@@ -15,6 +16,9 @@ pub enum Encoding {
     /// Booleans, the first in the lowest bit.
     #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     Bits,
+    /// No bytes at all, since every value is null.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
+    Absent,
 }
 
 /// Whoever makes one has checked that its values and its bitmap lie within the blob.
@@ -25,6 +29,8 @@ pub struct Cells {
     /// Which of the values from `offset_bytes` on are these.
     pub within: Range<u64>,
     pub dtype: DType,
+    /// The type that they are read as, which holds `dtype`.
+    pub wide: DType,
     pub encoding: Encoding,
     /// Where a bitmap begins that has 0 for each null, and the value that nulls are given.
     pub nulls: Option<(usize, Number)>,
@@ -33,7 +39,7 @@ pub struct Cells {
 impl Cells {
     pub fn new(blob: &Arc<dyn Blob>, offset_bytes: usize, count: u64, dtype: DType) -> Self {
         let (blob, encoding) = (Arc::clone(blob), Encoding::Little);
-        Self { blob, offset_bytes, within: 0..count, dtype, encoding, nulls: None }
+        Self { blob, offset_bytes, within: 0..count, dtype, wide: dtype, encoding, nulls: None }
     }
 
     pub fn count(&self) -> u64 {
@@ -45,6 +51,7 @@ impl Cells {
         let [start, end] = [values.start, values.end].map(|at| (self.within.start + at) as usize);
         let (start, end) = match self.encoding {
             Encoding::Bits => (start / 8, end.div_ceil(8)),
+            Encoding::Absent => (0, 0),
             _ => (start * self.dtype.size(), end * self.dtype.size()),
         };
         self.offset_bytes + start..self.offset_bytes + end
@@ -53,7 +60,8 @@ impl Cells {
     /// Where the bits lie that say which of these values are null.
     fn bitmap(&self, values: Range<u64>) -> Option<Range<usize>> {
         let [start, end] = [values.start, values.end].map(|at| (self.within.start + at) as usize);
-        self.nulls.map(|(at, _)| at + start / 8..at + end.div_ceil(8))
+        let stored = self.nulls.filter(|_| self.encoding != Encoding::Absent);
+        stored.map(|(at, _)| at + start / 8..at + end.div_ceil(8))
     }
 
     /// Names the bytes that `read` needs for these values.
@@ -64,23 +72,35 @@ impl Cells {
 
     /// Fills `out` with the values from `first` on.
     pub fn read(&self, first: u64, out: &mut [u8], input: &mut Input) -> Result<()> {
-        let size = self.dtype.size();
-        let at_once = input.room() / size;
+        let (size, fill) = (self.wide.size(), self.nulls.map_or(Number::ZERO, |(_, fill)| fill));
+        if self.encoding == Encoding::Absent {
+            fill.repeat(self.wide, out);
+            return Ok(());
+        }
+        let at_once = (input.room() / size).max(1);
         for (out, first) in out.chunks_mut(at_once * size).zip((first..).step_by(at_once)) {
-            let values = first..first + (out.len() / size) as u64;
+            let count = out.len() / size;
+            let (values, stored) =
+                (first..first + count as u64, &mut out[..count * self.dtype.size()]);
             let bytes = input.get(&*self.blob, self.span(values.clone()))?;
             let skipped_bits = (self.within.start + first) as usize % 8;
             match self.encoding {
-                Encoding::Bits => unpack_bits(bytes, skipped_bits, out),
-                _ => out.copy_from_slice(bytes),
+                Encoding::Bits => unpack_bits(bytes, skipped_bits, stored),
+                _ => stored.copy_from_slice(bytes),
             }
             if self.encoding == Encoding::Big {
-                swap_bytes(self.dtype, out);
+                swap_bytes(self.dtype, stored);
             }
-            if let Some(((_, fill), bitmap)) = self.nulls.zip(self.bitmap(values)) {
-                let element = &mut [0; 16][..size];
-                fill.repeat(self.dtype, element);
-                fill_nulls(input.get(&*self.blob, bitmap)?, skipped_bits, element, out);
+            let bitmap = input.get(&*self.blob, self.bitmap(values).unwrap_or_default())?;
+            let element = &mut [0; 16][..size];
+            if self.wide != self.dtype {
+                // What lies under a null is arbitrary, and the wider type need not have it.
+                fill_nulls(bitmap, skipped_bits, &element[..self.dtype.size()], stored);
+                widen(self.dtype, self.wide, out, &*self.blob)?;
+            }
+            if !bitmap.is_empty() {
+                fill.repeat(self.wide, element);
+                fill_nulls(bitmap, skipped_bits, element, out);
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! One value, between types.
 
 use std::fmt;
+use std::str::FromStr;
 
 use bytemuck::pod_read_unaligned as read;
 use half::{bf16, f16};
@@ -45,7 +46,7 @@ impl Number {
         let float = || match self {
             // The conversion from 64 bits is one instruction.
             Self::Integer(value) => {
-                i64::try_from(value).map_or_else(|_| value as u64 as f64, |value| value as f64)
+                i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64)
             }
             Self::Float(value) => value,
         };
@@ -71,6 +72,21 @@ impl Number {
         !float().is_finite() || matches!(Self::read(dtype, out), Self::Float(it) if it.is_finite())
     }
 
+    /// Whether the type has this value, or for a float type one near it.
+    pub(crate) fn fits(self, dtype: DType) -> bool {
+        self.write(dtype, &mut [0; 16][..dtype.size()])
+    }
+
+    /// Whether it is an integer of 64 bits that not even `float64` has, on its way into a type of
+    /// floats. A longer one can only have been meant as a float.
+    #[inline]
+    pub(crate) fn loses_digits(self, dtype: DType) -> bool {
+        (dtype.is_float() || dtype.is_complex())
+            && matches!(self, Self::Integer(value)
+                if (1 << f64::MANTISSA_DIGITS..1 << 64).contains(&value.unsigned_abs())
+                    && value as f64 as i128 != value)
+    }
+
     /// Fills `out` with this value, which the type has.
     pub fn repeat(self, dtype: DType, out: &mut [u8]) {
         let element = &mut [0; 16][..dtype.size()];
@@ -79,6 +95,19 @@ impl Number {
             return out.fill(element[0]);
         }
         out.chunks_exact_mut(element.len()).for_each(|out| out.copy_from_slice(element));
+    }
+}
+
+/// Keeps every digit of an integer.
+impl FromStr for Number {
+    type Err = std::num::ParseFloatError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match (text.parse::<i128>(), text.parse()?) {
+            // Only a float has a negative zero.
+            (Ok(0) | Err(_), float) => Ok(Self::Float(float)),
+            (Ok(integer), _) => Ok(Self::Integer(integer)),
+        }
     }
 }
 

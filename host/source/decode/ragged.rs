@@ -207,7 +207,7 @@ impl Segment for Padded {
 impl Padded {
     fn read(&self, first: u64, out: &mut [u8], input: &mut Input) -> Result<()> {
         let Self { values, item_len, length, fill, .. } = self;
-        let item_bytes = *item_len as usize * values.dtype.size();
+        let item_bytes = *item_len as usize * values.wide.size();
         let mut out = out.chunks_exact_mut(*length as usize * item_bytes);
         self.lists.visit(first..first + out.len() as u64, input, |lists, input| {
             let mut held = 0..0;
@@ -229,7 +229,7 @@ impl Padded {
                 }
                 let (own, padding) = out.split_at_mut(kept as usize * item_bytes);
                 values.read(start, own, input)?;
-                fill.repeat(values.dtype, padding);
+                fill.repeat(values.wide, padding);
             }
             Ok(())
         })

@@ -1,22 +1,19 @@
 //! What the formats that hold whole arrays have in common.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::smallvec;
 
-use super::Request;
-use crate::source::advice::{MAX_COLUMNS, too_many_columns};
 use crate::source::decode::swap_bytes;
-use crate::source::{Blobs, Extents, Run, Segment, Stored, Table};
-use crate::store::{Blob, BlobReader, Input};
-use crate::{DType, Error, Field, Result};
+use crate::source::{Blobs, Extents, Run, Segment};
+use crate::store::{Blob, Input};
+use crate::{DType, Field, Result};
 
 /// One file's share of a column, or why it cannot be one.
 pub struct Array {
-    name: String,
-    outcome: Result<(Field, Box<dyn Segment>), String>,
+    pub name: String,
+    pub outcome: Result<(Field, Box<dyn Segment>), String>,
 }
 
 impl Array {
@@ -179,89 +176,5 @@ impl Segment for Rearranged {
         }
         let items = self.items as u64;
         self.run.locate(rows.start * items..rows.end * items, input, each)
-    }
-}
-
-/// Joins the arrays of the same name in each shard.
-pub fn table(
-    files: &[Arc<dyn Blob>],
-    request: &Request,
-    read: &dyn Fn(&BlobReader) -> Result<Vec<Array>>,
-) -> Result<Table> {
-    let wanted = request.options.wanted();
-    let read = |file| {
-        let mut arrays = read(&BlobReader::new(file)?)?;
-        // With none of the wanted ones there, all are kept so that the error can list them.
-        if arrays.iter().any(|array| wanted(&array.name)) {
-            arrays.retain(|array| wanted(&array.name));
-        }
-        if arrays.len() > MAX_COLUMNS { Err(too_many_columns(&**file)) } else { Ok(arrays) }
-    };
-    let (first, mut table, mut columns) = (files[0].path(), Table::default(), Vec::new());
-    for Array { name, outcome } in read(&files[0])? {
-        match outcome {
-            Ok((field, part)) => columns.push((field, vec![part])),
-            Err(problem) => table.skip(&name, first, problem),
-        }
-    }
-    for file in &files[1..] {
-        let mut own: HashMap<_, _> =
-            read(file)?.into_iter().map(|array| (array.name, array.outcome)).collect();
-        let refuse = |problem| Err(Error::file(file.path(), problem));
-        for (expected, parts) in &mut columns {
-            let first = first.display();
-            match own.remove(&expected.name) {
-                Some(Ok((field, part))) if field == *expected => parts.push(part),
-                Some(Ok((field, _))) => {
-                    return refuse(format!(
-                        "holds {field}, but {first} holds {expected}; a column's shards must have one type and row shape"
-                    ));
-                }
-                Some(Err(problem)) => {
-                    return refuse(format!("column {:?} {problem}", expected.name));
-                }
-                None => {
-                    return refuse(format!(
-                        "lacks {expected}, which {first} holds; name the `columns` that all shards have"
-                    ));
-                }
-            }
-        }
-        own.retain(|name, _| table.skipped.iter().all(|skipped| skipped.name != *name));
-        if let Some(name) = own.keys().min() {
-            return refuse(format!(
-                "holds {name:?}, which {} lacks; name the `columns` that all shards have",
-                first.display()
-            ));
-        }
-    }
-    table.columns = columns.into_iter().map(|(field, parts)| Stored::new(field, parts)).collect();
-    if request.options.chosen().is_none() {
-        keep_one_length(&mut table, request, &*files[0]);
-    }
-    Ok(table)
-}
-
-/// An archive may hold several splits, or constants beside the data. This keeps the length of the
-/// array that was named, or else the length that most bytes belong to.
-fn keep_one_length(table: &mut Table, request: &Request, file: &dyn Blob) {
-    let mut bytes = HashMap::<u64, u64>::new();
-    for column in &table.columns {
-        *bytes.entry(column.rows()).or_default() += column.rows() * column.field.row_bytes() as u64;
-    }
-    let named =
-        table.columns.iter().find(|column| request.is_named && column.field.name == request.name);
-    let largest = || bytes.iter().max_by_key(|&(rows, bytes)| (bytes, rows)).map(|(&rows, _)| rows);
-    let Some(rows) = named.map(|column| column.rows()).or_else(largest) else { return };
-    for other in std::mem::take(&mut table.columns) {
-        if other.rows() == rows {
-            table.columns.push(other);
-        } else {
-            let problem = format!(
-                "has {} rows where the others have {rows}; name it in `columns` to open it instead",
-                other.rows()
-            );
-            table.skip(&other.field.name, file.path(), problem);
-        }
     }
 }

@@ -1,7 +1,8 @@
 //! Choosing the reader for a file, or saying what to do with one that has none.
 
 use super::sniff::{FileKind, PARQUET_MAGIC};
-use super::{Request, idx, npy};
+use super::{Request, idx, npy_text};
+use crate::source::advice::HDF5;
 use crate::store::BlobReader;
 use crate::{DType, Error, Result};
 
@@ -44,6 +45,8 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
     let name = file.path().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let named = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     let likely = |endings: &[&str]| dtype.is_none() || named(endings);
+    // A file named .npy is raw only if nothing else, and these signs are too long to come by chance.
+    let evident = |endings: &[&str]| likely(endings) || named(&[".npy"]);
     let refuse = |problem: &str| Err(Error::file(file.path(), problem));
     let convert = |what: &str| {
         refuse(&format!("is {what}, which cannot be read in place; {}", request.convert_advice()))
@@ -58,7 +61,7 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
     });
     match kind {
         TfRecord => Ok(Format::TfRecord),
-        Npy if head.len() >= npy::MAGIC.len() || dtype.is_none() => Ok(Format::Npy),
+        Npy if head.len() >= npy_text::MAGIC.len() || dtype.is_none() => Ok(Format::Npy),
         ArrowFile => Ok(Format::Arrow),
         Megatron => Ok(Format::Megatron),
         LlmC => Ok(Format::LlmC),
@@ -66,9 +69,13 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         OldMegatron => refuse(
             "is an index of old Megatron or fairseq; preprocess the text again with --dataset-impl mmap",
         ),
-        Hdf5 => refuse(
-            "is an HDF5 file, which is not read; load each array with h5py and save it with np.save",
-        ),
+        Hdf5 => refuse(HDF5),
+        _ if named(&[".h5", ".hdf5", ".mat", ".nc"]) && has_hdf5_behind_preface(reader)? => {
+            refuse(HDF5)
+        }
+        Tar if evident(&[".tar"]) => refuse(TAR),
+        _ if dtype.is_none() && named(&[".tar"]) && matches!(kind, Unknown) => refuse(TAR),
+        Gzip if named(&[".tar.gz", ".tgz"]) => refuse(TAR),
         Parquet if likely(&[".parquet"]) || reader.tail(PARQUET_MAGIC.len())? == PARQUET_MAGIC => {
             convert("Parquet")
         }
@@ -76,13 +83,13 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
             "is Feather version 1; save it again with pyarrow.feather.write_feather(table, path, compression=\"uncompressed\")",
         ),
         Safetensors if likely(&[".safetensors"]) => Ok(Format::Safetensors),
-        Zip if likely(&[".npz", ".pt"]) => Ok(Format::Npz),
+        Zip if evident(&[".npz", ".pt", ".pth", ".zip"]) => Ok(Format::Npz),
         ArrowStream if likely(&[".arrow", ".arrows"]) => Ok(Format::Arrow),
-        Gzip if likely(&[".gz"]) => convert("compressed with gzip"),
-        Zstd if likely(&[".zst"]) => convert("compressed with Zstandard"),
+        Gzip if evident(&[".gz", ".gzip"]) => convert("compressed with gzip"),
+        Zstd if evident(&[".zst", ".zstd"]) => convert("compressed with Zstandard"),
         Idx if dtype.is_none() || idx::promised_bytes(&head) == Some(file.len()) => Ok(Format::Idx),
         _ if let Some(dtype) = dtype
-            && !named(&[".npy", ".csv", ".tfrecord"]) =>
+            && !is_other_than_raw(kind, &head, dtype, &named) =>
         {
             Ok(Format::Raw(dtype))
         }
@@ -93,7 +100,6 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         Bzip2 => refuse("is compressed with bzip2; decompress it first"),
         Xz => refuse("is compressed with xz; decompress it first"),
         Lz4 => refuse("is compressed with lz4; decompress it first"),
-        Tar => refuse("is a tar archive; unpack it with `tar -xf`, and open what it holds"),
         EncryptedParquet => refuse(
             "is encrypted Parquet; write it again without encryption, and run `gpufeed convert` on that",
         ),
@@ -109,7 +115,7 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         _ if name.contains(".tfrec") && !matches!(kind, Text | Json | Markup) => {
             Ok(Format::TfRecord)
         }
-        _ if named(&[".npy"]) => Ok(Format::Npy),
+        _ if named(&[".npy"]) && kind != Markup => Ok(Format::Npy),
         _ if kind == Json || named(&[".json", ".jsonl"]) => refuse(
             "is JSON, which is not read; give the data files, or save the table as Parquet or CSV and run `gpufeed convert` on that",
         ),
@@ -118,6 +124,48 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         _ => refuse(NO_HEADER),
     }
 }
+
+/// Whether a file is something else than raw numbers, although `dtype` is given.
+fn is_other_than_raw(
+    kind: FileKind,
+    head: &[u8],
+    dtype: DType,
+    named: &dyn Fn(&[&str]) -> bool,
+) -> bool {
+    use FileKind::*;
+    let endings: &[&str] = match kind {
+        Zlib => &[".z", ".zz", ".zlib"],
+        Bzip2 => &[".bz2", ".npy"],
+        Xz => &[".xz", ".npy"],
+        Lz4 => &[".lz4", ".npy"],
+        EncryptedParquet => &[".parquet"],
+        Excel => &[".xls"],
+        Pickle => &[".pkl", ".pickle", ".pt", ".npy"],
+        Jpeg => &[".jpg", ".jpeg"],
+        Png => &[".png", ".npy"],
+        Markup => &[".npy"],
+        // Text as single bytes is what some language models train on.
+        Text | Json if dtype.size() > 1 => &[".txt", ".tsv", ".json", ".jsonl"],
+        _ => &[],
+    };
+    let is_damaged_npy = named(&[".npy"]) && head.windows(7).any(|word| word == b"'descr'");
+    named(endings) || named(&[".csv", ".tfrecord"]) || is_damaged_npy
+}
+
+/// HDF5 lets a file begin with a block of its writer's own, as MATLAB's do. Its length is a power of two.
+fn has_hdf5_behind_preface(reader: &BlobReader) -> Result<bool> {
+    for start in (9..usize::BITS).map(|power| 1 << power).take_while(|&at| at < reader.blob().len())
+    {
+        if FileKind::of(&reader.bytes(start..start + 8)?, |_| true) == FileKind::Hdf5 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+const TAR: &str = "is a tar archive, such as a WebDataset shard, which is not read; unpack it with \
+    `tar -xf`, then run `gpufeed convert` on tables or on class folders of images, and save samples \
+    that have a file each as one array with np.stack and np.save";
 
 const NO_HEADER: &str = "has no header that says what it holds; for raw numbers give `dtype` and \
     the `shape` of a row, and for tokens `dtype` (uint16 for nanoGPT) and `seq_len`";

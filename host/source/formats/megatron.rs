@@ -7,8 +7,7 @@ use std::sync::Arc;
 use super::{Request, tokens};
 use crate::source::advice::{damaged, varying};
 use crate::source::decode::{Bounds, Cells, Lists, Number, Padded};
-use crate::source::options::length_name;
-use crate::source::{Run, Segment, Stored, Table};
+use crate::source::{Run, Segment, Segments, Stored, Table};
 use crate::store::{self, Blob, BlobReader, Input};
 use crate::{DType, Error, Field, Result};
 
@@ -189,7 +188,7 @@ pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     table.columns.push(Stored::new(Field::new(name, dtype, [length as usize]), parts));
     if pad.is_some() {
         let parts = shards.iter().map(|(lists, _)| Box::new(lists.clone()) as _).collect();
-        table.columns.push(Stored::new(Field::new(length_name(name), DType::I64, []), parts));
+        table.columns.push(Stored::lengths(name, &Segments::new(parts), 0));
     }
     Ok(table)
 }

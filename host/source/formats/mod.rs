@@ -7,12 +7,14 @@ mod choose;
 mod idx;
 mod megatron;
 mod npy;
+mod npy_text;
 #[cfg(feature = "npz")]
 mod npz;
 mod open;
 mod request;
 #[cfg(feature = "safetensors")]
 mod safetensors;
+mod shards;
 mod sniff;
 #[cfg(feature = "tfrecord")]
 mod tfrecord;

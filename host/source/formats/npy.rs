@@ -2,21 +2,14 @@
 
 use std::ops::Range;
 
-use npyz::{Endianness, NpyHeader, TypeChar, TypeStr};
+use npyz::{Endianness, TypeChar, TypeStr};
 
 use super::arrays::{Array, ArrayLayout};
+use super::npy_text::{MAGIC, PICKLED, header, header_text};
 use crate::store::BlobReader;
 use crate::{DType, Error, Result};
 
-pub const MAGIC: &[u8] = b"\x93NUMPY";
-const PICKLED: &str = "holds pickled Python objects, which are never loaded because they can run \
-    code; save a numeric array, such as np.stack(array).astype(\"float32\")";
 const USUAL_HEADER_BYTES: usize = 512;
-const MAX_HEADER_BYTES: usize = 1 << 20;
-/// npyz's parser takes twice as long for each bracket that is open, and four times for a brace.
-/// Thirteen doublings leave room for five levels of structures.
-const MAX_DOUBLINGS: u32 = 13;
-const MAX_PARSED_BYTES: usize = 1 << 26;
 
 /// The array in these bytes of a file as the column `name`, or a column for each of its fields,
 /// whose name follows `prefix`.
@@ -115,76 +108,6 @@ fn flatten<'a>(
         }
         offset_bytes = offset_bytes.saturating_add(dtype.num_bytes().unwrap_or(0)).min(1 << 60);
     }
-}
-
-fn truncated(bytes: &[u8]) -> String {
-    format!(
-        "is truncated: it ends inside the header, after {} bytes; write or copy the file again",
-        bytes.len()
-    )
-}
-
-/// Where the text of the header lies, by a file's first bytes.
-fn header_text(bytes: &[u8]) -> Result<Range<usize>, String> {
-    let (start, len) = match *bytes.strip_prefix(MAGIC).ok_or_else(|| {
-        if MAGIC.starts_with(bytes) {
-            truncated(bytes)
-        } else {
-            "does not begin as a .npy file does; save it with np.save".into()
-        }
-    })? {
-        [1, _, a, b, ..] => (10, usize::from(u16::from_le_bytes([a, b]))),
-        [_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-        _ => return Err(truncated(bytes)),
-    };
-    let end = start + len;
-    if end > MAX_HEADER_BYTES {
-        return Err(format!(
-            "has a header of {end} bytes, over the limit of {MAX_HEADER_BYTES}; it is probably damaged, so save it again"
-        ));
-    }
-    Ok(start..end)
-}
-
-/// The header, and where the data begins.
-fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
-    let Range { start, end } = header_text(bytes)?;
-    let text = bytes.get(..end).ok_or_else(|| truncated(bytes))?;
-    if doublings(&text[start..]) > MAX_DOUBLINGS.min((MAX_PARSED_BYTES / end).ilog2()) {
-        return Err("has a header that is nested too deeply; if it is not damaged, save each field as an array".into());
-    }
-    // npyz multiplies the axes unchecked, which panics in a debug build.
-    let parsed = std::panic::catch_unwind(|| NpyHeader::from_reader(text))
-        .unwrap_or_else(|_| Err(std::io::Error::other("the shape overflows")));
-    match parsed {
-        Ok(header) => Ok((header, end)),
-        // Old NumPy gave objects a size, as in '|O8', which npyz does not parse.
-        Err(_) if text.windows(3).any(|word| word == b"'|O") => Err(PICKLED.into()),
-        Err(cause) => {
-            let cause = cause.to_string();
-            Err(format!(
-                "has a damaged header ({}); save it again with np.save",
-                cause.lines().next().unwrap_or_default()
-            ))
-        }
-    }
-}
-
-/// The deepest nesting in a Python literal, where a brace counts twice.
-fn doublings(literal: &[u8]) -> u32 {
-    let (mut bytes, mut quote, mut depth, mut deepest) = (literal.iter(), None, 0_u32, 0);
-    while let Some(&byte) = bytes.next() {
-        match (quote, byte) {
-            (Some(_), b'\\') => _ = bytes.next(),
-            (Some(open), _) if byte == open => quote = None,
-            (None, b'\'' | b'"') => quote = Some(byte),
-            (None, b'(' | b'[' | b'{') => depth += 1 + u32::from(byte == b'{'),
-            (None, b')' | b']' | b'}') => depth = depth.saturating_sub(1 + u32::from(byte == b'}')),
-            _ => {}
-        }
-        deepest = deepest.max(depth);
-    }
-    deepest
 }
 
 fn scalar(plain: &TypeStr) -> Option<DType> {

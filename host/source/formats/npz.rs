@@ -6,7 +6,7 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::arrays::Array;
 use super::{Request, npy};
-use crate::source::advice::{MAX_COLUMNS, damaged, too_many_columns};
+use crate::source::advice::{MAX_COLUMNS, ZARR, damaged, too_many_columns};
 use crate::store::BlobReader;
 use crate::{Error, Result};
 
@@ -22,6 +22,8 @@ pub fn arrays(reader: &BlobReader, request: &Request) -> Result<Vec<Array>> {
         return refuse(
             "is a SciPy sparse matrix; save scipy.sparse.load_npz(path).toarray() with np.save",
         );
+    } else if has(".zarray") || has(".zgroup") || has("zarr.json") {
+        return refuse(ZARR);
     } else if !archive.file_names().any(|name| name.ends_with(".npy")) {
         return refuse(
             "is a zip archive with no .npy file in it, as torch.save writes; save each array with np.save",

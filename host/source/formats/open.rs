@@ -1,22 +1,23 @@
 //! The list of formats.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::choose::{self, Format};
-use super::{Request, arrays, idx, megatron, npy, tokens};
-use crate::source::Table;
+use super::{Request, arrays, idx, megatron, npy, shards, tokens};
+use crate::source::{Heeded, Table};
 use crate::store::{self, Blob, BlobReader};
 use crate::{Error, Result};
 
 /// Opens at least one file, as shards.
 pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
-    let (format, files) = shards(paths, request)?;
+    let (format, files) = open_files(paths, request)?;
     let each = |read: &dyn Fn(&BlobReader) -> Result<Vec<arrays::Array>>| {
-        arrays::table(&files, request, read)
+        shards::table(&files, request, read)
     };
-    match format {
+    let table = match format {
         Format::Npy => each(&|file| npy::arrays(file, 0..file.blob().len(), request.name, "")),
         Format::Idx => each(&|file| Ok(vec![idx::array(file, request.name)?])),
         Format::LlmC => each(&|file| Ok(vec![tokens::llm_c(file, request)?])),
@@ -38,11 +39,17 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
                 left_out.name()
             ),
         )),
-    }
+    };
+    let heeded = Heeded {
+        layout: matches!(format, Format::Raw(_)),
+        gaps: matches!(format, Format::Arrow | Format::TfRecord | Format::Megatron),
+        words: format == Format::TfRecord,
+    };
+    Ok(Table { heeded, ..table? })
 }
 
 /// Opens the files, and checks that they are different ones of one format.
-fn shards(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<dyn Blob>>)> {
+fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<dyn Blob>>)> {
     let (mut format, mut files) = (None, Vec::<Arc<dyn Blob>>::new());
     let (mut seen, mut empty) = (HashMap::new(), Vec::new());
     for path in megatron::indexes_for(paths) {
@@ -52,6 +59,14 @@ fn shards(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<dyn B
             {
                 empty.push(error);
                 continue;
+            }
+            // A path may go on into a file, to name an array of it.
+            Err(Error::Io { cause, .. })
+                if cause.kind() == io::ErrorKind::NotADirectory
+                    && let Some(outer) = path.ancestors().find(|outer| outer.is_file()) =>
+            {
+                choose::format(&BlobReader::new(&store::open(outer)?)?, request)?;
+                return Err(Error::io(&path)(cause));
             }
             other => other?,
         };

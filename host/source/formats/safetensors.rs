@@ -4,7 +4,7 @@ use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
 use super::arrays::{Array, ArrayLayout};
-use crate::source::advice::damaged;
+use crate::source::advice::{damaged, long_metadata};
 use crate::store::BlobReader;
 use crate::{DType, Result};
 
@@ -15,8 +15,10 @@ const MAX_HEADER_BYTES: usize = 100_000_000;
 fn header(reader: &BlobReader) -> Result<(Metadata, usize)> {
     let file = &**reader.blob();
     let stated = reader.bytes(0..8)?.try_into().map_or(usize::MAX, usize::from_le_bytes);
-    if stated > MAX_HEADER_BYTES.min(file.len().saturating_sub(8)) {
+    if stated > file.len().saturating_sub(8) {
         return Err(damaged(file, format_args!("it cannot have a header of {stated} bytes")));
+    } else if stated > MAX_HEADER_BYTES {
+        return Err(long_metadata(file, stated, MAX_HEADER_BYTES));
     }
     let metadata: Metadata = serde_json::from_slice(&reader.bytes(8..8 + stated)?)
         .map_err(|cause| damaged(file, cause))?;

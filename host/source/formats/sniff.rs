@@ -1,6 +1,6 @@
 //! Telling what a file is from its first bytes, for the library and for `gpufeed convert`.
 
-use super::{idx, megatron, npy, tokens};
+use super::{idx, megatron, npy_text, tokens};
 
 /// An Arrow file begins and ends with this.
 pub const ARROW_MAGIC: &[u8] = b"ARROW1";
@@ -58,7 +58,7 @@ const SIGNS: &[(FileKind, Sign)] = &[
     (FileKind::Empty, <[u8]>::is_empty),
     #[cfg(feature = "tfrecord")]
     (FileKind::TfRecord, super::tfrecord::begins_with_record),
-    (FileKind::Npy, |head| head.starts_with(npy::MAGIC) || npy::MAGIC.starts_with(head)),
+    (FileKind::Npy, |head| head.starts_with(npy_text::MAGIC) || npy_text::MAGIC.starts_with(head)),
     (FileKind::ArrowFile, |head| head.starts_with(ARROW_MAGIC)),
     (FileKind::Megatron, |head| head.starts_with(megatron::MAGIC)),
     (FileKind::LlmC, tokens::is_llm_c),

@@ -132,5 +132,5 @@ pub fn cut(table: Table, seq_len: usize, path: &Path) -> Result<Table> {
         );
         return Err(Error::file(path, problem));
     }
-    Ok(Table { columns: columns.into(), skipped: Vec::new() })
+    Ok(Table { columns: columns.into(), skipped: Vec::new(), heeded: table.heeded })
 }

@@ -115,14 +115,46 @@ impl Walk<'_> {
             has_inner_nulls |= outer.is_some() && lists.present.is_some();
             outer.get_or_insert(lists);
         }
+        let Some(dtype) = numeric.dtype else {
+            // Nothing is stored of nulls but their number.
+            let nulls = (!items.is_empty()).then_some((0, Number::ZERO));
+            let none = Cells::new(self.file, 0, items.end - items.start, DType::Bool);
+            let values = Cells { nulls, encoding: Encoding::Absent, ..none };
+            return Ok(Chunk { rows, lists: outer, lengths, has_inner_nulls, values });
+        };
         let valid = if numeric.is_binary { None } else { self.validity(&items)? };
         let nulls = valid.map(|bitmap| (bitmap.offset_bytes, Number::ZERO));
-        let values = Cells { nulls, ..self.cells(items, numeric.dtype)? };
+        let values = Cells { nulls, ..self.cells(items, dtype)? };
         Ok(Chunk { rows, lists: outer, lengths, has_inner_nulls, values })
     }
 }
 
 impl Chunk {
+    /// The type of its values, unless it has only nulls.
+    pub fn dtype(&self) -> Option<DType> {
+        (self.values.encoding != Encoding::Absent).then_some(self.values.dtype)
+    }
+
+    /// Makes it a part of a column of `dtype` with so many levels. Only a chunk of nulls can have fewer,
+    /// and its nulls then stand for lists.
+    pub fn conform(&mut self, dtype: DType, levels: usize) {
+        self.values.wide = dtype;
+        if self.lengths.len() >= levels {
+            return;
+        }
+        self.lengths.resize(levels, None);
+        let nulls = self.values.nulls.take();
+        self.has_inner_nulls |= self.lists.is_some() && nulls.is_some();
+        self.lists.get_or_insert_with(|| Lists {
+            file: Arc::clone(&self.values.blob),
+            rows: self.rows,
+            bounds: Bounds::Fixed(0),
+            // These read as false.
+            present: Some(Cells { wide: DType::Bool, ..self.values.clone() }),
+            items: 0..0,
+        });
+    }
+
     pub fn has_null_rows(&self) -> bool {
         self.lists.as_ref().is_some_and(|lists| lists.present.is_some())
     }
@@ -137,7 +169,10 @@ impl Chunk {
             return Box::new(Padded { lists, values, item_len, length, fill });
         }
         let row_len = length * item_len;
-        if values.encoding == Encoding::Little && values.nulls.is_none() {
+        if values.encoding == Encoding::Little
+            && values.nulls.is_none()
+            && values.wide == values.dtype
+        {
             let row_bytes = row_len as usize * values.dtype.size();
             return Box::new(Run::dense(&values.blob, values.span(0..0).start, rows, row_bytes));
         }
@@ -145,7 +180,7 @@ impl Chunk {
     }
 }
 
-/// Rows that lie end to end, but as bits, big-endian, or with nulls.
+/// Rows that lie end to end, but as bits, big-endian, with nulls, or in a narrower type.
 struct Full {
     values: Cells,
     rows: u64,

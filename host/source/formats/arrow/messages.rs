@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use arrow_ipc::{Message, MetadataVersion, RecordBatch, Schema, root_as_footer, root_as_message};
 
-use crate::Result;
-use crate::source::advice::damaged;
+use crate::source::advice::{damaged, long_metadata};
 use crate::source::formats::sniff::ARROW_MAGIC as MAGIC;
-use crate::store::BlobReader;
+use crate::store::{Blob, BlobReader};
+use crate::{Error, Result};
 
 /// The marker, the length, and in most files the metadata too.
 const USUAL_BYTES: usize = 1024;
@@ -56,6 +56,12 @@ impl Messages {
     }
 }
 
+/// Tells the parser's limit on nesting from damage. arrow-ipc does not export the type of its errors.
+fn too_deep(file: &dyn Blob, cause: impl std::fmt::Debug) -> Option<Error> {
+    let problem = "has a schema that is nested past the limit of 64 levels; leave out the deepest column, and save it again";
+    (format!("{cause:?}") == "DepthLimitReached").then(|| Error::file(file.path(), problem))
+}
+
 /// The message at `at`, or `None` at the end of a stream.
 fn message(reader: &BlobReader, at: usize) -> Result<Option<Framed>> {
     let file = &**reader.blob();
@@ -74,10 +80,14 @@ fn message(reader: &BlobReader, at: usize) -> Result<Option<Framed>> {
     let metadata = match rest.get(..length) {
         Some([]) => return Ok(None),
         Some(metadata) => metadata.to_vec(),
-        None if length > MAX_METADATA_BYTES => return Err(garbled()),
+        None if length > MAX_METADATA_BYTES => {
+            return Err(long_metadata(file, length, MAX_METADATA_BYTES));
+        }
         None => reader.bytes(start..end)?,
     };
-    let body_bytes = root_as_message(&metadata).map_err(|_| garbled())?.bodyLength() as usize;
+    let body_bytes = root_as_message(&metadata)
+        .map_err(|cause| too_deep(file, cause).unwrap_or_else(garbled))?
+        .bodyLength() as usize;
     Ok(Some(Framed { metadata, body: end..end_of(end, body_bytes).ok_or_else(cut_off)? }))
 }
 
@@ -116,11 +126,16 @@ fn of_file(reader: &BlobReader) -> Result<Messages> {
     let span = || {
         let length = u32::from_le_bytes(tail.strip_suffix(MAGIC)?.try_into().ok()?) as usize;
         let end = file.len() - tail.len();
-        (length <= MAX_METADATA_BYTES).then_some(end.checked_sub(length)?..end)
+        Some(end.checked_sub(length)?..end)
     };
-    let head = reader.bytes(span().ok_or_else(no_footer)?)?;
-    let footer = root_as_footer(&head).ok().filter(|footer| footer.schema().is_some());
-    let footer = footer.ok_or_else(no_footer)?;
+    let span = span().ok_or_else(no_footer)?;
+    if span.len() > MAX_METADATA_BYTES {
+        return Err(long_metadata(file, span.len(), MAX_METADATA_BYTES));
+    }
+    let head = reader.bytes(span)?;
+    let footer =
+        root_as_footer(&head).map_err(|cause| too_deep(file, cause).unwrap_or_else(no_footer))?;
+    footer.schema().ok_or_else(no_footer)?;
     let (mut batches, mut version) = (Vec::new(), footer.version());
     for at in footer.recordBatches().into_iter().flatten().map(|block| block.offset() as usize) {
         let is_batch = |found: &Framed| found.message().header_as_record_batch().is_some();

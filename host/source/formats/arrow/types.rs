@@ -18,17 +18,33 @@ pub enum Level {
 pub struct Numeric {
     /// From the outside in.
     pub levels: Vec<Level>,
-    pub dtype: DType,
+    /// `None` for Arrow's null type, which a writer gives to a column in which it saw no value.
+    pub dtype: Option<DType>,
     /// Whether the last level is a `FixedSizeBinary`, which holds its values itself.
     pub is_binary: bool,
     /// The row shape of a fixed-shape tensor.
     pub tensor: Option<Vec<usize>>,
 }
 
+impl Numeric {
+    /// Whether two shards can hold one column as these, whatever their types of number.
+    pub fn is_shaped_as(&self, other: &Self) -> bool {
+        let agree = |pair| !matches!(pair, (&Level::Fixed(a), &Level::Fixed(b)) if a != b);
+        // A null may stand for a list, of any depth.
+        let reaches = |a: &Self, b: &Self| a.dtype.is_none() || a.levels.len() >= b.levels.len();
+        let has_nulls = self.dtype.is_none() || other.dtype.is_none();
+        self.levels.iter().zip(&other.levels).all(agree)
+            && reaches(self, other)
+            && reaches(other, self)
+            && (has_nulls || (self.is_binary, &self.tensor) == (other.is_binary, &other.tensor))
+    }
+}
+
 impl std::fmt::Display for Numeric {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let dtype = self.dtype.map_or("nulls", DType::name);
         if let Some(shape) = &self.tensor {
-            return write!(f, "tensors {shape:?} of {}", self.dtype);
+            return write!(f, "tensors {shape:?} of {dtype}");
         }
         for level in &self.levels {
             match level {
@@ -37,7 +53,7 @@ impl std::fmt::Display for Numeric {
                 Level::List(_) => write!(f, "lists of ")?,
             }
         }
-        write!(f, "{}", self.dtype)
+        f.write_str(dtype)
     }
 }
 
@@ -54,10 +70,11 @@ pub fn numeric(column: Field, convert: &str) -> Result<Numeric, String> {
             (Type::List, _) => Level::List(DType::I32),
             (Type::LargeList, _) => Level::List(DType::I64),
             (_, Some(len @ 0..)) => Level::Fixed(len as u64),
-            _ => break arrow_dtype(field).ok_or_else(|| unusable(field.type_type(), convert))?,
+            (Type::Null, _) => break None,
+            (kind, _) => break Some(arrow_dtype(field).ok_or_else(|| unusable(kind, convert))?),
         });
         if binary.is_some() {
-            break DType::U8;
+            break Some(DType::U8);
         }
         let children = field.children().filter(|children| children.len() == 1);
         field = children.ok_or("is a list with no type of items; write the file again")?.get(0);
@@ -88,7 +105,6 @@ fn unusable(kind: Type, convert: &str) -> String {
         Type::Struct_ => {
             "holds structures; save table.flatten(), which makes each field a column".into()
         }
-        Type::Null => "holds only nulls; leave it out".into(),
         other => format!(
             "holds Arrow's type {other:?}, which is not read; cast it to numbers, or lists of them, and save it again"
         ),

@@ -16,10 +16,9 @@ use std::sync::Arc;
 pub use frame::begins_with_record;
 use records::{Features, Records};
 
-use crate::source::options::length_name;
 use crate::source::{OpenOptions, Segment, Segments, Stored, Table};
 use crate::store::Blob;
-use crate::{DType, Error, Field, Result};
+use crate::{Error, Result};
 
 pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
     let (indexes, fuller): (Vec<_>, Vec<_>) = cache::indexes(files, options)?.into_iter().unzip();
@@ -53,18 +52,15 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
 
     let (mut table, mut features, mut columns) =
         (Table::default(), Features::default(), Vec::new());
-    let wanted = options.wanted();
     // With none of the wanted ones there, all are opened so that the error can list them.
-    let has_wanted = names.iter().any(|name| wanted(name));
-    for name in names.into_iter().filter(|name| wanted(name) || !has_wanted) {
+    let has_wanted = names.iter().any(|name| options.wants(name));
+    for name in names.into_iter().filter(|name| options.wants(name) || !has_wanted) {
         match schema::column(name, declared.get(name).copied(), &surveys, options)? {
             Err((path, problem)) => table.skip(name, path, problem),
             Ok(schema::FeatureColumn { field, feature, vocabulary }) => {
-                columns.push((field, features.add(feature.clone(), false), vocabulary));
-                if feature.padded_item_len.is_some() {
-                    let field = Field::new(length_name(name), DType::I64, []);
-                    columns.push((field, features.add(feature, true), None));
-                }
+                let values = features.add(feature.clone(), false);
+                let lengths = feature.padded_item_len.map(|_| features.add(feature, true));
+                columns.push((field, values, lengths, vocabulary));
             }
         }
     }
@@ -72,9 +68,10 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
     let shard =
         |(file, index)| -> Box<dyn Segment> { Box::new(Records::new(file, index, &features)) };
     let shards = Segments::new(files.iter().zip(indexes).map(shard).collect());
-    table.columns.extend(columns.into_iter().map(|(field, column, vocabulary)| Stored {
-        vocabulary,
-        ..Stored::among(field, &shards, column)
-    }));
+    for (field, values, lengths, vocabulary) in columns {
+        let lengths = lengths.map(|column| Stored::lengths(&field.name, &shards, column));
+        table.columns.push(Stored { vocabulary, ..Stored::among(field, &shards, values) });
+        table.columns.extend(lengths);
+    }
     Ok(table)
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::example::Numbering;
 use super::feature::{Feature, Strings};
-use super::survey::{Kind, Seen, Spread, Survey, widen};
+use super::survey::{Kind, MAX_WORD_BYTES, Seen, Spread, Survey, widen};
 use crate::source::OpenOptions;
 use crate::source::advice::{FILL_ADVICE, varying};
+use crate::source::decode::Number;
 use crate::{DType, Error, Field, Result};
 
 pub struct FeatureColumn {
@@ -82,6 +83,7 @@ impl<'a> Findings<'a> {
         kind: Option<Kind>,
         has_words: bool,
         pad: Option<usize>,
+        most_words: Option<usize>,
     ) -> Result<(DType, Vec<usize>), Unusable<'a>> {
         let (least, most, varies_in) = self.spread(|seen| seen.values);
         let mut shape = match pad {
@@ -100,7 +102,10 @@ impl<'a> Findings<'a> {
                     shape.push(longest as usize);
                     DType::U8
                 }
-                (shortest, longest, path) => return Err((path, format!("holds strings of {shortest} to {longest} bytes; give it a `vocabulary` if they are categories, or a `pad` length to have the bytes"))),
+                (shortest, longest, path) => {
+                    let limit = most_words.map(|most| unlearned(longest, most)).unwrap_or_default();
+                    return Err((path, format!("holds strings of {shortest} to {longest} bytes; give it a `vocabulary` if they are categories, or a `pad` length to have the bytes{limit}")));
+                }
             },
             Some(_) => return Err((self.first, "holds values of different kinds; if they are all numbers, declare its type in `schema`".into())),
             None => return Err((self.first, "never has a value; declare its type in `schema`, and give it a `fill`".into())),
@@ -137,7 +142,7 @@ pub fn column<'a>(
 
     let field = match declared {
         Some(field) => field.clone(),
-        None => match found.infer(kind, vocabulary.is_some(), pad) {
+        None => match found.infer(kind, vocabulary.is_some(), pad, options.most_learned_words) {
             Ok((dtype, shape)) => Field::new(name, dtype, shape),
             Err(unusable) => return Ok(Err(unusable)),
         },
@@ -153,9 +158,10 @@ pub fn column<'a>(
     }
     // A fill that is meant for all columns must not turn a gap into one of the words.
     let words = vocabulary.as_ref().filter(|_| !options.fills.contains_key(name));
-    let is_word = words
-        .zip(options.default_fill)
-        .is_some_and(|(words, code)| (0.0..words.len() as f64).contains(&code));
+    let is_word = words.zip(options.default_fill).is_some_and(|(words, code)| match code {
+        Number::Integer(code) => (0..words.len() as i128).contains(&code),
+        Number::Float(code) => (0.0..words.len() as f64).contains(&code),
+    });
     let fill = options.fill_of(name, field.dtype)?.filter(|_| !is_word);
     if let Some(path) = found.missing_in.filter(|_| fill.is_none() && pad.is_none()) {
         let own =
@@ -180,6 +186,14 @@ pub fn column<'a>(
         strings,
     };
     Ok(Ok(FeatureColumn { field, feature, vocabulary }))
+}
+
+/// Why strings of up to `longest` bytes were given no vocabulary.
+fn unlearned(longest: u64, most_words: usize) -> String {
+    match longest > MAX_WORD_BYTES as u64 {
+        true => format!(" (the limit of a learned word is {MAX_WORD_BYTES} bytes)"),
+        false => format!(" (they are not text, or pass the limit of {most_words} learned words)"),
+    }
 }
 
 fn number(column: &str, words: &[String]) -> Result<Arc<Numbering>> {

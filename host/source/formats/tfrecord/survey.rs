@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::example::{self, FeatureValues, Malformed, Numbering};
 
 /// A string that is longer than this is not taken for a category.
-const MAX_WORD_BYTES: usize = 1024;
+pub const MAX_WORD_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

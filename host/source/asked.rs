@@ -1,0 +1,51 @@
+//! What the options ask of one column.
+
+use std::borrow::Cow;
+
+use super::decode::Number;
+use super::options::{OpenOptions, length_name};
+use crate::{DType, Error, Result};
+
+impl OpenOptions {
+    /// Whether only some columns were asked for.
+    pub(super) fn has_chosen(&self) -> bool {
+        self.chosen_set.is_some()
+    }
+
+    pub(super) fn is_chosen(&self, column: &str) -> bool {
+        self.chosen_set.as_ref().is_some_and(|all| all.contains(column))
+    }
+
+    /// Whether a stored column is needed, for itself or for its lengths.
+    pub(super) fn wants(&self, column: &str) -> bool {
+        !self.has_chosen() || self.is_chosen(column) || self.is_chosen(&length_name(column))
+    }
+
+    /// The options for a file that is to give the column `name`. Choosing among its columns by any
+    /// other name could leave one alone, which would then be taken for `name`.
+    pub(crate) fn for_column(&self, name: Option<&str>) -> Cow<'_, Self> {
+        match name.filter(|_| self.has_chosen()) {
+            Some(name) => Cow::Owned(self.clone().columns([name])),
+            None => Cow::Borrowed(self),
+        }
+    }
+
+    /// The fill of a column of this type.
+    pub(super) fn fill_of(&self, column: &str, dtype: DType) -> Result<Option<Number>> {
+        match self.fills.get(column) {
+            None => Ok(self.default_fill.filter(|value| value.fits(dtype))),
+            Some(&value) if value.fits(dtype) && !value.loses_digits(dtype) => Ok(Some(value)),
+            Some(value) => Err(Error::setting(
+                "fill",
+                format!(
+                    "column {column:?} holds {dtype}, which has no value {value}; give one that it has"
+                ),
+            )),
+        }
+    }
+
+    /// The length to which a column is padded.
+    pub(super) fn pad_of(&self, column: &str, varies: bool) -> Option<usize> {
+        self.pads.get(column).copied().or(self.default_pad.filter(|_| varies))
+    }
+}

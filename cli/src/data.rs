@@ -7,10 +7,11 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use anyhow::Context;
-use gpufeed::internal::plain;
+use gpufeed::internal::{Number, plain};
 use gpufeed::{DType, Dataset, Error, Field, OpenOptions, Result};
 use indicatif::ProgressBar;
 
+use crate::flags::with_flags;
 use crate::output::progress;
 
 /// How many of the columns that were left out are described.
@@ -19,7 +20,7 @@ const SHOWN: usize = 10;
 #[derive(clap::Args)]
 #[group(requires = "data")]
 pub struct Data {
-    /// A path, a quoted glob, or NAME=PATH
+    /// A path, a quoted glob or range such as 'x-{00..15}.npy', or NAME=PATH
     #[arg(id = "data", value_name = "DATA")]
     arguments: Vec<PathBuf>,
     /// The element type of files with no header, such as uint16 for nanoGPT's tokens
@@ -44,8 +45,8 @@ pub struct Data {
     #[arg(long, value_parser = field, value_name = "NAME=TYPE[AXES]", help_heading = "Files")]
     schema: Vec<Field>,
     /// The value of what is missing or null, in one column or in all
-    #[arg(long, value_parser = for_column::<f64>, allow_hyphen_values = true, value_name = "[NAME=]VALUE", help_heading = "Files")]
-    fill: Vec<(Option<String>, f64)>,
+    #[arg(long, value_parser = for_column::<Number>, allow_hyphen_values = true, value_name = "[NAME=]VALUE", help_heading = "Files")]
+    fill: Vec<(Option<String>, Number)>,
     /// Pad or cut rows to a length, in one column or in all that vary
     #[arg(long, value_parser = for_column::<usize>, value_name = "[NAME=]LENGTH", help_heading = "Files")]
     pad: Vec<(Option<String>, usize)>,
@@ -71,9 +72,13 @@ impl Data {
             Some((name, path)) => (Some(name), path),
             None => (None, argument.clone()),
         });
-        let mut data = self.options()?.open_together(paths)?;
+        let options = self.options()?;
+        let mut data = options.open_together(paths)?;
+        for note in options.review(&data)? {
+            eprintln!("warning: {}", with_flags::<Self>(&note));
+        }
         for (name, problem) in data.skipped().take(SHOWN) {
-            eprintln!("note: left out {name:?}, which {}", plain(problem));
+            eprintln!("note: left out {name:?}, which {}", with_flags::<Self>(&plain(problem)));
         }
         if let more @ 1.. = data.skipped().skip(SHOWN).count() {
             eprintln!("note: left out {more} more columns");
@@ -81,15 +86,16 @@ impl Data {
         for (name, pattern) in &self.stack {
             let mut members = Vec::new();
             for pattern in pattern.split(',') {
-                let (start, end) = pattern.split_once('*').unwrap_or_default();
-                let fits = |name: &&str| {
-                    pattern.contains('*')
-                        && name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
+                let Some((start, end)) = pattern.split_once('*') else {
+                    members.push(pattern);
+                    continue;
                 };
+                let fits =
+                    |name: &&str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
                 // A column that was left out matches too, and so is an error and not a gap.
                 let names = data.fields().map(|field| &*field.name);
                 let matches: Vec<_> =
-                    names.chain(data.skipped().map(|(name, _)| name)).filter(fits).collect();
+                    names.chain(data.skipped_here().map(|(name, _)| name)).filter(fits).collect();
                 // What matches nothing is taken for a name, so that the error lists the columns.
                 members.extend(if matches.is_empty() { vec![pattern] } else { matches });
             }
@@ -113,10 +119,11 @@ impl Data {
         if !self.columns.is_empty() {
             options = options.columns(&self.columns);
         }
-        options = self.fill.iter().fold(options, |options, (name, value)| match name {
-            Some(name) => options.fill(name, *value),
-            None => options.default_fill(*value),
-        });
+        options = self
+            .fill
+            .iter()
+            .cloned()
+            .fold(options, |all, (name, value)| all.fill_number(name, value));
         options = self.pad.iter().fold(options, |options, (name, length)| match name {
             Some(name) => options.pad(name, *length),
             None => options.default_pad(*length),

@@ -68,9 +68,9 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     let largest_batch_size = limited.then(|| largest_batch(&on(device), data.len())).flatten();
     let plan = on(device).plan().map_err(|error| match (&error, largest_batch_size) {
         (Error::Memory(_), Some(rows)) => {
-            anyhow::anyhow!("{error}; the largest batch that fits has {rows} rows")
+            Error::Memory(format!("{error}; the largest batch that fits has {rows} rows"))
         }
-        _ => error.into(),
+        _ => error,
     })?;
     plan.reasons.iter().for_each(|reason| log::debug!("{}", gpufeed::internal::plain(reason)));
     let on_gpu = (options.device == Device::Auto && device == Device::Cpu)

@@ -4,6 +4,7 @@ mod bench;
 mod convert;
 mod data;
 mod doctor;
+mod flags;
 mod info;
 mod options;
 mod output;
@@ -75,7 +76,14 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
         Command::Completions { shell } => completions(*shell, output).map(|()| SUCCESS),
     };
-    outcome.unwrap_or_else(|error| fail(&error, output))
+    outcome.unwrap_or_else(|error| {
+        output.error(&match cli.command {
+            Command::Bench(_) => flags::describe::<bench::Args>(&error),
+            Command::Info(_) => flags::describe::<info::Args>(&error),
+            _ => format!("{error:#}"),
+        });
+        status_of(&error)
+    })
 }
 
 fn completions(shell: clap_complete::Shell, output: Output) -> anyhow::Result<()> {
@@ -85,8 +93,7 @@ fn completions(shell: clap_complete::Shell, output: Output) -> anyhow::Result<()
     output.result(&serde_json::json!({ "script": script }), || script.clone())
 }
 
-fn fail(error: &anyhow::Error, output: Output) -> u8 {
-    output.error(&format!("{error:#}"));
+fn status_of(error: &anyhow::Error) -> u8 {
     match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Error::Setting { .. }), _)
         | (_, Some(ConvertError::Setting { .. } | ConvertError::Library(Error::Setting { .. }))) => {

@@ -176,7 +176,11 @@ fn a_failure_exits_with_1_and_a_wrong_call_with_2() {
     for (arguments, status, part) in [
         ("bench x=gone.npy", 1, "gone.npy"),
         ("bench x=x.npy y=short.npy", 1, "short.npy"),
-        ("bench x.npy --batch-size 0", 2, "batch_size"),
+        ("bench x.npy --batch-size 0", 2, "--batch-size: is 0"),
+        ("info x.npy --dtype float32", 2, "--dtype: is float32"),
+        ("info x.npy --rank 1", 2, "--rank: is 1, but --world-size is 1"),
+        ("info x.npy --memory-limit 9", 1, "lower --batch-size or --prefetch"),
+        ("info x.npy --seq-len 2", 1, "but --seq-len cuts"),
         ("bench x.npy --device tpu", 2, "cuda:N"),
         ("info", 2, "DATA"),
     ] {
@@ -187,6 +191,17 @@ fn a_failure_exits_with_1_and_a_wrong_call_with_2() {
             run.err
         );
     }
+}
+
+#[test]
+fn a_fill_keeps_its_digits_and_a_flag_that_does_nothing_is_warned_of() {
+    let gaps =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/formats/shards/integers.arrow");
+    let info = |fill| Run::of(Command::new(GPUFEED).args(["info", gaps, "--fill", fill]));
+    assert!(info("v=9223372036854775807").out.contains("v: int64"));
+    assert!(info("v=9223372036854775808").err.contains("--fill: column \"v\" holds int64"));
+    assert!(info("0.5").err.contains("give it a --fill value"));
+    assert!(with_files("info x.npy --pad 2").err.contains("warning: --pad does nothing"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 """Datasets, and views of them."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
@@ -53,37 +54,46 @@ class Dataset:
         more = [f"and {len(columns) - 20} more"] if len(columns) > 20 else []
         return f"gpufeed.Dataset({len(self)} rows, {', '.join(columns[:20] + more)})"
 
-    @property
-    def schema(self) -> dict[str, Field]:
-        """The columns, as they are stored."""
+    @cached_property
+    def _fields(self) -> dict[str, Field]:
         return schema_of(self._native.fields())
 
     @property
+    def schema(self) -> dict[str, Field]:
+        """The columns, as they are stored."""
+        return dict(self._fields)
+
+    @property
     def skipped(self) -> dict[str, str]:
-        """The files' columns that could not be used, each with the reason."""
+        """The files' columns that could not be used or converted, each with the reason."""
         return dict(self._native.skipped())
 
-    def vocabulary(self, column: str) -> list[str] | None:
-        """The words behind a column of codes, if it has any."""
-        check_columns([column], self.schema)
+    def vocabulary(self, column: str) -> list[Any] | None:
+        """The words behind a column of codes, if it has any.
+
+        Each is a string, but for the None that a conversion lists for missing values.
+        """
+        check_columns([column], self._fields)
         return self._native.vocabulary(column)
 
     def join(self, other: "Dataset") -> "Dataset":
         """Puts the columns of `other` beside these."""
         if not isinstance(other, Dataset):
             raise ArgumentError(f"join: takes a Dataset, not a {type(other).__name__}")
-        return _view(self, "join", other)
+        make, parts = self._recipe
+        native = _native.Dataset.joined(self._native, [other._native])
+        return Dataset(native, joined, *(parts if make is joined else [self]), other)
 
     def select(self, *columns: str | Iterable[str]) -> "Dataset":
         """Only these columns. The others are not read."""
         names = [name for group in columns for name in listed(group)]
-        check_columns(names, self.schema)
+        check_columns(names, self._fields)
         return _view(self, "select", names)
 
     def stack(self, name: str, columns: Iterable[str]) -> "Dataset":
         """Replaces these columns by one, `name`, whose rows hold their values end to end."""
         columns = listed(columns)
-        check_columns(columns, self.schema)
+        check_columns(columns, self._fields)
         return _view(self, "stack", {"name": name, "columns": columns})
 
     def slice(self, start: int = 0, stop: int | None = None) -> "Dataset":
@@ -116,7 +126,7 @@ class Dataset:
         """
         import numpy as np
 
-        check_columns([column], self.schema)
+        check_columns([column], self._fields)
         if pooled and axis is not None:
             raise SettingError("axis: cannot be given with pooled=True; choose one")
         settings = {"axis": axis, "pooled": pooled, "progress": progress}
@@ -126,15 +136,15 @@ class Dataset:
 
 
 def _view(data: Dataset, method: str, *arguments: Any) -> Dataset:
-    natives = (given._native if isinstance(given, Dataset) else given for given in arguments)
-    return Dataset(getattr(data._native, method)(*natives), _view, data, method, *arguments)
+    # Stored pickles name a join this way.
+    if method == "join":
+        return data.join(*arguments)
+    return Dataset(getattr(data._native, method)(*arguments), _view, data, method, *arguments)
 
 
 def joined(*parts: Dataset) -> Dataset:
     """Many datasets side by side, with a pickle that does not nest."""
-    native = parts[0]._native
-    for part in parts[1:]:
-        native = native.join(part._native)
+    native = _native.Dataset.joined(parts[0]._native, [part._native for part in parts[1:]])
     return Dataset(native, joined, *parts)
 
 

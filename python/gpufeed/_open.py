@@ -1,28 +1,34 @@
 """From paths and arrays to a dataset."""
 
-import glob
+import errno
 import mmap
 import os
+import pathlib
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _native
 from ._dataset import Dataset, joined
-from ._errors import ArgumentError, DataError, SettingError
+from ._errors import ArgumentError, DataError, SettingError, os_error
 from ._values import (
     Path,
     Progress,
     by_column,
     dtype_name,
+    is_boolean,
+    is_costly_to_copy,
     is_path,
     listed,
     numeric,
     per_column,
     raw,
+    stored_dtype,
 )
 
 _BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
+_PATTERN_MARKS = frozenset("*?[{")
 
 
 def open(
@@ -43,10 +49,10 @@ def open(
     """Opens data where it lies. Do not change a file or an array while it is open.
 
     Args:
-        source: A file, a glob, a folder or a list of shards that name their own columns. Or a dict
-            with one of those for each column, or an array, or anything else that has `shape` and
-            `dtype` and can be sliced, such as an h5py or Zarr array.
-        dtype: The type of the elements, for files with no header.
+        source: A file, a folder, a glob, a range such as "x-{00..15}.npy", or a list of those as
+            shards. Or a dict with one of those for each column, or an array, or anything else that
+            has `shape` and `dtype` and can be sliced, such as an h5py or Zarr array.
+        dtype: The type of the elements, for files with no header. It converts nothing.
         shape: The shape of one row of raw binary.
         seq_len: Cuts tokens into the columns "inputs" and "targets", each of this length.
         columns: Opens only these. A dict as `source` makes that choice itself.
@@ -60,7 +66,7 @@ def open(
         progress: Called with the bytes done and the bytes in all, while files are indexed.
     """
     options = {
-        "dtype": None if dtype is None else dtype_name(dtype),
+        "dtype": None if dtype is None else stored_dtype("dtype", dtype),
         "shape": None if shape is None else listed(shape),
         "seq_len": seq_len,
         "columns": None if columns is None else listed(columns),
@@ -79,21 +85,41 @@ def open(
                 f"open: takes paths or a dict of columns, not a {type(source).__name__}; "
                 'name an array, as in open({"x": array})'
             )
-        return _files(None, source, options, progress)
+        return _reviewed(_files(None, source, options, progress), options)
     if not source:
         raise DataError("a dataset needs at least one column")
     given = {name: _file_behind(value) for name, value in source.items()}
-    _check_used(options, [name for name, value in given.items() if _names_files(value)])
-    return joined(*(_column(name, value, options, progress) for name, value in given.items()))
+    files = [name for name, value in given.items() if _names_files(value)]
+    _check_used(options, files)
+    parts = {name: _column(name, value, options, progress) for name, value in given.items()}
+    data = joined(*parts.values())
+    if files:
+        _reviewed(joined(*(parts[name] for name in files)), options)
+    return data
+
+
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"schema": list(options["schema"].values())}
+
+
+def _reviewed(data: Dataset, options: dict[str, Any]) -> Dataset:
+    """Refuses, or warns of, a setting that did nothing or something else to all of these files."""
+    for name, value in options.get("fill", {}).items():
+        if is_boolean(value) and name in data._fields and data._fields[name].dtype != "bool":
+            raise ArgumentError(f"fill: is {value} for {name!r}, which holds numbers; give one")
+    for note in data._native.review(_settings(options)):
+        warnings.warn(note, RuntimeWarning, stacklevel=3)
+    return data
 
 
 def _check_used(options: dict[str, Any], files: list[str]) -> None:
     """Refuses a setting that would do nothing to a dict whose columns `files` are in files."""
     if options["columns"] is not None:
         raise SettingError("columns: a dict chooses its own; leave the others out of it")
+    known = set(files)
     for key, value in options.items():
         setting = key.removeprefix("default_")
-        if key in _BY_COLUMN and (strays := [name for name in value if name not in files]):
+        if key in _BY_COLUMN and (strays := [name for name in value if name not in known]):
             raise SettingError(
                 f"{setting}: {strays[0]!r} is not one of the columns given as files, {files}"
             )
@@ -105,7 +131,10 @@ def _check_used(options: dict[str, Any], files: list[str]) -> None:
 
 def _declared(name: str, kind: Any) -> tuple[str, str, list[int]]:
     dtype, shape = kind if isinstance(kind, tuple | list) and len(kind) == 2 else (kind, ())
-    return name, dtype_name(dtype), listed(shape)
+    axes = listed(shape)
+    if any(map(is_boolean, axes)):
+        raise ArgumentError(f"schema: the shape of {name!r} is {shape}; give numbers")
+    return name, stored_dtype("schema", dtype), axes
 
 
 def _names_files(value: Any) -> bool:
@@ -150,18 +179,34 @@ def _is_all_of(array: Any, path: str) -> bool:
     return all(getattr(array, name) == getattr(whole, name) for name in layout)
 
 
-def _absolute(path: Path) -> str:
-    folder = os.getcwd()
-    return os.path.join(folder if os.path.exists(path) else glob.escape(folder), path)
-
-
 def _files(
     name: str | None, paths: Any, options: dict[str, Any], progress: Progress | None
 ) -> Dataset:
-    settings = options | {"schema": list(options["schema"].values())}
-    native = _native.Dataset.open(name, paths, settings, progress)
-    kept = _absolute(paths) if is_path(paths) else [_absolute(path) for path in paths]
-    return Dataset(native, _files, name, kept, options, None)
+    native = _native.Dataset.open(name, paths, _settings(options), progress)
+    whole = [os.path.join(os.getcwd(), path) for path in listed(paths)]
+    literal = {part for path in whole if (part := _literal_part(path))}
+    return Dataset(
+        native, _found_again, name, whole[0] if is_path(paths) else whole, options, literal
+    )
+
+
+def _literal_part(path: str) -> str | None:
+    """The longest start of a path that exists, and would be a pattern if it did not."""
+    if _PATTERN_MARKS.isdisjoint(path):
+        return None
+    parts = (pathlib.Path(path), *pathlib.Path(path).parents)
+    odd = (part for part in parts if not _PATTERN_MARKS.isdisjoint(part.name))
+    return next((str(part) for part in odd if os.path.lexists(part)), None)
+
+
+def _found_again(
+    name: str | None, paths: Any, options: dict[str, Any], literal: set[str]
+) -> Dataset:
+    """Opens a pickle's files. A name that has gone since must not match others in its place."""
+    if gone := [path for path in literal if not os.path.lexists(path)]:
+        message = f"{gone[0]!r} was there when the dataset was pickled, and is gone; open it again"
+        raise os_error(message, errno.ENOENT, gone[0])
+    return _files(name, paths, options, None)
 
 
 def _described(name: str, array: Any) -> tuple[str, str, list[int]]:
@@ -172,6 +217,8 @@ def _described(name: str, array: Any) -> tuple[str, str, list[int]]:
 
 def _array(name: str, given: Any) -> Dataset:
     array = numeric(given, f"column {name!r}")
+    if is_costly_to_copy(array):
+        return _sliced(name, array)
     native = _native.Dataset.from_bytes(_described(name, array), raw(array))
     return Dataset(native, _array, name, array)
 

@@ -1,14 +1,18 @@
 """Users' arguments on their way to the native module, and plain data on its way back."""
 
 import json
+import mmap
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ._errors import ArgumentError, ColumnError
+from ._errors import ArgumentError, ColumnError, SettingError
 
 Path = str | os.PathLike[str]
 Progress = Callable[[int, int], object]
+
+# A copy of an array may be this much larger than the memory that the array spans.
+_REPEATED_BYTES = 64 << 20
 
 
 def is_path(value: object) -> bool:
@@ -38,11 +42,43 @@ def dtype_name(dtype: Any) -> str:
         raise ArgumentError(f'dtype: is {dtype!r}; give a name such as "float32"') from cause
 
 
+def stored_dtype(setting: str, dtype: Any) -> str:
+    """The name of a type that describes bytes in a file, where the name alone must say it all."""
+    is_swapped = dtype.startswith(">") if isinstance(dtype, str) else _is_big_endian(dtype)
+    if is_swapped:
+        raise SettingError(
+            f"{setting}: {dtype} is big-endian, and such bytes are read as little-endian; "
+            "give an np.memmap of that type as the column"
+        )
+    return dtype_name(dtype)
+
+
+def _is_big_endian(dtype: Any) -> bool:
+    return getattr(dtype, "byteorder", None) == ">"
+
+
+def is_boolean(value: object) -> bool:
+    return isinstance(value, bool) or str(getattr(value, "dtype", "")) == "bool"
+
+
+def is_costly_to_copy(array: Any) -> bool:
+    """Whether `raw` would copy an array whose values are not in memory now, or not all of them."""
+    if array.flags.c_contiguous and not _is_big_endian(array.dtype):
+        return False
+    owner = array
+    while owner is not None and not isinstance(owner, mmap.mmap):
+        owner = owner.obj if isinstance(owner, memoryview) else getattr(owner, "base", None)
+    # Sliding windows and broadcasts show the same bytes many times.
+    steps = zip(array.shape, array.strides, strict=True)
+    spanned = sum((length - 1) * abs(stride) for length, stride in steps)
+    return owner is not None or array.nbytes > spanned + _REPEATED_BYTES
+
+
 def raw(array: Any) -> Any:
     """An array's little-endian bytes in C order, with no copy if they are stored so."""
     import numpy as np
 
-    dtype = array.dtype.newbyteorder("<") if array.dtype.byteorder == ">" else array.dtype
+    dtype = array.dtype.newbyteorder("<") if _is_big_endian(array.dtype) else array.dtype
     return np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
 
 
@@ -73,7 +109,7 @@ def per_column(name: str, value: object, default: str) -> dict[str, object]:
 
 
 def check_columns(names: Iterable[object], known: Iterable[str]) -> None:
-    columns = dict.fromkeys(known)
+    columns = known if isinstance(known, Mapping) else dict.fromkeys(known)
     for name in names:
         if not isinstance(name, str) or name not in columns:
             shown = ", ".join([*map(repr, list(columns)[:20]), *["and more"][: len(columns) > 20]])

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gpufeed::internal::Number;
 use gpufeed::{OpenOptions, Per};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
-use crate::error::Result;
+use crate::error::{Result, for_python};
 use crate::memory::{Bytes, Reader};
 use crate::settings::{Described, Settings, apply, described, field};
 use crate::threads::check_signals;
@@ -26,11 +27,23 @@ enum Paths {
 /// The shape, then mean, standard deviation, minimum and maximum, then the NaN counts.
 type Figures = (Vec<usize>, [Vec<f64>; 4], Vec<u64>);
 
+/// An integer keeps all its digits.
+struct Fill(Number);
+
+impl<'py> FromPyObject<'_, 'py> for Fill {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let integer = value.extract().map(Number::Integer);
+        integer.or_else(|_| value.extract().map(Number::Float)).map(Self)
+    }
+}
+
 fn options(settings: &Settings<'_>) -> Result<OpenOptions> {
     let mut options = gpufeed::Dataset::options();
     apply!(options, settings.word: dtype);
     apply!(options, settings.get: shape as Vec<usize>, columns as Vec<String>, index_folder as PathBuf);
-    apply!(options, settings.get: seq_len, learn_vocabularies, default_fill, default_pad);
+    apply!(options, settings.get: seq_len, learn_vocabularies, default_pad);
     if let Some(schema) = settings.get::<Vec<Described>>("schema")? {
         options = options.schema(schema.into_iter().map(field).collect::<Result<Vec<_>>>()?);
     }
@@ -38,8 +51,11 @@ fn options(settings: &Settings<'_>) -> Result<OpenOptions> {
     for (column, words) in vocabularies.unwrap_or_default() {
         options = options.vocabulary(column, words);
     }
-    for (column, value) in settings.get::<BTreeMap<String, f64>>("fill")?.unwrap_or_default() {
-        options = options.fill(column, value);
+    for (column, Fill(value)) in settings.get::<BTreeMap<String, _>>("fill")?.unwrap_or_default() {
+        options = options.fill_number(Some(column), value);
+    }
+    if let Some(Fill(value)) = settings.get("default_fill")? {
+        options = options.fill_number(None, value);
     }
     for (column, length) in settings.get::<BTreeMap<String, usize>>("pad")?.unwrap_or_default() {
         options = options.pad(column, length);
@@ -67,7 +83,7 @@ impl Dataset {
     ) -> Result<Self> {
         let interruption = Arc::new(Mutex::new(None));
         let noted = Arc::clone(&interruption);
-        let options = options(&settings)?.progress(move |done, total| {
+        let options = options(&settings)?.for_part().progress(move |done, total| {
             tell(progress.as_ref(), done, total)
                 .map_err(|error| *noted.lock() = Some(error))
                 .is_ok()
@@ -93,6 +109,15 @@ impl Dataset {
         Ok(Self(gpufeed::Dataset::from_source(Reader { field: field(column)?, rows, read })?))
     }
 
+    #[staticmethod]
+    fn joined(first: &Self, others: Vec<PyRef<'_, Self>>) -> Result<Self> {
+        Ok(Self(others.iter().try_fold(first.0.clone(), |all, next| all.join(next.0.clone()))?))
+    }
+
+    fn review(&self, settings: Settings<'_>) -> Result<Vec<String>> {
+        Ok(options(&settings)?.review(&self.0)?)
+    }
+
     fn rows(&self) -> u64 {
         self.0.len()
     }
@@ -101,16 +126,19 @@ impl Dataset {
         self.0.fields().map(described).collect()
     }
 
-    fn skipped(&self) -> Vec<(&str, &str)> {
-        self.0.skipped().collect()
+    fn skipped(&self) -> Vec<(&str, String)> {
+        self.0.skipped().map(|(name, problem)| (name, for_python(problem))).collect()
     }
 
-    fn vocabulary(&self, column: &str) -> Option<Vec<String>> {
-        self.0.vocabulary(column).map(<[_]>::to_vec)
-    }
-
-    fn join(&self, other: &Self) -> Result<Self> {
-        Ok(Self(self.0.clone().join(other.0.clone())?))
+    fn vocabulary(&self, column: &str) -> Option<Vec<Option<&String>>> {
+        let (words, missing) = (self.0.vocabulary(column)?, self.0.missing_code(column));
+        Some(
+            words
+                .iter()
+                .zip(0..)
+                .map(|(word, code)| (Some(code) != missing).then_some(word))
+                .collect(),
+        )
     }
 
     fn select(&self, names: Vec<String>) -> Result<Self> {

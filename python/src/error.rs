@@ -4,8 +4,10 @@ use std::io;
 use std::path::Path;
 
 use gpufeed::Error;
+use gpufeed::internal::{respelled, shell_words};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
+use serde_json::json;
 
 pub type Result<T> = std::result::Result<T, Raised>;
 
@@ -59,8 +61,30 @@ pub fn refused(message: String, path: &Path, cause: &io::Error) -> PyErr {
     Python::attach(|py| made(py, "os_error", (message, code, path.as_os_str())))
 }
 
+/// A message of the library's, with Python's names for its settings and a call beside each command.
+pub fn for_python(message: &str) -> String {
+    respelled(message, |quoted| match quoted {
+        "vocabulary" => Some("list of words in `vocabularies`".into()),
+        "gpufeed convert" => Some("gpufeed.convert".into()),
+        _ => {
+            let words = shell_words(quoted.strip_prefix("gpufeed convert ")?)?;
+            let (sources, [_, output]) =
+                words.split_last_chunk().filter(|(_, [flag, _])| flag == "-o")?;
+            // JSON's strings and lists are also Python's.
+            let source = if let [only] = sources { json!(only) } else { json!(sources) };
+            Some(format!("gpufeed.convert({source}, {}) or `{quoted}`", json!(output)))
+        }
+    })
+}
+
 fn from_library(py: Python<'_>, error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = match &error {
+        Error::Setting { name: "vocabulary", .. } => {
+            error.to_string().replacen("vocabulary", "vocabularies", 1)
+        }
+        Error::File { .. } => for_python(&error.to_string()),
+        _ => error.to_string(),
+    };
     let class = match error {
         Error::Io { path, cause, .. } => return refused(message, &path, &cause),
         Error::Source { cause, .. } => {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyInt, PyList};
 
 use crate::error::{Raised, Result};
 
@@ -17,6 +17,13 @@ impl<'py> Settings<'py> {
         let Some(value) = self.0.get_item(name)?.filter(|value| !value.is_none()) else {
             return Ok(None);
         };
+        let name = name.trim_start_matches("default_");
+        if is_boolean_for_number::<T>(name, &value) {
+            let message = format!(
+                "{name}: takes numbers, and not True or False; give a number, or leave it out"
+            );
+            return Err(Raised::Named("ArgumentError", message));
+        }
         value.extract().map(Some).map_err(|cause: T::Error| {
             let (py, cause): (_, PyErr) = (value.py(), cause.into());
             let shown: String =
@@ -51,6 +58,26 @@ impl<'py> Settings<'py> {
             Raised::Named("SettingError", message)
         })
     }
+}
+
+/// The settings whose items stand for values of some type, which may be boolean.
+const OF_ANY_TYPE: [&str; 2] = ["fill", "arguments"];
+
+/// Python lets `True` pass for 1, but whoever writes `pad=True` does not mean a length of one.
+fn is_boolean_for_number<'py, T: FromPyObjectOwned<'py>>(
+    name: &str,
+    value: &Bound<'py, PyAny>,
+) -> bool {
+    let is_boolean = |value: &Bound<'py, PyAny>| value.extract::<bool>().is_ok();
+    if is_boolean(value) {
+        return PyInt::new(value.py(), 1).into_any().extract::<T>().is_ok();
+    }
+    let items = match value.cast::<PyDict>() {
+        _ if OF_ANY_TYPE.contains(&name) => return false,
+        Ok(by_column) => by_column.values(),
+        Err(_) => value.cast::<PyList>().cloned().unwrap_or_else(|_| PyList::empty(value.py())),
+    };
+    items.iter().any(|item| is_boolean(&item))
 }
 
 /// Calls the builder's method of each name for which there is a setting.

@@ -1,9 +1,14 @@
+import functools
 import pickle
+import tracemalloc
 
 import gpufeed as gf
 import numpy as np
 import pytest
-from support import numbered, rows_of
+from numpy.lib.stride_tricks import sliding_window_view
+from support import ROOT, numbered, rows_of
+
+SHARDS = ROOT / "tests/fixtures/formats/shards"
 
 
 def whole(data, **settings):
@@ -119,3 +124,78 @@ def test_each_file_of_a_dict_gets_its_own_settings(folder):
 def test_a_setting_that_would_do_nothing_is_refused(setting):
     with pytest.raises(gf.SettingError, match=next(iter(setting))):
         gf.open({"x": np.arange(9)}, **setting)
+
+
+@pytest.mark.parametrize("source", ["x*.npy", "x-{0..0}.npy", ["x-0.npy"], "x-0.npy"])
+def test_a_pickle_never_reads_the_folder_that_its_own_matches(tmp_path, monkeypatch, source):
+    for value, name in enumerate(["run1", "run[1]"]):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        np.save("x-0.npy", [value])
+    pickled = pickle.dumps(gf.open({"x": source}))
+    monkeypatch.chdir(tmp_path)
+    assert whole(pickle.loads(pickled))["x"].tolist() == [1]
+    (tmp_path / "run[1]").rename(tmp_path / "moved")
+    with pytest.raises(FileNotFoundError, match=r"run\[1\]"):
+        pickle.loads(pickled)
+
+
+def test_a_long_chain_of_joins_pickles():
+    parts = (gf.open({f"c{number}": [number]}) for number in range(1500))
+    data = pickle.loads(pickle.dumps(functools.reduce(gf.Dataset.join, parts)))
+    assert whole(data.stack("x", data.schema))["x"].tolist() == [list(range(1500))]
+
+
+VIEWS = {
+    "rows": lambda mapped: mapped[::2],
+    "columns": lambda mapped: np.asarray(mapped)[:, :500],
+    "turned": lambda mapped: mapped.T,
+    "swapped": lambda mapped: mapped.view(">u4"),
+    "windows": lambda mapped: sliding_window_view(np.arange(30_000, dtype="u4"), 1000),
+}
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_a_view_that_would_be_a_large_copy_is_read_as_it_is_needed(tmp_path, view):
+    np.save(tmp_path / "x.npy", np.arange(2_000_000, dtype="u4").reshape(2000, 1000))
+    array = view(np.load(tmp_path / "x.npy", mmap_mode="r"))
+    tracemalloc.start()
+    try:
+        data = gf.open({"x": array})
+        assert tracemalloc.get_traced_memory()[1] < array.nbytes / 10
+    finally:
+        tracemalloc.stop()
+    assert (whole(data.slice(700, 900))["x"] == array[700:900]).all()
+
+
+def test_a_dtype_is_for_those_files_of_a_dict_that_have_no_header(folder):
+    np.arange(100, dtype="int16").tofile(folder / "raw.npy")
+    files = {"y": folder / "y.npy", "raw": folder / "raw.npy"}
+    batch = whole(gf.open(files, dtype="int16"))
+    assert batch["y"].tolist() == batch["raw"].tolist() == list(range(100))
+    with pytest.raises(gf.SettingError, match="dtype: is int16.*y.npy"):
+        gf.open({"y": files["y"], "z": np.zeros(100, "int16")}, dtype="int16")
+
+
+@pytest.mark.parametrize("value", [2**63 - 1, np.uint64(2**53 + 1)])
+def test_a_fill_keeps_every_digit(value):
+    for fill in (value, {"v": value}):
+        assert whole(gf.open(SHARDS / "integers.arrow", fill=fill))["v"].tolist() == [7, int(value)]
+
+
+def test_a_setting_that_the_files_have_no_use_for_is_warned_of(folder):
+    with pytest.warns(RuntimeWarning, match="`pad` does nothing") as caught:
+        gf.open({"x": folder / "x.npy"}, pad=2)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_converted_folders_keep_their_words_as_shards(tmp_path):
+    for name, rows in [("a", "cat,1\n,2"), ("b", "ant,3\ncat,4")]:
+        table = "kind,n,text\n" + rows.replace("\n", ",\n") + "," + "x" * 2000
+        (tmp_path / f"{name}.csv").write_text(table)
+        gf.convert(tmp_path / f"{name}.csv", tmp_path / name, header=True)
+    data = gf.open([tmp_path / "a", tmp_path / "b"])
+    words = data.vocabulary("kind")
+    assert [words[code] for code in whole(data)["kind"]] == ["cat", None, "ant", "cat"]
+    assert list(data.skipped) == ["text"]

@@ -3,6 +3,10 @@ import pickle
 import gpufeed as gf
 import numpy as np
 import pytest
+from support import ROOT
+
+FILES = ROOT / "tests/fixtures/formats/files"
+TABLE = FILES / "table.arrow"
 
 REFUSALS = [
     (lambda d: gf.open("absent.npy"), FileNotFoundError, "absent.npy.*check the path"),
@@ -16,6 +20,19 @@ REFUSALS = [
     (lambda d: gf.open({"x": [[1], [1, 2]]}), TypeError, "column 'x'"),
     (lambda d: gf.open({"x": np.ma.masked_equal([1, 2], 2)}), TypeError, "masked"),
     (lambda d: gf.open({"x": [1, 2], "y": [1]}), ValueError, "1 rows.*has 2"),
+    (lambda d: gf.open(TABLE, pad=True), TypeError, "^pad: takes numbers"),
+    (lambda d: gf.open(TABLE, pad={"ragged": True}), TypeError, "pad: takes numbers"),
+    (lambda d: gf.open(TABLE, pad=-1), ValueError, "^pad: -1"),
+    (lambda d: gf.open(TABLE, fill=np.True_), TypeError, "^fill: takes numbers"),
+    (lambda d: gf.open(TABLE, fill={"gaps": True}), TypeError, "fill: is True for 'gaps'"),
+    (lambda d: gf.open(TABLE, fill={"gaps": 2**53 + 1}), ValueError, "no value 9007199254740993"),
+    (lambda d: gf.open(TABLE, seq_len=True), TypeError, "seq_len: takes numbers"),
+    (lambda d: gf.open(TABLE, shape=(2, True)), TypeError, "shape: takes numbers"),
+    (lambda d: gf.open(TABLE, schema={"gaps": ("float64", True)}), TypeError, "give numbers"),
+    (lambda d: gf.open(FILES / "raw.bin", dtype=np.dtype(">f4")), ValueError, "big-endian"),
+    (lambda d: gf.open(TABLE, vocabularies={"number": ["a"]}), ValueError, "^vocabularies: "),
+    (lambda d: gf.open(FILES / "lz4.feather"), ValueError, r'convert\(".*feather", "lz4-npy"\)'),
+    (lambda d: gf.Loader(d, True), TypeError, "batch_size: takes numbers"),
     (lambda d: d.select("z"), KeyError, "^there is no column 'z'; the columns are 'x', 'y'$"),
     (lambda d: d.slice(-1), ValueError, "start: -1"),
     (lambda d: d.split(2), ValueError, "between 0 and 1"),
@@ -49,3 +66,8 @@ def test_a_refusal_is_ours_and_pythons_and_says_why(data, call, builtin, words):
         call(data)
     assert isinstance(caught.value, gf.Error)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_the_reason_for_leaving_a_column_out_names_pythons_argument(tmp_path):
+    data = gf.open(FILES / "train-*.tfrecord", index_folder=tmp_path)
+    assert "`vocabularies`" in data.skipped["colour"]

@@ -99,9 +99,10 @@ impl Circumstances<'_> {
             _ if self.files().any(|file| file.medium() == Medium::Network) => {
                 (Io::Read, "a failed page fault on a network file system would end the process")
             }
-            _ if self.fits_cache && self.files().any(|file| file.mapping().is_none()) => {
-                (Io::Read, "the process has no mappings left for some of the files")
-            }
+            _ if self.fits_cache && self.files().any(|file| file.mapping().is_none()) => (
+                Io::Read,
+                "vm.max_map_count or the file system leaves no mappings for some of the files",
+            ),
             _ if self.fits_cache && self.fits_limit => (Io::Map, "the files fit in memory"),
             _ if self.fits_cache => {
                 (Io::Read, "the files fit the page cache, but not memory_limit")

@@ -134,7 +134,7 @@ fn the_way_of_reading_follows_from_the_machine() {
     let small = case(1_000_000, &[2000], Shuffle::Block);
     small.gets(Io::Map, &[InPlace], "the files fit in memory");
     Case { medium: Medium::Network, ..small.clone() }.gets(Io::Read, &[Window], "network");
-    Case { is_mapped: false, ..small.clone() }.gets(Io::Read, &[Window], "no mappings left");
+    Case { is_mapped: false, ..small.clone() }.gets(Io::Read, &[Window], "vm.max_map_count");
     Case { memory_limit: Some(GIB), ..small }.gets(Io::Read, &[Window], "not memory_limit");
 
     let mut large = case(5_000_000_000, &[2000, 8], Shuffle::Block);

@@ -25,6 +25,11 @@ impl Mark {
         let mark = || Self { blob: blob.address(), witness: blob.witness() };
         (blob.medium() != Medium::Process).then(mark)
     }
+
+    /// The cost of checking its file, in looks at a witness. Without one, its length is asked for.
+    pub fn looks(self) -> usize {
+        if self.witness.is_some() { 1 } else { 32 }
+    }
 }
 
 /// One thread's list of the files that it has yet to vouch for.

@@ -12,7 +12,7 @@ use crate::device::{DENSE_ROWS, Scattered, all_within};
 use crate::plan::{Load, Strip};
 use crate::source::{Run, Segments};
 use crate::store::Handles;
-use crate::system::major_faults;
+use crate::system::{SECTOR, major_faults};
 use crate::{Dataset, Result};
 
 /// Against less time than this, a system call is a noticeable cost.
@@ -125,7 +125,7 @@ struct InPlaceTap {
 impl Tap for InPlaceTap {
     fn give(&mut self, job: &Job, assembly: &mut Assembly, effort: &mut Effort) -> Result<()> {
         let (supply, start) = (&*self.supply, Instant::now());
-        self.patrol.begin(start);
+        self.patrol.begin(start, job.step.rows)?;
         let is_plain = supply.subset.is_all() && supply.tracks().all(|lying| lying.runs.len() == 1);
         for part in parts(0..job.step.rows, if is_plain { usize::MAX } else { DENSE_ROWS }) {
             let mut stored = &job.numbers[part.clone()];
@@ -140,7 +140,8 @@ impl Tap for InPlaceTap {
                 if finder.ends.len() > 1 {
                     self.runs.extend(stored.iter().map(|&row| finder.find(row)));
                 }
-                self.patrol.approach(if files.len() > 1 { &self.runs } else { &[0] }, files)?;
+                let is_scattered =
+                    self.patrol.visit(if files.len() > 1 { &self.runs } else { &[0] }, files);
                 for Lying { strip, runs, .. } in tracks {
                     let address = |(&row, &run): (&u64, &u32)| {
                         let (origin, stride) = runs[run as usize];
@@ -157,6 +158,14 @@ impl Tap for InPlaceTap {
                     // within a mapping that `_segments` keeps.
                     let from = unsafe { Scattered::new(base, stride, indexes, strip.row_bytes) };
                     assembly.put(strip, from, part.start, job.numbers)?;
+                    if is_scattered {
+                        for (&address, &run) in self.addresses.iter().zip(&self.runs) {
+                            // SAFETY: the row has just been gathered, and only files come in several runs.
+                            if unsafe { may_be_cut(address as usize + strip.row_bytes - 1) } {
+                                self.patrol.suspect(&files[run as usize]);
+                            }
+                        }
+                    }
                 }
             }
         }
@@ -168,4 +177,18 @@ impl Tap for InPlaceTap {
         }
         Ok(())
     }
+}
+
+/// Whether there are zeros from this byte on, as there are from a cut to the end of its page. The
+/// byte is in the processor's cache, so this clears most rows for far less than a look at their file.
+///
+/// # Safety
+///
+/// `address` lies in a mapping, which is readable in whole pages.
+#[inline(always)]
+unsafe fn may_be_cut(address: usize) -> bool {
+    let byte = std::ptr::with_exposed_provenance::<u8>(address);
+    let is_near_end = address % SECTOR > SECTOR - size_of::<u128>();
+    // SAFETY: all of the bytes lie in the page of the first.
+    unsafe { byte.read() == 0 && (is_near_end || byte.cast::<u128>().read_unaligned() == 0) }
 }

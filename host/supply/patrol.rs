@@ -1,7 +1,7 @@
-//! Checking the mapped files that a job gathers from in place, before it does and after.
+//! Checking the mapped files that jobs gather from in place.
 //!
-//! The check after the job keeps the zeros of a cut file from being delivered. The one before it
-//! only spares the process a SIGBUS, so it passes over files that have just been found whole.
+//! The check after each job keeps the zeros of a cut file from being delivered. The sweeps before
+//! some jobs only spare the process a SIGBUS, so they are made as often as their cost allows.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,8 +13,15 @@ use crate::Result;
 use crate::source::Run;
 use crate::store::{Handles, Lookout, Mark};
 
-/// How long a file that was found whole is taken to be.
-const FRESH_FOR: Duration = Duration::from_micros(200);
+/// So many files can be looked at for little more than the price of the call.
+const FEW_FILES: usize = 16;
+/// Beside the gathering of this many rows, a look at one file is not noticed.
+const ROWS_PER_LOOK: usize = 64;
+/// For each look that a sweep takes: the work, and the pause, beside which it is not noticed.
+const WORK_PER_LOOK: Duration = Duration::from_micros(20);
+const PAUSE_PER_LOOK: Duration = Duration::from_nanos(500);
+/// Less than this passes between the jobs of a thread that is never idle.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 
 /// The files that the same run of several tracks lies in, by their numbers in a [`Roster`].
 pub type FileNumbers = SmallVec<[u32; 4]>;
@@ -25,6 +32,8 @@ pub struct Roster {
     marks: Vec<Mark>,
     /// By the blob's address.
     numbers: HashMap<usize, u32>,
+    /// The cost of checking them all.
+    looks: usize,
 }
 
 impl Roster {
@@ -32,6 +41,7 @@ impl Roster {
     pub fn enrol(&mut self, run: &Run, files: &mut FileNumbers) {
         let Some(mark) = Mark::of(&*run.blob) else { return };
         let number = *self.numbers.entry(run.blob.address()).or_insert_with(|| {
+            self.looks += mark.looks();
             self.marks.push(mark);
             self.marks.len() as u32 - 1
         });
@@ -41,17 +51,18 @@ impl Roster {
     }
 }
 
-/// One thread's record of the files that its job has touched.
+/// One thread's record of the files that it must check.
 pub struct Patrol {
     roster: Arc<Roster>,
     lookout: Lookout,
-    /// For each file, the last round that touched it.
-    rounds: Vec<u64>,
-    /// Rises with each job, and by two if what the last one found is of no use.
-    round: u64,
-    touched: Vec<u32>,
-    /// When the last job found its files whole, unless it failed.
-    last_passed: Option<Instant>,
+    /// Whether all files are checked after this job, which is then cheaper than choosing some.
+    checks_all: bool,
+    /// Otherwise these are. `is_suspect` has a place for each file.
+    suspects: Vec<u32>,
+    is_suspect: Vec<bool>,
+    /// When the last job ended, unless it failed, and when all files were last checked.
+    ended: Option<Instant>,
+    swept: Instant,
 }
 
 impl Patrol {
@@ -59,44 +70,65 @@ impl Patrol {
         Self {
             roster: Arc::clone(roster),
             lookout: Lookout::new(handles),
-            rounds: vec![0; roster.marks.len()],
-            round: 0,
-            touched: Vec::with_capacity(roster.marks.len()),
-            last_passed: None,
+            checks_all: true,
+            suspects: Vec::with_capacity(roster.marks.len()),
+            is_suspect: vec![false; roster.marks.len()],
+            ended: None,
+            swept: Instant::now(),
         }
     }
 
-    pub fn begin(&mut self, now: Instant) {
-        let is_fresh = self.last_passed.take().is_some_and(|last| now - last < FRESH_FOR);
-        self.round += if is_fresh { 1 } else { 2 };
-        self.touched.clear();
+    /// Is called before a job of so many rows.
+    pub fn begin(&mut self, now: Instant, rows: usize) -> Result<()> {
+        let looks = self.roster.looks;
+        self.checks_all = looks <= FEW_FILES.max(rows / ROWS_PER_LOOK);
+        let with_call = (looks + FEW_FILES) as u32;
+        let has_paused = |ended| now - ended > SHORTEST_PAUSE.max(PAUSE_PER_LOOK * with_call);
+        if self.ended.take().is_none_or(has_paused) || now - self.swept > WORK_PER_LOOK * with_call
+        {
+            self.sweep()?;
+        }
+        Ok(())
     }
 
-    /// Is called before rows of these runs are gathered. `files` has the files of each run.
-    pub fn approach(&mut self, runs: &[u32], files: &[FileNumbers]) -> Result<()> {
-        for alike in runs.chunk_by(u32::eq) {
-            if self.touched.len() == self.rounds.len() {
-                break;
-            }
-            for &file in &files[alike[0] as usize] {
-                let last = std::mem::replace(&mut self.rounds[file as usize], self.round);
-                if last != self.round {
-                    self.touched.push(file);
-                    if last + 1 != self.round {
-                        self.lookout.note(self.roster.marks[file as usize])?;
-                    }
-                }
-            }
-        }
+    fn sweep(&mut self) -> Result<()> {
+        self.roster.marks.iter().try_for_each(|&mark| self.lookout.note(mark))?;
+        self.swept = Instant::now();
         self.lookout.verify()
+    }
+
+    /// Is told the run of each row that is gathered, and the files of each run. Returns whether there
+    /// are too many to check them all, in which case the rows must show which to `suspect`.
+    pub fn visit(&mut self, runs: &[u32], files: &[FileNumbers]) -> bool {
+        if self.checks_all {
+            return false;
+        }
+        let stretches = || runs.chunk_by(u32::eq).map(|alike| &files[alike[0] as usize]);
+        let is_scattered = stretches().nth(FEW_FILES).is_some();
+        if !is_scattered {
+            stretches().for_each(|files| self.suspect(files));
+        }
+        is_scattered
+    }
+
+    pub fn suspect(&mut self, files: &FileNumbers) {
+        for &file in files {
+            if !std::mem::replace(&mut self.is_suspect[file as usize], true) {
+                self.suspects.push(file);
+            }
+        }
     }
 
     /// Is called when the job has gathered all its rows, and returns the time.
     pub fn end(&mut self) -> Result<Instant> {
-        for &file in &self.touched {
+        if self.checks_all {
+            self.sweep()?;
+        }
+        while let Some(file) = self.suspects.pop() {
+            self.is_suspect[file as usize] = false;
             self.lookout.note(self.roster.marks[file as usize])?;
         }
         self.lookout.verify()?;
-        Ok(*self.last_passed.insert(Instant::now()))
+        Ok(*self.ended.insert(Instant::now()))
     }
 }

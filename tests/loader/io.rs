@@ -2,11 +2,13 @@ use std::collections::BTreeSet;
 use std::fs::OpenOptions;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Once;
 
-use gpufeed::{Access, Dataset, Io, Loader, Shuffle};
+use gpufeed::{Access, Dataset, Io, Loader, Shuffle, Transform};
 use proptest::prelude::*;
 
 use crate::order::shuffles;
+use crate::support::ptx::{ADD, add};
 use crate::support::*;
 
 const MIB: u64 = 1 << 20;
@@ -189,6 +191,24 @@ fn a_mapped_shard_that_loses_its_end_is_an_error_however_it_does() {
         let mut loader = on_cpu(&data, 64).shuffle(Shuffle::Full).io(Io::Map).build().unwrap();
         lose(&folder.path().join("x-170.npy"));
         assert_says(&first_error(&mut loader), &["x-170.npy", words]);
+    }
+}
+
+/// The cut comes from the transform of an earlier column, so that no check before the job can see it.
+#[test]
+fn shards_that_are_cut_while_a_batch_is_gathered_fail_that_batch() {
+    for (shards, shuffle) in [(3, Shuffle::Full), (300, Shuffle::None), (300, Shuffle::Full)] {
+        let (data, folder) = numbered_files(&vec![20; shards], 40);
+        let (path, once) = (folder.path().to_owned(), Once::new());
+        let cutter = add(ADD, "add").cpu_twin(move |_: &[f32], _: &mut [f32]| {
+            let shard = |number| cut(&path.join(format!("x-{number}.npy")), 999);
+            once.call_once(|| (0..shards).step_by(2).for_each(shard));
+        });
+        let first = Dataset::from_vec("first", &[7], vec![0_f32; 7 * 20 * shards]).unwrap();
+        let builder = on_cpu(&first.join(data).unwrap(), 50).shuffle(shuffle).io(Io::Map);
+        let builder =
+            builder.threads(1).prefetch(1).transform("first", [Transform::custom(cutter)]);
+        assert_refused(builder.build().unwrap().next_batch(), &["fewer now"]);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The header of a .npy file, which is a Python literal.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use npyz::NpyHeader;
@@ -46,6 +47,12 @@ pub fn header_text(bytes: &[u8]) -> Result<Range<usize>, String> {
 pub fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
     let Range { start, end } = header_text(bytes)?;
     let text = bytes.get(..end).ok_or_else(|| truncated(bytes))?;
+    // Parsing costs more than all else in opening a shard, and most shards have the same header.
+    thread_local!(static LAST: RefCell<Option<(Vec<u8>, NpyHeader)>> = const { RefCell::new(None) });
+    let known = LAST.with_borrow(|last| Some(last.as_ref().filter(|it| it.0 == text)?.1.clone()));
+    if let Some(header) = known {
+        return Ok((header, end));
+    }
     if doublings(&text[start..]) > MAX_DOUBLINGS.min((MAX_PARSED_BYTES / end).ilog2()) {
         return Err("has a header that is nested too deeply: the limit is 5 levels of structures, and fewer in a header over 8 KiB; if it is not damaged, save each field as an array".into());
     }
@@ -55,7 +62,10 @@ pub fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
     let parsed = std::panic::catch_unwind(|| NpyHeader::from_reader(&current[..]))
         .unwrap_or_else(|_| Err(std::io::Error::other("the shape overflows")));
     match parsed {
-        Ok(header) => Ok((header, end)),
+        Ok(header) => {
+            LAST.set(Some((text.to_vec(), header.clone())));
+            Ok((header, end))
+        }
         // Old NumPy gave objects a size, as in '|O8', which npyz does not parse.
         Err(_) if text.windows(3).any(|word| word == b"'|O") => Err(PICKLED.into()),
         Err(_) if text.windows(3).any(|word| word == b"(('") => Err(

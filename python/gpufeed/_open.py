@@ -1,9 +1,7 @@
 """From paths and arrays to a dataset."""
 
-import errno
 import mmap
 import os
-import pathlib
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
@@ -11,7 +9,8 @@ from typing import Any
 
 from . import _native
 from ._dataset import Dataset, joined
-from ._errors import ArgumentError, DataError, SettingError, os_error
+from ._errors import ArgumentError, DataError, SettingError
+from ._paths import from_files, native_settings
 from ._values import (
     Path,
     Progress,
@@ -28,7 +27,8 @@ from ._values import (
 )
 
 _BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
-_PATTERN_MARKS = frozenset("*?[{")
+# Stored pickles know it by this name.
+_files = from_files
 
 
 def open(
@@ -85,7 +85,7 @@ def open(
                 f"open: takes paths or a dict of columns, not a {type(source).__name__}; "
                 'name an array, as in open({"x": array})'
             )
-        return _reviewed(_files(None, source, options, progress), options)
+        return _reviewed(from_files(None, source, options, progress), options)
     if not source:
         raise DataError("a dataset needs at least one column")
     given = {name: _file_behind(value) for name, value in source.items()}
@@ -98,16 +98,12 @@ def open(
     return data
 
 
-def _settings(options: dict[str, Any]) -> dict[str, Any]:
-    return options | {"schema": list(options["schema"].values())}
-
-
 def _reviewed(data: Dataset, options: dict[str, Any]) -> Dataset:
     """Refuses, or warns of, a setting that did nothing or something else to all of these files."""
     for name, value in options.get("fill", {}).items():
         if is_boolean(value) and name in data._fields and data._fields[name].dtype != "bool":
             raise ArgumentError(f"fill: is {value} for {name!r}, which holds numbers; give one")
-    for note in data._native.review(_settings(options)):
+    for note in data._native.review(native_settings(options)):
         warnings.warn(note, RuntimeWarning, stacklevel=3)
     return data
 
@@ -149,7 +145,7 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
             key: {name: options[key][name]} if name in options.get(key, ()) else {}
             for key in _BY_COLUMN
         }
-        return _files(name, given, options | own, progress)
+        return from_files(name, given, options | own, progress)
     lazy = all(hasattr(given, attribute) for attribute in ("shape", "dtype", "__getitem__"))
     in_memory = hasattr(given, "__dlpack__") or hasattr(given, "to_numpy")
     return _sliced(name, given) if lazy and not in_memory else _array(name, given)
@@ -177,36 +173,6 @@ def _is_all_of(array: Any, path: str) -> bool:
         return False
     layout = ("shape", "dtype", "strides", "offset")
     return all(getattr(array, name) == getattr(whole, name) for name in layout)
-
-
-def _files(
-    name: str | None, paths: Any, options: dict[str, Any], progress: Progress | None
-) -> Dataset:
-    native = _native.Dataset.open(name, paths, _settings(options), progress)
-    whole = [os.path.join(os.getcwd(), path) for path in listed(paths)]
-    literal = {part for path in whole if (part := _literal_part(path))}
-    return Dataset(
-        native, _found_again, name, whole[0] if is_path(paths) else whole, options, literal
-    )
-
-
-def _literal_part(path: str) -> str | None:
-    """The longest start of a path that exists, and would be a pattern if it did not."""
-    if _PATTERN_MARKS.isdisjoint(path):
-        return None
-    parts = (pathlib.Path(path), *pathlib.Path(path).parents)
-    odd = (part for part in parts if not _PATTERN_MARKS.isdisjoint(part.name))
-    return next((str(part) for part in odd if os.path.lexists(part)), None)
-
-
-def _found_again(
-    name: str | None, paths: Any, options: dict[str, Any], literal: set[str]
-) -> Dataset:
-    """Opens a pickle's files. A name that has gone since must not match others in its place."""
-    if gone := [path for path in literal if not os.path.lexists(path)]:
-        message = f"{gone[0]!r} was there when the dataset was pickled, and is gone; open it again"
-        raise os_error(message, errno.ENOENT, gone[0])
-    return _files(name, paths, options, None)
 
 
 def _described(name: str, array: Any) -> tuple[str, str, list[int]]:

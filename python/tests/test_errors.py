@@ -3,7 +3,7 @@ import pickle
 import gpufeed as gf
 import numpy as np
 import pytest
-from support import ROOT
+from support import ROOT, script
 
 FILES = ROOT / "tests/fixtures/formats/files"
 TABLE = FILES / "table.arrow"
@@ -71,3 +71,16 @@ def test_a_refusal_is_ours_and_pythons_and_says_why(data, call, builtin, words):
 def test_the_reason_for_leaving_a_column_out_names_pythons_argument(tmp_path):
     data = gf.open(FILES / "train-*.tfrecord", index_folder=tmp_path)
     assert "`vocabularies`" in data.skipped["colour"]
+
+
+def test_the_limit_on_open_files_is_named():
+    code = f"""
+        import resource
+        gf.open({str(TABLE)!r})
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+        try:
+            gf.open({str(TABLE)!r})
+        except gf.FileError as error:
+            print(error)
+    """
+    assert "`ulimit -n`" in script(code).stdout

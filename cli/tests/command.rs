@@ -179,7 +179,7 @@ fn a_failure_exits_with_1_and_a_wrong_call_with_2() {
         ("bench x.npy --batch-size 0", 2, "--batch-size: is 0"),
         ("info x.npy --dtype float32", 2, "--dtype: is float32"),
         ("info x.npy --rank 1", 2, "--rank: is 1, but --world-size is 1"),
-        ("info x.npy --memory-limit 9", 1, "lower --batch-size or --prefetch"),
+        ("info x.npy --memory-limit 9", 1, "lower --batch-size, --prefetch or"),
         ("info x.npy --seq-len 2", 1, "but --seq-len cuts"),
         ("bench x.npy --device tpu", 2, "cuda:N"),
         ("info", 2, "DATA"),

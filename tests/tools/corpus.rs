@@ -1,3 +1,4 @@
+#[allow(dead_code, reason = "the tests of formats use the rest")]
 #[path = "../formats/values.rs"]
 mod values;
 

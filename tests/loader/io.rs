@@ -180,7 +180,8 @@ fn a_mapped_shard_that_loses_its_end_is_an_error_however_it_does() {
         std::fs::rename(path, path.with_extension("old")).unwrap();
         cut(&path.with_extension("old"), 40_000);
     };
-    let losses: [(&dyn Fn(&Path), _); 4] = [
+    type Loss<'a> = &'a dyn Fn(&Path);
+    let losses: [(Loss, _); 4] = [
         (&|path| cut(path, 0), "fewer now"),
         (&|path| cut(path, 5000), "fewer now"),
         (&regrow, "cut short or written over"),

@@ -63,14 +63,18 @@ impl<'py> Settings<'py> {
 /// The settings whose items stand for values of some type, which may be boolean.
 const OF_ANY_TYPE: [&str; 2] = ["fill", "arguments"];
 
+/// The settings for which 1 and 0 are just what `True` and `False` would be meant as.
+const YES_OR_NO: [&str; 5] = ["p", "seed", "rank", "epoch", "batches"];
+
 /// Python lets `True` pass for 1, but whoever writes `pad=True` does not mean a length of one.
 fn is_boolean_for_number<'py, T: FromPyObjectOwned<'py>>(
     name: &str,
     value: &Bound<'py, PyAny>,
 ) -> bool {
     let is_boolean = |value: &Bound<'py, PyAny>| value.extract::<bool>().is_ok();
-    if is_boolean(value) {
-        return PyInt::new(value.py(), 1).into_any().extract::<T>().is_ok();
+    if let Ok(is_true) = value.extract::<bool>() {
+        let is_meant = YES_OR_NO.contains(&name) || name == "padding" && !is_true;
+        return !is_meant && PyInt::new(value.py(), 1).into_any().extract::<T>().is_ok();
     }
     let items = match value.cast::<PyDict>() {
         _ if OF_ANY_TYPE.contains(&name) => return false,

@@ -119,3 +119,9 @@ def test_a_file_of_ptx_runs_on_the_gpu(simulated, tmp_path):
         print(through(WORDS, add(Path("add.ptx")), device="cuda").tolist())
     """
     assert script(code, cwd=tmp_path).stdout == f"{(WORDS + 7).tolist()}\n"
+
+
+def test_a_boolean_that_means_its_number_is_taken():
+    chain = [gf.RandomCrop((6, 8), padding=False), gf.RandomHorizontalFlip(p=True)]
+    batch = gf.Loader(gf.open({"x": IMAGES}), 2, transforms={"x": chain}, framework="numpy").peek()
+    assert (batch["x"] == IMAGES[:, :, ::-1]).all()

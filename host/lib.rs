@@ -67,7 +67,7 @@ pub use writer::{Output, Writer, WriterBuilder};
 /// What gpufeed's own crates share. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::pipeline::{Mark, overlap};
+    pub use crate::pipeline::{Bookmark, overlap};
     pub use crate::source::formats::FileKind;
     #[cfg(feature = "arrow")]
     pub use crate::source::formats::{ArrowTensor, arrow_dtype};

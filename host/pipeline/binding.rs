@@ -5,23 +5,23 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Checkpoint, Loader, Mark};
+use super::{Bookmark, Checkpoint, Loader};
 
 #[doc(hidden)]
 impl Loader {
-    pub fn mark(&self) -> Mark {
+    pub fn mark(&self) -> Bookmark {
         self.mark
     }
 
     /// Takes back the batch that led from `before` to `after`, unless the loader has moved on since.
     /// If it `failed`, the next pass goes on from there, as after the loader's own errors.
-    pub fn take_back(&mut self, [before, after]: [Mark; 2], failed: bool) {
+    pub fn take_back(&mut self, [before, after]: [Bookmark; 2], failed: bool) {
         if self.mark == after {
             self.mark = if failed { before.after_failure() } else { before };
         }
     }
 
-    pub fn checkpoint_at(&self, mark: Mark) -> Checkpoint {
+    pub fn checkpoint_at(&self, mark: Bookmark) -> Checkpoint {
         Checkpoint::new(&self.demand().data, self.demand().order, mark.cursor)
     }
 

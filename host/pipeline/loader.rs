@@ -8,7 +8,7 @@ use super::facts::facts;
 use super::mode::Mode;
 use super::receipts::Receipts;
 use super::reckoning::reckon;
-use super::{Batch, Checkpoint, Mark, Report};
+use super::{Batch, Bookmark, Checkpoint, Report};
 use crate::device::Opened;
 use crate::order::Schedule;
 use crate::plan::{Blueprint, Demand, Facts};
@@ -20,7 +20,7 @@ use crate::{DeviceInfo, Field, Plan, Result};
 pub struct Loader {
     pub(super) engine: Engine,
     pub(super) device: Opened,
-    pub(super) mark: Mark,
+    pub(super) mark: Bookmark,
     pub(super) receipts: Receipts,
 }
 
@@ -29,7 +29,7 @@ impl Loader {
         Ok(Self {
             engine: start(demand, &device, mode)?,
             device,
-            mark: Mark::default(),
+            mark: Bookmark::default(),
             receipts: Receipts::new(),
         })
     }
@@ -131,10 +131,10 @@ impl Loader {
     ///
     /// All ranks arrive at one place: with uneven steps, a step counts even if this rank has no rows in it.
     pub fn skip(&mut self, batches: u64) {
-        self.move_to(Mark::resumed(self.schedule().skip(self.mark.cursor, batches)));
+        self.move_to(Bookmark::resumed(self.schedule().skip(self.mark.cursor, batches)));
     }
 
-    fn move_to(&mut self, mark: Mark) {
+    fn move_to(&mut self, mark: Bookmark) {
         self.mark = mark;
         self.receipts.pause();
     }
@@ -156,7 +156,7 @@ impl Loader {
             self.engine = start(&demand, &self.device, self.engine.mode)?;
             self.receipts = Receipts::new();
         }
-        self.move_to(Mark::resumed(self.schedule().settle(cursor)));
+        self.move_to(Bookmark::resumed(self.schedule().settle(cursor)));
         Ok(())
     }
 }

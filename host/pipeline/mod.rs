@@ -7,12 +7,12 @@
 mod batch;
 mod batches;
 mod binding;
+mod bookmark;
 mod builder;
 mod checkpoint;
 mod engine;
 mod facts;
 mod loader;
-mod mark;
 mod meter;
 mod mode;
 #[allow(unsafe_code)]
@@ -32,10 +32,10 @@ mod worker;
 
 pub use batch::{Batch, Column};
 pub use batches::Batches;
+pub use bookmark::Bookmark;
 pub use builder::LoaderBuilder;
 pub use checkpoint::Checkpoint;
 pub use loader::Loader;
-pub use mark::Mark;
 pub use report::{Report, Stage, StageTimes};
 pub use stats::{Per, Stats};
 #[cfg(feature = "cuda")]

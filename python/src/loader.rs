@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use gpufeed::internal::{Mark, plain};
+use gpufeed::internal::{Bookmark, plain};
 use gpufeed::{Checkpoint, Device, LoaderBuilder, Shuffle};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -27,7 +27,7 @@ pub struct Loader {
 thread_local! {
     /// While a batch is being converted: its loader's address, and the place before it. A signal
     /// handler can run then, and take a checkpoint.
-    static DELIVERING: Cell<Option<(usize, Mark)>> = const { Cell::new(None) };
+    static DELIVERING: Cell<Option<(usize, Bookmark)>> = const { Cell::new(None) };
 }
 
 impl Loader {

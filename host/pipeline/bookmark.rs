@@ -7,7 +7,7 @@ const LOOK_BATCHES: u64 = 10;
 
 /// Where a loader is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mark {
+pub struct Bookmark {
     /// Where the next batch begins.
     pub(super) cursor: Cursor,
     pass: Pass,
@@ -26,7 +26,7 @@ enum Pass {
     Finished,
 }
 
-impl Mark {
+impl Bookmark {
     pub(super) fn resumed(cursor: Cursor) -> Self {
         Self { cursor, pass: Pass::Fresh, since_resuming: Some(0) }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use crate::wording::Wording;
 use crate::{Progress, Result, Summary};
 
 /// What to convert, where to, and how. The settings are named as the command's options are.
@@ -23,6 +24,8 @@ pub struct Converter {
     pub(crate) delimiter: Option<char>,
     pub(crate) decimal: Option<char>,
     pub(crate) header: Option<bool>,
+    pub(crate) header_rows: Option<u64>,
+    pub(crate) quotes: Option<bool>,
     pub(crate) skip_lines: Option<u64>,
     pub(crate) encoding: Option<String>,
     pub(crate) missing: Vec<String>,
@@ -30,9 +33,11 @@ pub struct Converter {
     pub(crate) size: Option<(u32, u32)>,
     pub(crate) stretch: bool,
     pub(crate) gray: bool,
+    pub(crate) upright: bool,
     pub(crate) skip_damaged: bool,
     pub(crate) threads: Option<usize>,
     pub(crate) cancel_on_signals: bool,
+    pub(crate) wording: Wording,
 }
 
 fn strings(words: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -55,6 +60,8 @@ impl Converter {
             delimiter: None,
             decimal: None,
             header: None,
+            header_rows: None,
+            quotes: None,
             skip_lines: None,
             encoding: None,
             missing: Vec::new(),
@@ -62,9 +69,11 @@ impl Converter {
             size: None,
             stretch: false,
             gray: false,
+            upright: false,
             skip_damaged: false,
             threads: None,
             cancel_on_signals: false,
+            wording: Wording::Command,
         }
     }
 
@@ -142,6 +151,20 @@ impl Converter {
         self
     }
 
+    /// CSV: how many rows the header has. The first names the columns, and the others, such as a
+    /// row of units, are passed over.
+    pub fn header_rows(mut self, rows: u64) -> Self {
+        self.header_rows = Some(rows);
+        self
+    }
+
+    /// CSV: whether a `"` at the start of a cell quotes it, or is text. Without this setting it
+    /// quotes, but a quoted cell whose lines look like rows is refused.
+    pub fn quotes(mut self, quotes: bool) -> Self {
+        self.quotes = Some(quotes);
+        self
+    }
+
     /// CSV: how many lines come before the table.
     pub fn skip_lines(mut self, lines: u64) -> Self {
         self.skip_lines = Some(lines);
@@ -154,13 +177,13 @@ impl Converter {
         self
     }
 
-    /// CSV: more words that stand for a missing value.
+    /// More words or numbers that stand for a missing value.
     pub fn missing(mut self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.missing = strings(words);
         self
     }
 
-    /// CSV: columns to read as categories even where they hold numbers.
+    /// Columns to read as categories even where they hold numbers.
     pub fn categories(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.categories = strings(names);
         self
@@ -185,6 +208,12 @@ impl Converter {
         self
     }
 
+    /// Images: turns and mirrors each as its EXIF orientation says, instead of keeping it as stored.
+    pub fn upright(mut self, upright: bool) -> Self {
+        self.upright = upright;
+        self
+    }
+
     /// Images: leaves out and lists those that cannot be decoded, instead of failing.
     pub fn skip_damaged(mut self, skip: bool) -> Self {
         self.skip_damaged = skip;
@@ -203,6 +232,26 @@ impl Converter {
     pub fn cancel_on_signals(mut self) -> Self {
         self.cancel_on_signals = true;
         self
+    }
+
+    /// Makes messages name the arguments of the Python package, instead of the command's flags.
+    #[doc(hidden)]
+    pub fn worded_for_python(mut self) -> Self {
+        self.wording = Wording::Python;
+        self
+    }
+
+    /// Each column that a setting names, after that setting.
+    pub(crate) fn named_columns(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        (self.columns.iter().flatten().map(|name| ("columns", name)))
+            .chain(self.fills.keys().map(|name| ("fill", name)))
+            .chain(self.pads.keys().map(|name| ("pad", name)))
+            .chain(self.categories.iter().map(|name| ("categories", name)))
+    }
+
+    /// The padded column whose lengths have this name, if there is one.
+    pub(crate) fn padded_by<'a>(&self, lengths: &'a str) -> Option<&'a str> {
+        lengths.strip_suffix("_length").filter(|name| self.pads.contains_key(*name))
     }
 
     pub(crate) fn is_source_name(&self, name: &str) -> bool {

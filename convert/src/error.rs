@@ -54,7 +54,7 @@ fn io_advice(cause: &io::Error) -> &'static str {
         PermissionDenied => "; check the permissions of the file and its folders",
         ReadOnlyFilesystem => "; choose an output on another disk",
         StorageFull | QuotaExceeded | FileTooLarge => {
-            "; nothing was kept, so free some space, choose an output on another disk, or take fewer --columns"
+            "; nothing was kept, so free some space, choose an output on another disk, or convert fewer columns"
         }
         _ => "",
     }

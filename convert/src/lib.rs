@@ -15,12 +15,15 @@
 
 #![warn(missing_docs)]
 
+mod check;
 mod converter;
 mod error;
+mod partitions;
 mod progress;
 mod read;
 mod run;
 mod summary;
+mod wording;
 mod write;
 
 pub use converter::Converter;

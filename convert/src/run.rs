@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
+use std::path::{Path, absolute};
 
 use gpufeed::internal::{CONVERTED_VERSION, SUMMARY_FILE};
 use indexmap::IndexMap;
 
 use crate::progress::Meter;
-use crate::read::{self, Shard};
+use crate::read::{self, Format, Shard};
 use crate::write::{Draft, Table, write_json};
-use crate::{Converter, Error, Progress, Result, Summary};
+use crate::{Converter, Error, Progress, Result, Summary, check};
 
 /// Sources by the name that they were given. The rows of each group are laid end to end.
 type Groups<'a> = IndexMap<Option<&'a str>, Vec<Shard>>;
@@ -18,7 +19,7 @@ pub fn run(
     settings: &Converter,
     callback: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<Summary> {
-    check(settings)?;
+    check::values(settings)?;
     let mut summary = Summary {
         version: CONVERTED_VERSION,
         rows: 0,
@@ -30,9 +31,11 @@ pub fn run(
         file_names: None,
     };
     let groups = find(settings, &mut summary.notes)?;
-    let total_bytes = groups.values().flatten().map(|shard| shard.bytes).sum();
+    let shards: Vec<_> = groups.values().flatten().collect();
+    check::formats(settings, &shards, &mut summary.notes)?;
+    let total_bytes = shards.iter().map(|shard| shard.bytes).sum();
     let mut meter = Meter::new(callback, total_bytes, settings.cancel_on_signals);
-    let draft = Draft::begin(&settings.output, settings.overwrite)?;
+    let draft = Draft::begin(settings)?;
 
     let mut tables = Vec::new();
     for (number, (&name, shards)) in groups.iter().enumerate() {
@@ -43,6 +46,7 @@ pub fn run(
     for table in tables {
         table.finish(&draft.folder(), &mut summary)?;
     }
+    note_own_codes(settings, &shards, &mut summary)?;
     write_json(&draft.folder().join(SUMMARY_FILE), &summary)?;
     meter.finish()?;
     draft.publish()?;
@@ -75,30 +79,36 @@ fn find<'a>(settings: &'a Converter, notes: &mut Vec<String>) -> Result<Groups<'
     Ok(groups)
 }
 
-fn check(settings: &Converter) -> Result<()> {
-    let unfit_delimiter = |c: char| !c.is_ascii() || "\"\r\n".contains(c);
-    let unfit_size = |(height, width)| [height, width].iter().any(|n| !(1..=8192).contains(n));
-    let not_a_number = |fill: &String| fill.parse::<f64>().is_err();
-    let (name, problem) = if settings.sources.is_empty() {
-        ("source", "none was given; name a file, a glob or a folder")
-    } else if settings.columns.as_ref().is_some_and(Vec::is_empty) {
-        ("columns", "is empty; name at least one, or leave the setting out")
-    } else if settings.default_fill.as_ref().is_some_and(not_a_number) {
-        ("fill", "must be a number to serve every column; give text as COLUMN=TEXT")
-    } else if settings.pads.values().any(|length| !(1..=1 << 24).contains(length)) {
-        ("pad", "must be from 1 to 16777216")
-    } else if settings.delimiter.is_some_and(unfit_delimiter) {
-        ("delimiter", "must be one ASCII character, and not a quote or a line break")
-    } else if settings.decimal.is_some_and(|mark| mark != '.' && mark != ',') {
-        ("decimal", "must be a point or a comma")
-    } else if settings.size.is_some_and(unfit_size) {
-        ("size", "must be from 1 to 8192 pixels each way")
-    } else if settings.stretch && settings.size.is_none() {
-        ("stretch", "needs a size to stretch to; give one")
-    } else if settings.threads.is_some_and(|threads| !(1..=1024).contains(&threads)) {
-        ("threads", "must be from 1 to 1024")
+/// Says which columns of categories may have other codes than in the training set.
+fn note_own_codes(settings: &Converter, shards: &[&Shard], summary: &mut Summary) -> Result<()> {
+    let wording = settings.wording;
+    let mut coded = summary.columns.iter().filter(|column| column.vocabulary.is_some());
+    let note = if let Some(folder) = &settings.vocabularies {
+        let earlier = Summary::read(folder)?.columns;
+        let given: HashSet<_> =
+            earlier.iter().filter(|it| it.vocabulary.is_some()).map(|it| &it.source_name).collect();
+        coded.find(|column| !given.contains(&column.source_name)).map(|column| {
+            let (folder, name) = (folder.display(), &column.source_name);
+            format!(
+                "{folder} has no vocabulary for {name:?}, so its codes are not those of that folder"
+            )
+        })
     } else {
-        return Ok(());
+        // Folders of images take their training set's classes by themselves.
+        let table = shards.iter().find(|shard| !matches!(shard.format, Format::Images(_)));
+        let training = |column| Some((column, read::training_split(&table?.path)?));
+        let is_read = |training: &Path| {
+            shards.iter().any(|it| absolute(&it.path).is_ok_and(|it| it.starts_with(training)))
+        };
+        coded.next().and_then(training).filter(|(_, it)| !is_read(it)).map(|(column, training)| {
+            format!(
+                "the codes of {:?} follow this split's own categories, so they may differ from those of {}; to keep them, convert that first and give its folder as {}",
+                column.name,
+                training.display(),
+                wording.name("vocabularies")
+            )
+        })
     };
-    Err(Error::setting(name, problem))
+    summary.notes.extend(note);
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Parquet, and Arrow IPC files and streams, which include Feather.
+//! Arrow IPC files and streams, which include Feather.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -10,86 +10,15 @@ use arrow_ipc::Block;
 use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::Schema;
 use gpufeed::BoxError;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
-use super::arrays::Leaf;
 use super::input::Gauge;
+use super::leaf::Leaf;
 use crate::error::decoding;
 use crate::progress::Meter;
 use crate::write::Table;
 use crate::{Error, Result};
 
-/// How many values of a Parquet column are decoded at once.
-const BATCH_VALUES: u64 = 1 << 19;
 const MAX_SCHEMA_BYTES: u64 = 64 << 20;
-
-/// Reads one column after another, or a few short ones together, so that memory does not grow with the table's width.
-pub fn parquet(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
-    const FORMAT: &str = "Parquet";
-    let file = File::open(file).map_err(Error::io(path))?;
-    let metadata = decoding(path, FORMAT, || ArrowReaderMetadata::load(&file, Default::default()))?;
-    let leaves = Leaf::begin(path, metadata.schema(), table)?;
-    let (schema, groups) = (metadata.parquet_schema(), metadata.metadata().row_groups());
-    let rows = groups.iter().fold(0, |rows: u64, g| rows.saturating_add(g.num_rows() as u64));
-    let mut weights = vec![0_u64; metadata.schema().fields().len()];
-    for (leaf, chunk) in groups.iter().flat_map(|group| group.columns().iter().enumerate()) {
-        // Long strings count as many values.
-        let values = chunk.num_values().max(chunk.uncompressed_size() / 8) as u64;
-        if let Some(weight) = weights.get_mut(schema.get_column_root_idx(leaf)) {
-            *weight = weight.saturating_add(values).min(1 << 48);
-        }
-    }
-    let total: u64 = weights.iter().fold(0, |total, &weight| total.saturating_add(weight));
-    let mut before = 0_u64;
-    for own in passes(&leaves, &weights, table) {
-        let by_root = || own.chunk_by(|a, b| a.root == b.root);
-        let roots = || by_root().map(|leaves| leaves[0].root);
-        let weight: u64 = roots().map(|root| weights[root]).sum();
-        let is_wanted = |table: &Table| own.iter().any(|leaf| table.wants(leaf.column));
-        if is_wanted(table) {
-            let batch_rows = (BATCH_VALUES / (weight / rows.max(1)).max(1)).clamp(1, 1 << 16);
-            let file = file.try_clone().map_err(Error::io(path))?;
-            let builder =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
-                    .with_projection(ProjectionMask::roots(schema, roots()))
-                    .with_batch_size(batch_rows as usize);
-            let mut reader = decoding(path, FORMAT, || builder.build())?;
-            let mut done = 0;
-            while is_wanted(table)
-                && let Some(batch) = decoding(path, FORMAT, || reader.next().transpose())?
-            {
-                for (leaves, array) in by_root().zip(batch.columns()) {
-                    leaves.iter().try_for_each(|leaf| leaf.write(array, done, table))?;
-                }
-                done += batch.num_rows() as u64;
-                let share = (weight as f64 * done as f64 / rows as f64) as u64;
-                meter.reach(before.saturating_add(share), total)?;
-            }
-        }
-        before = before.saturating_add(weight);
-    }
-    table.end(rows)
-}
-
-/// The leaves that are read together. Starting a pass takes time for every column of the file.
-fn passes<'a>(leaves: &'a [Leaf], weights: &[u64], table: &Table) -> Vec<&'a [Leaf]> {
-    const MOST_TOGETHER: u64 = 256;
-    let (mut passes, mut rest) = (Vec::new(), leaves);
-    while let Some(first) = rest.first() {
-        let mut room = BATCH_VALUES;
-        let fits = |own: &&[Leaf]| {
-            // A column that is not wanted is never decoded, so it is a pass by itself.
-            let is_wanted = own.iter().any(|leaf| table.wants(leaf.column));
-            let weight = weights[own[0].root].max(BATCH_VALUES / MOST_TOGETHER);
-            room = if is_wanted { room.saturating_sub(weight) } else { 0 };
-            room > 0 || own[0].root == first.root
-        };
-        let len = rest.chunk_by(|a, b| a.root == b.root).take_while(fits).map(<[_]>::len).sum();
-        passes.extend(rest.split_off(..len));
-    }
-    passes
-}
 
 pub fn ipc_file(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
     check_byte_order(path, file)?;
@@ -113,7 +42,7 @@ pub fn ipc_stream(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter
 }
 
 /// `FileReader` allocates and clears whatever the footer claims, before it reads a byte.
-fn check_footer(file: &File) -> Result<(), BoxError> {
+pub fn check_footer(file: &File) -> Result<(), BoxError> {
     let mut tail = [0; 10];
     let end = file.metadata()?.len().checked_sub(10).ok_or("it has no footer")?;
     file.read_exact_at(&mut tail, end)?;

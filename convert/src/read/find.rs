@@ -1,13 +1,16 @@
 //! From what the user typed to a list of shards.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use encoding_rs::Encoding;
 use gpufeed::internal::{expand, natural_order, saved_files, saved_splits};
 use walkdir::WalkDir;
 
 use super::input::Compression;
-use super::sniff::{Format, sniff};
-use crate::{Error, Result};
+use super::sniff::{Format, ZARR, ZARR_MARKS, sniff};
+use super::splits::is_split;
+use crate::{Converter, Error, Result};
 
 const IMAGES: [&str; 4] = ["jpg", "jpeg", "jfif", "png"];
 /// What lies beside the data in a folder of shards.
@@ -26,11 +29,21 @@ impl Shard {
     pub fn is_empty(&self) -> bool {
         self.format == Format::Empty
     }
+
+    pub fn is_text(&self, settings: &Converter) -> bool {
+        // UTF-16 with no byte-order mark looks binary.
+        let label = settings.encoding.as_deref().unwrap_or_default();
+        let is_wide =
+            || Encoding::for_label(label.as_bytes()).is_some_and(|it| !it.is_ascii_compatible());
+        self.format == Format::Csv || self.format == Format::Library && is_wide()
+    }
 }
 
 pub fn find(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
     let mut shards = Vec::new();
-    for path in expand(path)? {
+    let paths = expand(path)?;
+    paths.first().and_then(|first| first.parent()).map_or(Ok(()), refuse_zarr)?;
+    for path in paths {
         if path.is_dir() {
             shards.extend(folder(&path, notes)?);
         } else {
@@ -41,7 +54,11 @@ pub fn find(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
 }
 
 fn file(path: PathBuf) -> Result<Shard> {
-    let found = path.metadata().map_err(Error::io(&path))?;
+    let found = path.metadata().map_err(|cause| {
+        // A path may go on into a file, as `data.h5/images` does, and that file's kind is the cause.
+        let outer = path.ancestors().skip(1).find(|outer| outer.is_file());
+        outer.and_then(|outer| sniff(outer).err()).unwrap_or_else(|| Error::io(&path)(cause))
+    })?;
     if !found.is_file() {
         return Err(Error::file(
             &path,
@@ -50,6 +67,12 @@ fn file(path: PathBuf) -> Result<Shard> {
     }
     let (compression, format) = sniff(&path)?;
     Ok(Shard { path, bytes: found.len(), compression, format })
+}
+
+/// Zarr's chunks have no header, so they would be misjudged one by one.
+fn refuse_zarr(folder: &Path) -> Result<()> {
+    let is_store = ZARR_MARKS.iter().any(|mark| folder.join(mark).is_file());
+    if is_store { Err(Error::file(folder, ZARR)) } else { Ok(()) }
 }
 
 fn ends_in(path: &Path, endings: &[&str]) -> bool {
@@ -94,8 +117,7 @@ fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
         ));
     }
     let tops = || taken.iter().filter_map(|file| subfolder(path, file));
-    let splits = ["train", "training", "val", "valid", "validation", "test", "testing"];
-    let mut found = tops().filter(|top| splits.contains(&top.to_lowercase().as_str()));
+    let mut found = tops().filter(|top| is_split(top));
     if let Some(split) = found.next()
         && (found.any(|other| other != split) || are_images && tops().all(|top| top == split))
     {
@@ -111,10 +133,19 @@ fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
         return Ok(vec![whole(size(&taken), Format::Images(taken))]);
     }
     if taken.iter().all(|file| ends_in(file, &["npy"])) {
+        if let Some(deeper) = taken.iter().find(|file| subfolder(path, file).is_some()) {
+            notes.push(format!(
+                "subfolders were passed over, with files such as {}",
+                deeper.display()
+            ));
+        }
         return Ok(vec![whole(size(&taken), Format::Library)]);
     }
-    if let Some(partition) = tops().find(|top| top.contains('=')) {
-        notes.push(format!("the names of partitions, such as {partition:?}, are not columns"));
+    if path.join("_delta_log").is_dir() {
+        notes.push(format!(
+            "{} is a Delta table, whose log is not read, so rows that were deleted or replaced may be among these; to be sure, write its current rows as Parquet",
+            path.display()
+        ));
     }
     taken.into_iter().map(file).collect()
 }
@@ -125,17 +156,19 @@ pub fn subfolder(root: &Path, file: &Path) -> Option<String> {
     Some(top.to_string_lossy().into())
 }
 
+/// Whether a file or folder is the user's, and not one that a program left.
+pub fn is_visible(name: &OsStr) -> bool {
+    let left = ["__MACOSX", "__pycache__", "@eaDir", "lost+found", "_temporary", "_delta_log"];
+    !name.as_encoded_bytes().starts_with(b".") && left.iter().all(|left| name != *left)
+}
+
 /// The visible files at any depth, with 2 before 10.
 fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = WalkDir::new(folder)
         .follow_links(true)
-        .min_depth(1)
         .sort_by(|a, b| natural_order(a.file_name().as_ref(), b.file_name().as_ref()))
         .into_iter()
-        .filter_entry(|entry| {
-            let name = entry.file_name().as_encoded_bytes();
-            !name.starts_with(b".") && name != b"__MACOSX" && name != b"_temporary"
-        });
+        .filter_entry(|entry| entry.depth() == 0 || is_visible(entry.file_name()));
     let mut files = Vec::new();
     for entry in entries {
         let entry = entry.map_err(|cause| Error::Io {
@@ -144,6 +177,8 @@ fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
         })?;
         if entry.file_type().is_file() {
             files.push(entry.into_path());
+        } else if entry.file_type().is_dir() {
+            refuse_zarr(entry.path())?;
         }
     }
     Ok(files)

@@ -1,5 +1,6 @@
 //! Folders of images, with a subfolder for each class.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,18 +10,23 @@ use std::thread;
 
 use fast_image_resize::Resizer;
 use gpufeed::DType;
+use indexmap::IndexMap;
 
+use super::classes::{self, LABEL};
 use super::find::subfolder;
-use super::picture::{MAX_PIXELS, Picture};
+use super::picture::{Losses, MAX_PIXELS, Picture};
 use crate::progress::Meter;
-use crate::write::{Holds, Table};
+use crate::write::{Fault, Holds, Table};
 use crate::{Converter, Error, LeftOut, Result};
 
 /// How many finished images a thread may hold, so that one slow image does not stop the others.
 const AHEAD: usize = 8;
 
 pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter) -> Result<()> {
-    let has_classes = files.iter().any(|file| subfolder(root, file).is_some());
+    let settings = table.settings;
+    let pictured: BTreeSet<_> = files.iter().filter_map(|file| subfolder(root, file)).collect();
+    let has_classes = !pictured.is_empty();
+    let classes = if has_classes { classes::find(root, &pictured, table)? } else { pictured };
     let (files, loose): (Vec<_>, Vec<_>) =
         files.iter().partition(|file| !has_classes || subfolder(root, file).is_some());
     let name = |file: &Path| file.strip_prefix(root).unwrap_or(file).to_string_lossy().into_owned();
@@ -28,17 +34,22 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
         name: name(file),
         reason: "has no class; move it into a class's subfolder".into(),
     }));
-    let names = ["image".to_owned(), "label".to_owned()];
+    let names = [table.name.unwrap_or("image"), LABEL].map(String::from);
+    if table.is_categories(&names[0]) {
+        let problem =
+            format!("{:?} holds pixels, which cannot be categories; leave it out", names[0]);
+        return Err(Error::setting("categories", problem));
+    }
     let numbers = table.begin(root, &names[..1 + usize::from(has_classes)])?;
 
     // A class keeps its code even if none of its images can be decoded.
     table.write(numbers.get(1).copied().flatten(), |column| {
         column.declare(Holds::Categories, &[])?;
-        let mut classes = files.iter().filter_map(|file| subfolder(root, file));
-        classes.try_for_each(|class| column.code(&class).map(drop))
+        let mut classes = classes.iter().map(|class| column.vocabulary.code(Some(class)));
+        classes.try_for_each(|code| code.map(drop).map_err(Fault::Unfit))
     })?;
 
-    let settings = table.settings;
+    let mut losses = IndexMap::<_, (u64, String)>::new();
     let cores = || thread::available_parallelism().map_or(1, usize::from);
     let threads = settings.threads.unwrap_or_else(cores).min(files.len());
     let rows = thread::scope(|scope| {
@@ -64,6 +75,9 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
                             column.code(&class).and_then(|code| column.append(&code))
                         })?;
                     }
+                    for loss in describe(picture.losses, settings) {
+                        losses.entry(loss).or_insert_with(|| (0, name(file))).0 += 1;
+                    }
                     table.file_names.push(name(file));
                     rows += 1;
                 }
@@ -71,7 +85,8 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
                     table.left_out.push(LeftOut { name: name(file), reason: problem });
                 }
                 Err(Error::File { path, problem }) => {
-                    let advice = "replace it, or pass over such files with --skip-damaged";
+                    let skip = settings.wording.switch("skip_damaged");
+                    let advice = format!("replace it, or pass over such files with {skip}");
                     return Err(Error::file(&path, format!("{problem}; {advice}")));
                 }
                 Err(error) => return Err(error),
@@ -80,7 +95,22 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
         }
         Ok(rows)
     })?;
+    for (loss, (count, example)) in losses {
+        table.note(format!("{count} of the images, such as {example}, {loss}"));
+    }
     table.end(rows)
+}
+
+fn describe(losses: Losses, settings: &Converter) -> impl Iterator<Item = String> {
+    let turn = losses.turn.map(|_| {
+        let upright = settings.wording.switch("upright");
+        format!("are turned or mirrored by their EXIF tag, and were kept as stored; to apply it, give {upright}")
+    });
+    let others = [
+        losses.transparency.then_some("have transparency, which was dropped"),
+        losses.low_bytes.then_some("have 16-bit samples, of which only the high byte was kept"),
+    ];
+    turn.into_iter().chain(others.into_iter().flatten().map(String::from))
 }
 
 fn load(path: &Path, settings: &Converter, resizer: &mut Resizer) -> Result<Picture> {
@@ -100,8 +130,8 @@ fn add(file: &Path, picture: &Picture, number: Option<usize>, table: &mut Table)
             && [height, width] != shape[..2]
         {
             let problem = format!(
-                "is {}x{}, but the images before it are {height}x{width}; bring them to one size, as with --size 224",
-                shape[0], shape[1]
+                "is {}x{}, but the images before it are {height}x{width}; bring them to one size, as with {}",
+                shape[0], shape[1], column.wording.number("size", 224)
             );
             return Err(Error::file(file, problem).into());
         }

@@ -8,6 +8,7 @@ use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::sniff::{ZARR, ZARR_MARKS};
 use super::{Format, Shard};
 use crate::progress::Meter;
 use crate::write::Table;
@@ -128,6 +129,8 @@ pub fn unpack(shard: &Shard, folder: &Path, table: &Table, meter: &mut Meter) ->
     if !archive.file_names().any(|name| name.ends_with(".npy")) {
         let problem = if archive.file_names().any(|name| name.starts_with("xl/")) {
             "is an Excel workbook; save the sheet as CSV"
+        } else if archive.file_names().any(|name| ZARR_MARKS.iter().any(|it| name.ends_with(it))) {
+            ZARR
         } else {
             "is a zip archive with no .npy file in it; unzip it, and convert what it holds"
         };

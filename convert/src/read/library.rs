@@ -1,128 +1,100 @@
 //! Copying rows out of the formats that the library reads in place.
 
-use std::collections::HashSet;
 use std::path::Path;
-use std::sync::mpsc;
-use std::{panic, thread};
 
-use gpufeed::{DType, Dataset, Device, Io, Loader, OpenOptions};
+use gpufeed::{DType, Dataset, Device, Io, Loader};
 
+use super::opening::{exact, is_valueless, open};
+use super::{Format, Shard};
 use crate::progress::Meter;
-use crate::write::{Column, Fault, Holds, Table};
-use crate::{Error, Result};
+use crate::write::{Column, Fault, Holds, MAX_WORD_BYTES, Table, element};
+use crate::{Converter, Error, Result};
 
 const BATCH_BYTES: usize = 4 << 20;
 
-/// Reads `file`, which is `path` or its decompressed copy.
+/// Reads `file`, which is the shard or its decompressed copy.
 pub fn read(
-    path: &Path,
+    shard: &Shard,
     file: &Path,
     is_one_of_many: bool,
     table: &mut Table,
     meter: &mut Meter,
 ) -> Result<()> {
+    let (path, settings) = (&*shard.path, table.settings);
     let outcome = open(file, is_one_of_many, table, meter)
-        .and_then(|data| copy(path, file, &data, table, meter));
+        .and_then(|data| copy(shard, file, &data, table, meter));
     outcome.map_err(|error| match error {
         Error::Library(gpufeed::Error::File { path: named, problem, .. }) if named == file => {
             let after = if file == path { "" } else { "once decompressed, " };
-            Error::file(path, format!("{after}{}", reworded(&problem, path, file)))
+            Error::file(path, format!("{after}{}", reworded(&problem, path, file, settings)))
         }
         Error::Library(gpufeed::Error::Data(problem)) => {
-            Error::file(path, reworded(&problem, path, file))
+            Error::file(path, reworded(&problem, path, file, settings))
         }
         Error::Library(gpufeed::Error::Setting { name, problem, .. }) => {
-            Error::setting(name, problem)
+            Error::setting(name, reworded(&problem, path, file, settings))
         }
         error => error,
     })
 }
 
-/// The library's message, with the user's path and the command's options.
-fn reworded(problem: &str, path: &Path, file: &Path) -> String {
+/// The library's message, with the user's path and the converter's settings.
+fn reworded(problem: &str, path: &Path, file: &Path, settings: &Converter) -> String {
+    let wording = settings.wording;
     let mut problem = problem.replace(&*file.to_string_lossy(), &path.to_string_lossy());
-    for option in ["fill", "pad", "columns"] {
-        problem = problem.replace(&format!("`{option}`"), &format!("--{option}"));
+    if let Some((cause, _)) = problem.split_once("; give it a `vocabulary`") {
+        return format!(
+            "{cause}, which {}; raise {} if they are categories, or give {} to have the bytes",
+            no_categories(settings),
+            wording.name("max_categories"),
+            wording.name("pad")
+        );
     }
-    if ["`schema`", "`dtype`", "`vocabulary`"].iter().any(|setting| problem.contains(setting)) {
-        problem += " (a setting in backquotes is for opening the file in place, uncompressed)";
+    let is_rounded = |text: &&String| {
+        exact(text).is_none()
+            || element(DType::I64, text).is_some() && element(DType::F32, text).is_none()
+    };
+    if let Some(text) = settings.default_fill.as_ref().filter(is_rounded)
+        && problem.contains("`fill`")
+    {
+        problem += &format!(", as {text} would be rounded in this format");
+    }
+    for option in ["fill", "pad", "columns"] {
+        problem = problem.replace(&format!("`{option}`"), &wording.name(option));
+    }
+    let others = ["`schema`", "`dtype`", "`shape`", "`seq_len`", "`vocabulary`"];
+    let named: Vec<_> = others.into_iter().filter(|other| problem.contains(other)).collect();
+    if !named.is_empty() {
+        let named = named.join(" or ");
+        problem +=
+            &format!(" (convert takes no {named}: open the uncompressed file in place instead)");
     }
     problem
 }
 
-/// Opening TFRecord reads all of it, so this thread stays free to hear of a cancellation.
-fn cancellably(
-    options: OpenOptions,
-    meter: &mut Meter,
-    open: impl FnOnce(OpenOptions) -> gpufeed::Result<Dataset> + Send,
-) -> Result<gpufeed::Result<Dataset>> {
-    let (beat, beats) = mpsc::sync_channel(0);
-    let options = options.progress(move |_, _| beat.send(()).is_ok());
-    thread::scope(|scope| {
-        let opening = scope.spawn(|| open(options));
-        beats.into_iter().try_for_each(|()| meter.reach(0, 1))?;
-        Ok(opening.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-    })
-}
-
-fn open(file: &Path, is_one_of_many: bool, table: &Table, meter: &mut Meter) -> Result<Dataset> {
-    let (settings, name) = (table.settings, table.name);
-    let open = |options: OpenOptions| match name {
-        Some(name) => options.open_shards(name, [file]),
-        // A lone array is named after its file, and shards of one are all `data`.
-        None if is_one_of_many => options.open_files([file]),
-        None => options.open(file),
-    };
-    let is_own = |name: &str| match table.name {
-        Some(own) => own == name,
-        None => !settings.is_source_name(name),
-    };
-    // With this setting, the library keeps no index.
-    let mut options = Dataset::options().learn_vocabularies(settings.max_categories);
-    if let Some(chosen) = table.chosen() {
-        options = options.columns(chosen);
-    }
-    for (name, &length) in settings.pads.iter().filter(|(name, _)| is_own(name)) {
-        options = options.pad(name, length);
-    }
-    // A first look finds the columns of text, whose gaps must not take a fill meant for numbers.
-    let look = cancellably(options.clone().default_fill(-1.0), meter, open)?;
-    let mut texts = HashSet::new();
-    if let Ok(data) = &look {
-        let names = data.fields().map(|field| &field.name);
-        texts.extend(names.filter(|name| data.vocabulary(name).is_some()));
-    }
-    if let Some(fill) = settings.default_fill.as_ref().and_then(|fill| fill.parse().ok()) {
-        options = options.default_fill(fill);
-    }
-    for (name, fill) in settings.fills.iter().filter(|(name, _)| is_own(name)) {
-        match fill.parse() {
-            _ if texts.contains(name) => {}
-            Ok(fill) => options = options.fill(name, fill),
-            Err(_) if look.is_err() => {}
-            Err(_) => {
-                let problem = format!("there is no column of text {name:?} to take {fill:?}");
-                return Err(Error::setting("fill", problem));
-            }
-        }
-    }
-    let options = texts.into_iter().fold(options, |options, name| options.fill(name, -1.0));
-    Ok(cancellably(options, meter, open)??)
+/// Why a TFRecord feature's strings have no vocabulary.
+fn no_categories(settings: &Converter) -> String {
+    format!(
+        "are not text, or pass the limit of {} categories of {MAX_WORD_BYTES} bytes each",
+        settings.max_categories
+    )
 }
 
 fn copy(
-    path: &Path,
+    shard: &Shard,
     file: &Path,
     data: &Dataset,
     table: &mut Table,
     meter: &mut Meter,
 ) -> Result<()> {
+    let (path, settings, is_sparse) = (&*shard.path, table.settings, table.is_sparse);
+    let unusable = || data.skipped().filter(|(_, reason)| !(is_sparse && is_valueless(reason)));
     let names = data.fields().map(|field| field.name.as_str());
-    let names: Vec<_> = names.chain(data.skipped().map(|(name, _)| name)).map(Into::into).collect();
+    let names: Vec<_> = names.chain(unusable().map(|(name, _)| name)).map(Into::into).collect();
     let numbers = table.begin(path, &names)?;
     let (usable, skipped) = numbers.split_at(data.fields().len());
-    for (&number, (_, reason)) in skipped.iter().zip(data.skipped()) {
-        table.write(number, |_| Err(Fault::Unfit(reworded(reason, path, file))))?;
+    for (&number, (_, reason)) in skipped.iter().zip(unusable()) {
+        table.write(number, |_| Err(Fault::Unfit(reworded(reason, path, file, settings))))?;
     }
     let vocabularies: Vec<_> = data.fields().map(|field| data.vocabulary(&field.name)).collect();
     for ((&number, field), words) in usable.iter().zip(data.fields()).zip(&vocabularies) {
@@ -131,7 +103,18 @@ fn copy(
             DType::Bf16 => Holds::Measures(DType::F32, "bfloat16, which NumPy lacks".into()),
             dtype => Holds::Numbers(dtype),
         };
-        table.write(number, |column| column.declare(holds, &field.shape))?;
+        let is_strings = shard.format == Format::Records && field.dtype == DType::U8;
+        let is_padded = settings.pads.contains_key(&field.name);
+        table.write(number, |column| {
+            if is_strings && column.is_categories() {
+                let raise = settings.wording.name("max_categories");
+                let why = no_categories(settings);
+                return Err(Fault::Unfit(format!("has strings that {why}; raise {raise}")));
+            }
+            column.declare(holds, &field.shape)?;
+            // The library would pad with zeros if the type cannot hold the fill.
+            if is_padded && words.is_none() { column.padding().map(drop) } else { Ok(()) }
+        })?;
     }
 
     let row_bytes: usize = data.fields().map(|field| field.row_bytes()).sum();
@@ -143,19 +126,44 @@ fn copy(
         let batch = batch?;
         for ((&number, values), words) in usable.iter().zip(batch.columns()).zip(&vocabularies) {
             let bytes = values.as_bytes()?;
-            table.write(number, |column| match (words, values.dtype()) {
-                (Some(words), _) => recode(bytes, words, column),
-                (None, DType::Bf16) => {
-                    let halves = bytes.as_chunks().0.iter();
-                    column.append(&halves.flat_map(|&[a, b]| [0, 0, a, b]).collect::<Vec<_>>())
-                }
-                (None, _) => column.append(bytes),
+            let row_len = bytes.len() / values.dtype().size() / batch.rows();
+            let place = |index| format!("in row {}", rows + (index / row_len) as u64);
+            table.write(number, |column| {
+                let widened;
+                let bytes = match (words, values.dtype()) {
+                    (Some(words), _) => return recode(bytes, words, column),
+                    (None, DType::Bf16) => {
+                        let halves = bytes.as_chunks().0.iter();
+                        widened = Vec::from_iter(halves.flat_map(|&[a, b]| [0, 0, a, b]));
+                        &widened
+                    }
+                    (None, DType::U8) if rows == 0 && shard.format == Format::Records => {
+                        note_text(bytes, settings, column);
+                        bytes
+                    }
+                    (None, _) => bytes,
+                };
+                let adopted = column.adopt(bytes, &|_| false, &place)?;
+                column.append(adopted.as_deref().unwrap_or(bytes))
             })?;
         }
         rows += batch.rows() as u64;
         meter.reach(rows, data.len())?;
     }
     table.end(rows)
+}
+
+/// Strings of one length become bytes once they pass a limit, which the user should hear of.
+fn note_text(bytes: &[u8], settings: &Converter, column: &mut Column) {
+    if str::from_utf8(bytes).is_ok_and(|text| !text.contains(char::is_control))
+        && !settings.pads.contains_key(&column.name)
+    {
+        column.remark(format!(
+            "was kept as bytes, since its strings {}; if they are categories, raise {}",
+            no_categories(settings),
+            settings.wording.name("max_categories")
+        ));
+    }
 }
 
 /// From one shard's codes to the column's. A code outside the shard's words is a missing value.

@@ -2,33 +2,39 @@
 
 mod arrays;
 mod arrow;
+mod classes;
 mod csv;
 mod elements;
 mod find;
+mod foresee;
 mod images;
 mod input;
+mod int96;
+mod leaf;
 mod library;
+mod opening;
+mod orientation;
+mod parquet;
 mod picture;
 mod sniff;
+mod splits;
 
 use std::fs;
 use std::path::PathBuf;
 
-use encoding_rs::Encoding;
 pub use find::{Shard, find};
-use sniff::Format;
+pub use sniff::Format;
+pub use splits::training_split;
 
+use crate::partitions::Partitions;
 use crate::progress::Meter;
 use crate::write::Table;
 use crate::{Error, Result};
 
 /// Adds the rows of each shard to the table.
 pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()> {
-    // UTF-16 with no byte-order mark looks binary.
-    let label = table.settings.encoding.as_deref().unwrap_or_default();
-    let is_wide = Encoding::for_label(label.as_bytes()).is_some_and(|it| !it.is_ascii_compatible());
-    let is_text =
-        |shard: &Shard| shard.format == Format::Csv || shard.format == Format::Library && is_wide;
+    let settings = table.settings;
+    let is_text = |shard: &Shard| shard.is_text(settings);
     if let Some(odd) = shards.iter().find(|shard| is_text(shard) != is_text(&shards[0])) {
         return Err(Error::file(
             &odd.path,
@@ -38,6 +44,7 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
             ),
         ));
     }
+    find_partitions(shards, table);
     if is_text(&shards[0]) {
         return csv::read(shards, table, meter);
     }
@@ -49,6 +56,10 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
         let problem = "looks like one class among several, whose labels would be lost; give the folder that holds them all";
         return Err(Error::file(&class.path, problem));
     }
+    let is_one_of_many = shards.len() > 1;
+    let is_records = |shard: &Shard| shard.format == Format::Records;
+    table.is_sparse = is_one_of_many && table.name.is_none() && shards.iter().all(is_records);
+    let far = is_one_of_many.then(|| foresee::foresee(shards, table, meter)).transpose()?;
     for shard in shards {
         let unpacked = table.scratch().join("unpacked");
         let is_packed = shard.compression.is_some() || shard.format == Format::Npz;
@@ -62,15 +73,28 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
             shard.path.clone()
         };
         match &shard.format {
-            Format::Parquet => arrow::parquet(&shard.path, &file, table, meter),
+            Format::Parquet => parquet::read(&shard.path, &file, far.as_ref(), table, meter),
             Format::ArrowFile => arrow::ipc_file(&shard.path, &file, table, meter),
             Format::ArrowStream => arrow::ipc_stream(&shard.path, &file, table, meter),
             Format::Images(files) => images::read(&shard.path, files, table, meter),
-            _ => library::read(&shard.path, &file, shards.len() > 1, table, meter),
+            _ => library::read(shard, &file, is_one_of_many, table, meter),
         }?;
         if is_packed {
             fs::remove_dir_all(&unpacked).map_err(Error::io(&unpacked))?;
         }
     }
     Ok(())
+}
+
+fn find_partitions(shards: &[Shard], table: &mut Table) {
+    let own = table.settings.sources.iter().filter(|(name, _)| name.as_deref() == table.name);
+    let files = shards.iter().map(|shard| shard.path.as_path()).filter(|path| !path.is_dir());
+    let partitions = Partitions::find(own.map(|(_, path)| path.as_path()), &Vec::from_iter(files));
+    let Some(key) = partitions.names().next() else { return };
+    match table.name {
+        None => table.partitions = partitions,
+        Some(name) => table.note(format!(
+            "the partitions' {key:?} was left out, as the source {name:?} gives one column; to keep it, give the source no name"
+        )),
+    }
 }

@@ -10,6 +10,7 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::orientation::Orientation;
 use crate::Converter;
 
 pub const MAX_PIXELS: u64 = 1 << 27;
@@ -19,6 +20,15 @@ pub struct Picture {
     pub width: u32,
     /// Row by row, with a pixel's channels together.
     pub bytes: Vec<u8>,
+    /// What the file has that these bytes do not.
+    pub losses: Losses,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Losses {
+    pub turn: Option<Orientation>,
+    pub transparency: bool,
+    pub low_bytes: bool,
 }
 
 impl Picture {
@@ -30,8 +40,20 @@ impl Picture {
             FileKind::Png => png(file)?,
             _ => return Err("it is neither JPEG nor PNG inside".into()),
         };
-        if let Some(size) = settings.size.filter(|&size| size != (picture.height, picture.width)) {
+        // Turning comes after resizing, when there are fewer pixels to move.
+        let turn = picture.losses.turn.take_if(|_| settings.upright);
+        let is_transposed = turn.is_some_and(|turn| turn.is_transposed);
+        let turned =
+            |(height, width)| if is_transposed { (width, height) } else { (height, width) };
+        let size = settings.size.map(turned);
+        if let Some(size) = size.filter(|&size| size != (picture.height, picture.width)) {
             picture = picture.resized(size, settings.stretch, resizer)?;
+        }
+        if let Some(turn) = turn {
+            let Self { height, width, .. } = picture;
+            picture.bytes =
+                turn.apply(picture.bytes.as_chunks().0, height as usize, width as usize);
+            (picture.height, picture.width) = turned((height, width));
         }
         if settings.gray {
             // ITU-R 601 weights, in 16-bit fixed point.
@@ -60,7 +82,7 @@ impl Picture {
         resizer.resize_typed(&from.map_err(text)?, &mut to, &options).map_err(text)?;
         let pixels = to.pixels().iter().map(|pixel| [pixel.0[0], pixel.0[1], pixel.0[2]]);
         let bytes = pixels.collect::<Vec<_>>().into_flattened();
-        Ok(Self { height, width, bytes })
+        Ok(Self { height, width, bytes, losses: self.losses })
     }
 }
 
@@ -72,7 +94,7 @@ fn check_size(height: u32, width: u32) -> Result<(), String> {
     if (1..=MAX_PIXELS).contains(&(u64::from(height) * u64::from(width))) {
         return Ok(());
     }
-    Err(format!("it is {height}x{width}, and an image needs 1 to {MAX_PIXELS} pixels"))
+    Err(format!("it is {height}x{width}, and the limit for an image is 1 to {MAX_PIXELS} pixels"))
 }
 
 fn jpeg(file: &[u8]) -> Result<Picture, String> {
@@ -92,7 +114,8 @@ fn jpeg(file: &[u8]) -> Result<Picture, String> {
     if bytes.len() != height as usize * width as usize * 3 {
         return Err("its colours cannot be turned into RGB".into());
     }
-    Ok(Picture { height, width, bytes })
+    let turn = decoder.exif().and_then(|block| Orientation::read(block));
+    Ok(Picture { height, width, bytes, losses: Losses { turn, ..Losses::default() } })
 }
 
 fn png(file: &[u8]) -> Result<Picture, String> {
@@ -107,10 +130,16 @@ fn png(file: &[u8]) -> Result<Picture, String> {
         return Err("its first frame does not fill it".into());
     }
     let pixels = bytes.chunks_exact(frame.color_type.samples());
+    let has_alpha = frame.color_type.samples() % 2 == 0;
+    let losses = Losses {
+        turn: reader.info().exif_metadata.as_deref().and_then(Orientation::read),
+        transparency: has_alpha && pixels.clone().any(|pixel| pixel.last() != Some(&u8::MAX)),
+        low_bytes: reader.info().bit_depth == png::BitDepth::Sixteen,
+    };
     let bytes = match frame.color_type.samples() {
         3 => bytes,
         4 => pixels.flat_map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect(),
         _ => pixels.flat_map(|pixel| [pixel[0]; 3]).collect(),
     };
-    Ok(Picture { height, width, bytes })
+    Ok(Picture { height, width, bytes, losses })
 }

@@ -8,6 +8,10 @@ use gpufeed::internal::FileKind;
 use super::input::{Compression, Input};
 use crate::{Error, Result};
 
+/// The files that make a folder an array or a group of Zarr, in its versions 2 and 3.
+pub const ZARR_MARKS: [&str; 3] = [".zarray", ".zgroup", "zarr.json"];
+pub const ZARR: &str = "is a Zarr store; read it with zarr, and save each array with np.save";
+
 #[derive(PartialEq)]
 pub enum Format {
     /// Such as the shard of a worker that was given no rows.
@@ -19,7 +23,8 @@ pub enum Format {
     Npz,
     /// The image files in a folder.
     Images(Vec<PathBuf>),
-    /// Whatever the library reads in place: TFRecord, IDX, .npy and safetensors.
+    Records,
+    /// Whatever else the library reads in place: IDX, .npy and safetensors.
     Library,
 }
 
@@ -60,7 +65,8 @@ fn format(kind: FileKind, was_compressed: bool) -> Result<Format, &'static str> 
         ArrowStream | OldArrowStream => Ok(Format::ArrowStream),
         Text => Ok(Format::Csv),
         Zip if !was_compressed => Ok(Format::Npz),
-        Zip | TfRecord | Npy | Safetensors | Idx | Megatron | LlmC => Ok(Format::Library),
+        TfRecord => Ok(Format::Records),
+        Zip | Npy | Safetensors | Idx | Megatron | LlmC => Ok(Format::Library),
         // The library's advice for these holds here too.
         OldMegatron | Pickle | Unknown => Ok(Format::Library),
         EncryptedParquet => Err("is encrypted Parquet; write it again without encryption"),
@@ -72,7 +78,9 @@ fn format(kind: FileKind, was_compressed: bool) -> Result<Format, &'static str> 
         Bzip2 => Err("is compressed with bzip2; decompress it with `bunzip2 --keep`"),
         Xz => Err("is compressed with xz; decompress it with `unxz --keep`"),
         Lz4 => Err("is compressed with lz4; decompress it with `unlz4`"),
-        Tar => Err("is a tar archive; unpack it with `tar -xf`, and convert what it holds"),
+        Tar => Err(
+            "is a tar archive; unpack it with `tar -xf`, and convert what it holds. A WebDataset shard keeps its labels in files of their own, so move its images into a folder for each class",
+        ),
         Excel => Err("is an Excel workbook; save the sheet as CSV"),
         Hdf5 => Err("is HDF5; read it with h5py, and save each array with np.save"),
         GitLfsPointer => Err("is a Git LFS pointer; fetch the data with `git lfs pull`"),

@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::{Error, Result, Summary};
+use crate::wording::Wording;
+use crate::{Converter, Error, Result, Summary};
 
 /// Dropping it removes it. One that a kill leaves is cleared by the next conversion to that output.
 pub struct Draft {
     output: PathBuf,
     overwrite: bool,
+    wording: Wording,
     /// Beside the output, and so on its file system.
     root: PathBuf,
     /// Held while this conversion lives, which tells its draft from an abandoned one.
@@ -23,8 +25,9 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn begin(output: &Path, overwrite: bool) -> Result<Self> {
-        replaces(output, overwrite)?;
+    pub fn begin(settings: &Converter) -> Result<Self> {
+        let Converter { ref output, overwrite, wording, .. } = *settings;
+        replaces(output, overwrite, wording)?;
         let resolved = output.canonicalize().or_else(|_| std::path::absolute(output));
         let output = resolved.map_err(Error::io(output))?;
         let (Some(parent), Some(name)) = (output.parent(), output.file_name()) else {
@@ -42,12 +45,12 @@ impl Draft {
 
         let root = parent.join(OsString::from_iter([".".as_ref(), name, ".draft".as_ref()]));
         let lock = lock(&root).map_err(Error::io(&output))?;
-        let draft = Self { output, overwrite, root, _lock: lock };
+        let draft = Self { output, overwrite, wording, root, _lock: lock };
         let replaced = draft.root.join("replaced");
         if replaced.exists() && !draft.output.exists() {
             // A kill fell between the two renames of `swap`.
             fs::rename(&replaced, &draft.output).map_err(Error::io(&replaced))?;
-            replaces(&draft.output, overwrite)?;
+            replaces(&draft.output, overwrite, wording)?;
         }
         for stale in [draft.folder(), draft.scratch(), replaced] {
             if stale.exists() {
@@ -72,7 +75,7 @@ impl Draft {
 
     pub fn publish(self) -> Result<()> {
         // Hours may have passed since the first look.
-        let replaces = replaces(&self.output, self.overwrite)?;
+        let replaces = replaces(&self.output, self.overwrite, self.wording)?;
         let publish = || {
             File::open(self.folder())?.sync_all()?;
             // A plain rename replaces an empty folder, and refuses any other.
@@ -133,7 +136,7 @@ fn taken(output: &Path, problem: impl Into<String>) -> Error {
 }
 
 /// Whether the output holds an earlier conversion that may go. Fails if it holds anything else.
-fn replaces(output: &Path, overwrite: bool) -> Result<bool> {
+fn replaces(output: &Path, overwrite: bool, wording: Wording) -> Result<bool> {
     if output.symlink_metadata().is_err() {
         return Ok(false);
     }
@@ -159,7 +162,10 @@ fn replaces(output: &Path, overwrite: bool) -> Result<bool> {
     if !overwrite {
         return Err(taken(
             output,
-            "already holds a converted dataset; replace it with --overwrite, or choose another output",
+            format!(
+                "already holds a converted dataset; replace it with {}, or choose another output",
+                wording.switch("overwrite")
+            ),
         ));
     }
     Ok(true)

@@ -1,7 +1,11 @@
 //! From values to a folder of .npy files.
 
 mod column;
+mod declare;
 mod draft;
+mod gaps;
+mod holds;
+mod names;
 mod npy;
 mod table;
 mod vocabulary;
@@ -10,9 +14,12 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-pub use column::{Column, Fault, Holds};
+pub use column::{Column, Fault};
 pub use draft::Draft;
+pub use holds::{Holds, element};
+pub use names::distinct;
 pub use table::{MAX_COLUMNS, PANDAS_INDEX, Table};
+pub use vocabulary::MAX_WORD_BYTES;
 
 use crate::{Error, Result};
 

@@ -5,8 +5,10 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use gpufeed::Field;
 use gpufeed::internal::npy_header;
+use gpufeed::{DType, Field};
+
+const PIECE_BYTES: u64 = 1 << 20;
 
 /// Holds no file descriptor between writes, since a table may have more columns than a process may
 /// have descriptors. The header stays blank until `finish`, so an unfinished file never opens.
@@ -49,19 +51,47 @@ impl Npy {
         Ok(file)
     }
 
-    /// Replaces each `int64` element `n` by `codes[n]`.
-    pub fn renumber(&mut self, codes: &[i64]) -> io::Result<()> {
-        const PIECE_BYTES: u64 = 1 << 20;
+    /// Calls `each` with the file, the place of a piece of its elements, and that piece.
+    fn pieces<E: From<io::Error>>(
+        &mut self,
+        mut each: impl FnMut(&File, u64, &mut [u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
         let file = self.flush(&[])?;
         let mut piece = Vec::new();
         for start in (0..self.written_bytes).step_by(PIECE_BYTES as usize) {
             piece.resize((self.written_bytes - start).min(PIECE_BYTES) as usize, 0);
             file.read_exact_at(&mut piece, self.header_bytes + start)?;
+            each(&file, self.header_bytes + start, &mut piece)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces each `int64` element `n` by `codes[n]`.
+    pub fn renumber(&mut self, codes: &[i64]) -> io::Result<()> {
+        self.pieces(|file, place, piece| {
             for element in piece.as_chunks_mut().0 {
                 *element = codes[usize::from_le_bytes(*element)].to_le_bytes();
             }
-            file.write_all_at(&piece, self.header_bytes + start)?;
-        }
+            file.write_all_at(piece, place)
+        })
+    }
+
+    /// Replaces the file by one of another type, whose elements `recast` writes.
+    pub fn retype<E: From<io::Error>>(
+        &mut self,
+        dtype: DType,
+        recast: impl Fn(&[u8], &mut [u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let field = Field::new(&self.field.name, dtype, &self.field.shape[..]);
+        let mut next = Self::new(self.path.with_added_extension("wider"), field, self.buffer_limit);
+        let (size, mut out) = (self.field.dtype.size(), vec![0; dtype.size()]);
+        self.pieces(|_, _, piece| {
+            piece.chunks_exact(size).try_for_each(|element| {
+                recast(element, &mut out)?;
+                Ok::<_, E>(next.append(&out)?)
+            })
+        })?;
+        std::mem::replace(self, next).discard();
         Ok(())
     }
 

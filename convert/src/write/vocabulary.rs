@@ -2,10 +2,12 @@
 
 use indexmap::IndexSet;
 
+use crate::Converter;
 use crate::error::excerpt;
+use crate::wording::Wording;
 
 /// Longer text is prose, not a category.
-const MAX_WORD_BYTES: usize = 1024;
+pub const MAX_WORD_BYTES: usize = 1024;
 /// Stands for a missing value. No word is this, because it is not UTF-8.
 const MISSING: &[u8] = &[0xff];
 
@@ -14,12 +16,25 @@ pub struct Vocabulary {
     words: IndexSet<Box<[u8]>>,
     given: usize,
     limit: usize,
+    wording: Wording,
 }
 
 impl Vocabulary {
-    pub fn new(given: Vec<Option<String>>, limit: usize) -> Self {
+    pub fn new(given: Vec<Option<String>>, settings: &Converter) -> Self {
         let words: IndexSet<_> = given.iter().map(|word| key(word.as_deref()).into()).collect();
-        Self { given: words.len(), limit: limit.max(words.len()), words }
+        let limit = settings.max_categories.max(words.len());
+        Self { given: words.len(), limit, wording: settings.wording, words }
+    }
+
+    /// Gives codes to the categories that a source lists, whether or not a row has them, so that a
+    /// split which lacks one agrees with the others. A list that passes a limit is ignored, since
+    /// the rows may have few of its words.
+    pub fn reserve(&mut self, listed: &[&str]) {
+        let is_new = |word: &&&str| !self.words.contains(word.as_bytes());
+        let fits = self.words.len() + listed.iter().filter(is_new).count() < self.limit;
+        if !self.is_given() && fits && listed.iter().all(|word| word.len() <= MAX_WORD_BYTES) {
+            self.words.extend(listed.iter().map(|word| word.as_bytes().into()));
+        }
     }
 
     /// A code that holds until `settle`, or why the column is not one of categories.
@@ -29,14 +44,15 @@ impl Vocabulary {
         }
         if let Some(prose) = word.filter(|word| word.len() > MAX_WORD_BYTES) {
             return Err(format!(
-                "holds text too long to be a category, such as {}; tokenize it first",
+                "holds text over the limit of {MAX_WORD_BYTES} bytes for a category, such as {}; tokenize it first",
                 excerpt(prose)
             ));
         }
         if self.words.len() == self.limit {
             return Err(format!(
-                "has more than {} distinct strings; if they are categories, raise --max-categories",
-                self.limit
+                "has more than {} distinct strings, which is the limit; if they are categories, raise {}",
+                self.limit,
+                self.wording.name("max_categories")
             ));
         }
         Ok(self.words.insert_full(key(word).into()).0 as i64)

@@ -69,3 +69,62 @@ fn splits_are_not_taken_for_classes() {
 fn classes_are_not_taken_for_shards() {
     assert_refused(Bench::new().fixture("images/*").size(4, 4).run(), &["images/cat", "labels"]);
 }
+
+/// A gray PNG of 2 x 3 pixels, numbered from 1, with this EXIF orientation.
+fn numbered(orientation: u8) -> Vec<u8> {
+    let mut info = png::Info::with_size(3, 2);
+    let field = [1, 0x12, 0, 3, 0, 0, 0, 1, 0, orientation, 0, 0];
+    info.exif_metadata = Some([&b"MM\0*\0\0\0\x08\0\x01"[..], &field, &[0; 4]].concat().into());
+    let mut file = Vec::new();
+    let mut writer = png::Encoder::with_info(&mut file, info).unwrap().write_header().unwrap();
+    writer.write_image_data(&[1, 2, 3, 4, 5, 6]).unwrap();
+    writer.finish().unwrap();
+    file
+}
+
+#[test]
+fn turned_photos_are_mentioned_or_set_upright() {
+    let upright: [[u8; 6]; 8] = [
+        [1, 2, 3, 4, 5, 6],
+        [3, 2, 1, 6, 5, 4],
+        [6, 5, 4, 3, 2, 1],
+        [4, 5, 6, 1, 2, 3],
+        [1, 4, 2, 5, 3, 6],
+        [4, 1, 5, 2, 6, 3],
+        [6, 3, 5, 2, 4, 1],
+        [3, 6, 2, 5, 1, 4],
+    ];
+    let bench = Bench::new();
+    for (orientation, pixels) in (1..).zip(upright) {
+        bench.write("photos/0.png", numbered(orientation));
+        let photos = bench.converter().source(bench.path("photos")).gray(true);
+        assert_eq!(photos.run().unwrap().notes.concat().contains("EXIF"), orientation > 1);
+        assert_eq!(bench.values::<u8>("image"), upright[0]);
+        let summary = photos.clone().upright(true).run().unwrap();
+        assert_eq!((bench.values::<u8>("image"), summary.notes.len()), (pixels.into(), 0));
+        assert_eq!(summary.columns[0].shape[0], if orientation > 4 { 3 } else { 2 });
+        assert_eq!(photos.upright(true).size(4, 2).run().unwrap().columns[0].shape, [4, 2, 1]);
+    }
+    assert!(bench.fixture("images").size(2, 2).run().unwrap().notes.concat().contains("16-bit"));
+}
+
+#[test]
+fn a_class_has_one_code_in_every_split() {
+    for (train, val) in [("train", "val"), ("seg_train", "seg_test"), ("Train/all", "Dev/all")] {
+        let bench = Bench::new();
+        let add = |split, class| bench.write(&format!("{split}/{class}/0.png"), numbered(1));
+        let labels = |split| {
+            let summary = bench.converter().source(bench.path(split)).run().unwrap();
+            (bench.values::<i64>("label"), summary.notes.len())
+        };
+        ["ant", "bee", "cow"].into_iter().for_each(|class| drop(add(train, class)));
+        ["ant", "cow"].into_iter().for_each(|class| drop(add(val, class)));
+        assert_eq!(labels(val), (vec![0, 2], 1), "bee is absent");
+        bench.write(&format!("{val}/bee/0.webp"), "");
+        assert_eq!(labels(val).0, [0, 2], "bee has nothing that is read");
+        add(val, "ape");
+        assert_eq!(labels(val).0, [0, 3, 2], "ape is not in the training set");
+        std::fs::remove_file(add(train, "ant")).unwrap();
+        assert_eq!(labels(train), (vec![1, 2], 1), "ant is empty");
+    }
+}

@@ -4,14 +4,21 @@ mod csv;
 mod damage;
 mod images;
 mod kinds;
+mod lines;
 mod output;
 mod packed;
+#[path = "../../../tests/formats/writer.rs"]
+mod records;
+mod settings;
+mod shards;
 mod tables;
 
 use std::path::{Path, PathBuf};
 
+use arrow_array::{ArrayRef, RecordBatch};
 use gpufeed::{Dataset, Device, Loader, Scalar};
 use gpufeed_convert::{ColumnSummary, Converter, Result, Summary};
+use parquet::arrow::ArrowWriter;
 use tempfile::TempDir;
 
 fn fixture(name: &str) -> PathBuf {
@@ -42,6 +49,16 @@ impl Bench {
         self.path(name)
     }
 
+    fn parquet<const N: usize>(&self, name: &str, columns: [(&str, ArrayRef); N]) -> PathBuf {
+        let batch = RecordBatch::try_from_iter_with_nullable(
+            columns.map(|(name, array)| (name, array, true)),
+        )
+        .unwrap();
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        self.write(name, writer.into_inner().unwrap())
+    }
+
     fn converter(&self) -> Converter {
         Converter::new(self.path("out")).overwrite(true)
     }
@@ -56,6 +73,11 @@ impl Bench {
 
     fn values<T: Scalar>(&self, name: &str) -> Vec<T> {
         values(&self.path("out"), name)
+    }
+
+    /// A column of float64 as text, in which NaN equals NaN.
+    fn text(&self, name: &str) -> String {
+        format!("{:?}", self.values::<f64>(name))
     }
 
     /// A column of categories, decoded. A missing value is `-`.

@@ -74,3 +74,21 @@ fn streams_that_were_joined_are_not_cut_short() {
         assert_refused(Bench::new().csv(twice).run(), &[words]);
     }
 }
+
+#[test]
+fn zarr_and_hdf5_are_named_however_they_are_given() {
+    let bench = Bench::new();
+    bench.write("two.zarr/.zgroup", "{}");
+    bench.write("two.zarr/x/.zarray", "{}");
+    bench.write("two.zarr/x/0.0", "1,2\n");
+    bench.write("stores/three/zarr.json", "{}");
+    bench.write("stores/three/c/0", "1,2\n");
+    bench.write("data.h5", b"\x89HDF\r\n\x1a\n\0\0");
+    let refusal = |path| bench.converter().source(bench.path(path)).run();
+    for path in ["two.zarr", "two.zarr/x", "two.zarr/x/*", "stores"] {
+        assert_refused(refusal(path), &["is a Zarr store", "np.save"]);
+    }
+    for path in ["data.h5", "data.h5/images"] {
+        assert_refused(refusal(path), &["data.h5: is HDF5", "h5py"]);
+    }
+}

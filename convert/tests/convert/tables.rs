@@ -40,10 +40,9 @@ fn nulls_are_counted_and_become_nan_or_a_category_of_their_own() {
     for name in ["mixed.parquet", "mixed.feather"] {
         let bench = Bench::new();
         let summary = bench.fixture(name).run().unwrap();
-        let text = |name| format!("{:?}", bench.values::<f64>(name));
-        assert_eq!(text("real"), "[0.0, NaN, 2.0, 3.0, 4.0, 5.0]");
-        assert_eq!(text("point.x"), "[0.0, 1.0, 2.0, 3.0, 4.0, NaN]");
-        assert!(text("pair").starts_with("[0.0, 1.0, NaN, NaN, 0.0, 1.0, NaN"));
+        assert_eq!(bench.text("real"), "[0.0, NaN, 2.0, 3.0, 4.0, 5.0]");
+        assert_eq!(bench.text("point.x"), "[0.0, 1.0, 2.0, 3.0, 4.0, NaN]");
+        assert!(bench.text("pair").starts_with("[0.0, 1.0, NaN, NaN, 0.0, 1.0, NaN"));
         assert_eq!(bench.words("size")[..3], ["small", "large", "-"]);
         assert_eq!(["real", "pair", "size"].map(|name| column(&summary, name).missing), [1, 6, 2]);
     }

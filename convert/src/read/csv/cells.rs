@@ -27,7 +27,11 @@ impl Number {
 /// Reads a number whose decimal mark is `mark`, with or without marks between its thousands.
 pub fn number(cell: &str, mark: char) -> Option<Number> {
     let plain = |text: &str| {
-        text.parse().map(Number::Whole).or_else(|_| text.parse().map(Number::Real)).ok()
+        // An id such as 12e4567 would become infinity.
+        let is_meant =
+            |real: &f64| real.is_finite() || !text.ends_with(|c: char| c.is_ascii_digit());
+        let real = || text.parse().ok().filter(is_meant).map(Number::Real);
+        text.parse().map(Number::Whole).ok().or_else(real)
     };
     if let Some(number) = (mark == '.' || !cell.contains('.')).then(|| plain(cell)).flatten() {
         return Some(number);
@@ -113,6 +117,8 @@ pub struct Tally {
     pub quantities: u64,
     pub first_word: Option<Example>,
     pub first_dressed: Option<Example>,
+    /// The first number with a zero before its digits, as postcodes have.
+    pub first_padded: Option<Example>,
     /// With a decimal point, and with a decimal comma.
     pub readings: [Reading; 2],
     /// The first cell that the two read differently, such as `1,250`.
@@ -146,6 +152,9 @@ impl Tally {
             return;
         }
         self.numbers += 1;
+        if let [b'0', b'0'..=b'9', _, ..] = cell.as_bytes() {
+            self.first_padded.get_or_insert_with(example);
+        }
         if by_point.is_some() && by_comma.is_some() && by_point != by_comma {
             self.ambiguous.get_or_insert_with(example);
         }

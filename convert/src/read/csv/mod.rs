@@ -1,30 +1,30 @@
 //! Tables in text. They are read twice: to find each column's type, and then for the values.
 
 mod cells;
+mod delimiter;
+mod header;
 mod layout;
+mod quotes;
 mod records;
+mod sample;
+mod scan;
 mod types;
 
 use std::collections::HashSet;
 
-use csv::StringRecord;
 use gpufeed::DType;
 use indexmap::IndexMap;
 
 use self::cells::{Number, Tally};
 use self::layout::{INDEX, Layout};
-use self::records::{Records, Text};
+use self::scan::{Counts, scan};
 use super::Shard;
-use crate::error::excerpt;
 use crate::progress::Meter;
 use crate::write::{Column, Fault, Holds, Table};
-use crate::{Converter, Error, Result};
-
-/// Progress is reported after about this many bytes of cells.
-const REPORT_BYTES: usize = 1 << 18;
+use crate::{Converter, Result};
 
 pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()> {
-    let settings = table.settings;
+    let (settings, wording) = (table.settings, table.settings.wording);
     let mut layouts: Vec<_> =
         shards.iter().map(|shard| Layout::find(shard, settings)).collect::<Result<_>>()?;
     for layout in &mut layouts {
@@ -75,13 +75,13 @@ pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()
                 let (name, fill) = (&column.name, column.given_fill());
                 let holds = match is_text(name) {
                     true => Ok(Holds::Categories),
-                    false => types::settle(name, &tallies[place], mark, fill, shards),
+                    false => types::settle(name, &tallies[place], mark, fill, shards, wording),
                 };
                 if holds == Ok(Holds::Categories) && !is_text(name) {
-                    doubts.extend(types::doubt(name, &tallies[place]));
+                    doubts.extend(types::doubt(name, &tallies[place], wording));
                 }
-                if holds == Ok(Holds::Numbers(DType::F64)) {
-                    doubts.extend(types::rounding(name, &tallies[place], mark));
+                if let Ok(Holds::Numbers(dtype)) = holds {
+                    doubts.extend(types::loss(name, &tallies[place], dtype, mark, wording));
                 }
                 column.declare(holds.map_err(Fault::Unfit)?, &[])
             })?;
@@ -94,102 +94,21 @@ pub fn read(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<()
             })
         })?;
         table.end(counts.rows)?;
-        note(shard, layout, counts.blank_rows, table);
+        note(shard, layout, counts, table);
     }
     Ok(())
 }
 
-fn note(shard: &Shard, layout: &Layout, blank_rows: u64, table: &mut Table) {
-    let path = shard.path.display();
-    if let Some(title) = &layout.title {
-        table.note(format!("text above the table was passed over, from {}", excerpt(title)));
-    }
-    if !layout.has_header && table.name.is_none() {
+fn note(shard: &Shard, layout: &Layout, counts: Counts, table: &mut Table) {
+    let (path, settings) = (shard.path.display(), table.settings);
+    layout.notes.iter().for_each(|note| table.note(note));
+    if !layout.has_header && table.name.is_none() && settings.header.is_none() {
         table.note("there is no header, so the columns are numbered from column_0");
     }
-    if layout.names[0] == "0" && table.settings.header.is_none() {
-        table.note("the first row counts up from 0, so it was taken for the header that pandas gives an array; if it holds values, give --header false");
-    }
-    if blank_rows > 0 {
+    if let blank_rows @ 1.. = counts.blank_rows {
         table.note(format!("rows of empty cells were passed over: {blank_rows} in {path}"));
     }
-}
-
-#[derive(Default)]
-struct Counts {
-    rows: u64,
-    blank_rows: u64,
-}
-
-/// Calls `each` with every row of values, and its line.
-fn scan(
-    shard: &Shard,
-    layout: &Layout,
-    settings: &Converter,
-    meter: &mut Meter,
-    mut each: impl FnMut(&StringRecord, u64) -> Result<()>,
-) -> Result<Counts> {
-    let (text, gauge) = Text::open(shard, settings)?;
-    let mut records = Records::of_text(&shard.path, text, layout.delimiter, layout.skip_lines)?;
-    let refuse = |line, problem: String| Error::file(&shard.path, format!("line {line} {problem}"));
-    let is_blank = |cell: &str| cell.trim().is_empty();
-    let width = layout.names.len();
-    let (mut counts, mut unreported, mut total_line) = (Counts::default(), 0, None);
-    let mut next_line = layout.skip_lines + 1;
-    while records.next()? {
-        let (record, line) = (&records.record, records.line);
-        unreported += record.as_slice().len() + record.len();
-        if unreported >= REPORT_BYTES {
-            unreported = 0;
-            gauge.report(meter)?;
-        }
-        // In a table of one column, `""` is how pandas writes a missing value.
-        if record.iter().all(is_blank) && (width > 1 || !record.iter().eq([""])) {
-            counts.blank_rows += u64::from(record.len() > 1);
-            continue;
-        }
-        if width == 1 && line > next_line {
-            let problem = "is blank, which in a table of one column may be a missing value; remove that line, or write \"\" in it";
-            return Err(refuse(next_line, problem.into()));
-        }
-        next_line = line + 1 + if width == 1 { record[0].matches('\n').count() as u64 } else { 0 };
-        if record.len() < width || !record.iter().skip(width).all(is_blank) {
-            let problem = format!(
-                "has {} cells, but the table has {width} columns; correct or remove that line, or give --delimiter or --skip-lines if the table was misjudged",
-                record.len()
-            );
-            return Err(refuse(line, problem));
-        }
-        let named = record.iter().zip(&layout.names).skip(layout.has_index.into());
-        if layout.has_header
-            && named.clone().all(|(cell, name)| cell.trim() == name)
-            && width > 1
-            && !named.clone().all(|(cell, _)| cells::is_number(cell))
-        {
-            return Err(refuse(line, "repeats the header; remove that line".into()));
-        }
-        // A total is the last row, and the only one to start with such a word.
-        let first = record.iter().map(str::trim).find(|cell| !cell.is_empty());
-        total_line = match (first.is_some_and(is_total) && width > 1, total_line) {
-            (true, None) => Some(line),
-            (true, Some(_)) => Some(0),
-            (false, seen) => seen.and(Some(0)),
-        };
-        each(record, line)?;
-        counts.rows += 1;
-    }
-    if let Some(line @ 1..) = total_line.filter(|_| !settings.categories.contains(&layout.names[0]))
-    {
-        let problem = "looks like a total, not a row of data; remove that line, or keep it by listing the first column in --categories";
-        return Err(refuse(line, problem.into()));
-    }
-    gauge.report(meter)?;
-    Ok(counts)
-}
-
-fn is_total(cell: &str) -> bool {
-    let cell = cell.trim_end_matches(':');
-    ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+    counts.doubt.into_iter().for_each(|doubt| table.note(format!("in {path}, {doubt}")));
 }
 
 fn add(
@@ -202,22 +121,28 @@ fn add(
     let (holds, _) = column.declared().expect("the column was declared");
     let (is_text, dtype) = (*holds == Holds::Categories, holds.dtype());
     let is_missing = match is_text {
-        true => cell.is_empty() || settings.missing.iter().any(|word| word == cell),
+        true => cell.is_empty() || column.marks_gap(cell),
         false => cells::is_missing(cell, &settings.missing),
     };
+    let fill = |column: &mut Column| {
+        column.fill(1, || format!("on line {line}")).and_then(|fill| column.append(&fill))
+    };
     if is_missing {
-        let fill = column.fill(1, || format!("on line {line}"))?;
-        return column.append(&fill);
+        return fill(column);
     }
     if is_text {
         return column.code(cell).and_then(|code| column.append(&code));
     }
-    match (dtype, cells::number(cell, mark), cells::boolean(cell)) {
-        (DType::Bool, _, Some(truth)) => column.append(&[truth.into()]),
-        (DType::F64, Some(number), _) => column.append(&number.real().to_le_bytes()),
-        (DType::I64 | DType::U64, Some(Number::Whole(whole)), _) => {
-            column.append(&whole.to_le_bytes()[..8])
+    let element = match (dtype, cells::number(cell, mark), cells::boolean(cell)) {
+        (DType::Bool, _, Some(truth)) => return column.append(&[truth.into()]),
+        (DType::F64, Some(number), _) => number.real().to_le_bytes(),
+        (DType::I64 | DType::U64, Some(Number::Whole(whole)), _) => (whole as u64).to_le_bytes(),
+        _ => {
+            return Err(Fault::Unfit(format!(
+                "changed on line {line} while it was read; convert again"
+            )));
         }
-        _ => Err(Fault::Unfit(format!("changed on line {line} while it was read; convert again"))),
-    }
+    };
+    // A number that marks a gap may be spelled otherwise in the file, as -999.0 is for -999.
+    if column.is_gap(&element) { fill(column) } else { column.append(&element) }
 }

@@ -9,8 +9,10 @@ use csv::{ByteRecord, ReaderBuilder, StringRecord};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::quotes;
 use crate::read::Shard;
 use crate::read::input::{Gauge, Input};
+use crate::wording::Wording;
 use crate::{Converter, Error, Result};
 
 const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -33,7 +35,8 @@ impl Text {
         });
         let (bytes, gauge) = Input::open(&shard.path, shard.compression)?.into_parts();
         let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(encoding.transpose()?)
+            // Decoding UTF-8 would replace the bytes that are not, and so hide them.
+            .encoding(encoding.transpose()?.filter(|&encoding| encoding != encoding_rs::UTF_8))
             .utf8_passthru(true)
             .strip_bom(true)
             .build(bytes);
@@ -71,14 +74,23 @@ pub struct Records<'a, R> {
     pending: Rc<Cell<usize>>,
     lines_before: u64,
     delimiter: u8,
+    wording: Wording,
     /// The record that `next` last found, and the line on which it begins.
     pub record: StringRecord,
     pub line: u64,
+    /// The line breaks within its cells.
+    pub breaks: u64,
 }
 
 impl<'a> Records<'a, BufReader<Text>> {
     /// Reads the text after its first `skip_lines` lines.
-    pub fn of_text(path: &'a Path, text: Text, delimiter: u8, skip_lines: u64) -> Result<Self> {
+    pub fn of_text(
+        path: &'a Path,
+        text: Text,
+        delimiter: u8,
+        skip_lines: u64,
+        settings: &Converter,
+    ) -> Result<Self> {
         let pending = Rc::clone(&text.pending);
         let mut text = BufReader::new(text);
         for _ in 0..skip_lines {
@@ -87,20 +99,37 @@ impl<'a> Records<'a, BufReader<Text>> {
                 break;
             }
         }
-        Ok(Self { pending, ..Self::new(path, text, delimiter, skip_lines) })
+        Ok(Self { pending, ..Self::new(path, text, delimiter, skip_lines, settings) })
     }
 }
 
 impl<'a, R: Read> Records<'a, R> {
-    pub fn new(path: &'a Path, text: R, delimiter: u8, lines_before: u64) -> Self {
+    pub fn new(
+        path: &'a Path,
+        text: R,
+        delimiter: u8,
+        lines_before: u64,
+        settings: &Converter,
+    ) -> Self {
         // An open quote swallows this ending, and so shows itself. Otherwise `next` passes over it.
         let reader = ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
             .delimiter(delimiter)
+            .quoting(settings.quotes != Some(false))
             .from_reader(text.chain(&b"\n\0\n"[..]));
         let (pending, record) = Default::default();
-        Self { path, reader, pending, lines_before, delimiter, record, line: 0 }
+        Self {
+            path,
+            reader,
+            pending,
+            lines_before,
+            delimiter,
+            wording: settings.wording,
+            record,
+            line: 0,
+            breaks: 0,
+        }
     }
 
     /// Moves to the next record, if there is one.
@@ -116,16 +145,26 @@ impl<'a, R: Read> Records<'a, R> {
         let all = bytes.as_slice();
         let is_open = all.ends_with(b"\n\0\n");
         let breaks = if all.contains(&b'\n') { all.split(|&b| b == b'\n').count() - 1 } else { 0 };
-        let lines = breaks as u64 + u64::from(!is_open);
+        self.breaks = breaks as u64;
+        let (lines, wording) = (self.breaks + u64::from(!is_open), self.wording);
         self.line = self.lines_before + self.reader.position().line() - lines;
         let problem = if self.pending.take() > MAX_RECORD_BYTES {
-            "starts a row of more than 16 MiB; look there for a quote that is never closed"
+            format!(
+                "starts a row over the limit of 16 MiB; look there for a quote that is never closed, and {}",
+                quotes::advice(wording)
+            )
         } else if is_open {
-            "has a quote that is never closed; close it, and double any quote within a cell"
+            format!(
+                "has a quote that is never closed; close it and double any quote within a cell, or {}",
+                quotes::advice(wording)
+            )
         } else if all == b"\0" && self.reader.get_ref().get_ref().1.is_empty() {
             return self.next();
         } else if all.contains(&0) {
-            "holds a zero byte; save the file as UTF-8, or give --encoding utf-16le"
+            format!(
+                "holds a zero byte; save the file as UTF-8, or give {}",
+                wording.text("encoding", "utf-16le")
+            )
         } else if let Ok(record) = StringRecord::from_byte_record(bytes) {
             // Columns that are lined up have several spaces between them.
             let is_spaced = self.delimiter == b' ';
@@ -133,7 +172,10 @@ impl<'a, R: Read> Records<'a, R> {
                 if is_spaced { record.iter().filter(|c| !c.is_empty()).collect() } else { record };
             return Ok(true);
         } else {
-            "is not UTF-8; save the file as UTF-8, or name its encoding, as --encoding windows-1252"
+            format!(
+                "is not UTF-8; save the file as UTF-8, or name its encoding, as {}",
+                wording.text("encoding", "windows-1252")
+            )
         };
         Err(Error::file(self.path, format!("line {} {problem}", self.line)))
     }

@@ -1,12 +1,12 @@
 //! Settling each column's type, once every cell has been seen.
 
 use gpufeed::DType;
-use gpufeed::internal::shell_word;
 
 use super::cells::{Example, Tally};
 use super::layout::Layout;
 use crate::error::excerpt;
 use crate::read::Shard;
+use crate::wording::Wording;
 use crate::write::Holds;
 use crate::{Converter, Error, Result};
 
@@ -57,9 +57,11 @@ pub fn decimal_mark<'a>(
     Err(Error::file(
         &shards[example.shard].path,
         format!(
-            "{} on line {} {doubt}; name the decimal mark with --decimal . or --decimal ,",
+            "{} on line {} {doubt}; name the decimal mark with {} or {}",
             excerpt(&example.text),
-            example.line
+            example.line,
+            settings.wording.text("decimal", "."),
+            settings.wording.text("decimal", ",")
         ),
     ))
 }
@@ -71,12 +73,13 @@ pub fn settle(
     mark: char,
     fill: Option<&str>,
     shards: &[Shard],
+    wording: Wording,
 ) -> Result<Holds, String> {
     let show = |Example { shard, line, text }: &Example| match shards {
         [_] => format!("{} on line {line}", excerpt(text)),
         _ => format!("{} on line {line} of {}", excerpt(text), shards[*shard].path.display()),
     };
-    let as_categories = format!("give --categories {}", shell_word(name));
+    let as_categories = format!("give {}", wording.list("categories", name));
     let reading = &tally.readings[usize::from(mark == MARKS[1])];
     let values = tally.numbers + tally.dressed;
     let has_gaps = tally.missing > 0;
@@ -91,20 +94,25 @@ pub fn settle(
             ));
         }
         (Some(word), _, _) => {
+            let is_lone = tally.words == 1 && word.line == 2;
+            let units = is_lone
+                .then(|| format!(" {} if line 2 holds units,", wording.number("header_rows", 2)));
             return Err(format!(
-                "holds numbers, but also {}; correct that, give --missing {} if it marks a gap, or {as_categories}",
+                "holds numbers, but also {}; correct that, give {} if it marks a gap,{} or {as_categories}",
                 show(word),
-                shell_word(&word.text[..word.text.floor_char_boundary(40)])
+                wording.list("missing", &word.text[..word.text.floor_char_boundary(40)]),
+                units.unwrap_or_default()
             ));
         }
         (_, _, Some(refused)) => {
             return Err(format!(
-                "has {}, which is no number when the decimal mark is '{mark}'; correct that, or give --decimal",
-                show(refused)
+                "has {}, which is no number when the decimal mark is '{mark}'; correct that, or give {}",
+                show(refused),
+                wording.name("decimal")
             ));
         }
         _ if tally.numbers == 0 && fill.is_none() => {
-            return Err("has no values; to keep it, give --fill".into());
+            return Err(format!("has no values; to keep it, give {}", wording.name("fill")));
         }
         _ if reading.has_reals => DType::F64,
         _ if has_gaps && !is_filled_whole && reading.fits_f64() => DType::F64,
@@ -116,7 +124,7 @@ pub fn settle(
 }
 
 /// A note on a column of categories that may have been meant as numbers.
-pub fn doubt(name: &str, tally: &Tally) -> Option<String> {
+pub fn doubt(name: &str, tally: &Tally, wording: Wording) -> Option<String> {
     let word = excerpt(&tally.first_word.as_ref()?.text);
     if 2 * tally.quantities > tally.words {
         return Some(format!(
@@ -125,17 +133,34 @@ pub fn doubt(name: &str, tally: &Tally) -> Option<String> {
     }
     (tally.numbers > 0).then(|| {
         format!(
-            "column {name:?} has numbers but more words, such as {word}, so it became categories; if the words mark gaps, give --missing"
+            "column {name:?} has numbers but more words, such as {word}, so it became categories; if the words mark gaps, give {}", wording.name("missing")
         )
     })
 }
 
-/// A note on a column of floats that has integers which a float cannot hold.
-pub fn rounding(name: &str, tally: &Tally, mark: char) -> Option<String> {
-    (!tally.readings[usize::from(mark == MARKS[1])].fits_f64()).then(|| {
-        format!(
-            "column {name:?} has fractions, so its integers past 2^53 were rounded; if they are ids, give --categories {}",
-            shell_word(name)
-        )
-    })
+/// A note on a column of numbers that has lost digits of its cells.
+pub fn loss(
+    name: &str,
+    tally: &Tally,
+    dtype: DType,
+    mark: char,
+    wording: Wording,
+) -> Option<String> {
+    let reading = &tally.readings[usize::from(mark == MARKS[1])];
+    let lost = match &tally.first_padded {
+        _ if dtype == DType::F64 && !reading.fits_f64() => {
+            "has fractions, so its integers past 2^53 were rounded".to_owned()
+        }
+        Some(padded) if !reading.has_reals => {
+            format!(
+                "has leading zeros, such as {}, which its numbers do not keep",
+                excerpt(&padded.text)
+            )
+        }
+        _ => return None,
+    };
+    Some(format!(
+        "column {name:?} {lost}; if they are ids, give {}",
+        wording.list("categories", name)
+    ))
 }

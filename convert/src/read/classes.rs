@@ -1,0 +1,55 @@
+//! The classes of a folder of images, which must have the same codes in every split.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::find::is_visible;
+use super::splits::training_split;
+use crate::write::Table;
+use crate::{Error, Result};
+
+pub const LABEL: &str = "label";
+
+/// The names of the subfolders, sorted. One that is empty is a class too.
+fn list(root: &Path) -> Result<BTreeSet<String>> {
+    let mut classes = BTreeSet::new();
+    for entry in root.read_dir().map_err(Error::io(root))? {
+        let entry = entry.map_err(Error::io(root))?;
+        if is_visible(&entry.file_name()) && entry.path().is_dir() {
+            classes.insert(entry.file_name().to_string_lossy().into());
+        }
+    }
+    Ok(classes)
+}
+
+/// Finds the classes before the table has its label, and gives that the training split's codes.
+/// `pictured` are the classes that have images.
+pub fn find(
+    root: &Path,
+    pictured: &BTreeSet<String>,
+    table: &mut Table,
+) -> Result<BTreeSet<String>> {
+    let classes = list(root)?;
+    let mut empty = classes.difference(pictured);
+    if let Some(example) = empty.next() {
+        table.note(format!(
+            "classes with no images still have their codes: {} in {}, such as {example:?}",
+            1 + empty.count(),
+            root.display()
+        ));
+    }
+    let is_open = table.is_empty() && !table.given.contains_key(LABEL);
+    let Some(training) = training_split(root).filter(|_| is_open) else { return Ok(classes) };
+    // Splits that share no class, as in few-shot learning, have nothing to agree on.
+    let known = list(&training).unwrap_or_default();
+    if let Some(example) = known.symmetric_difference(&classes).next()
+        && !known.is_disjoint(&classes)
+    {
+        table.note(format!(
+            "the labels have the codes of {}, whose classes are not the same, such as {example:?}",
+            training.display()
+        ));
+        table.given.insert(LABEL.into(), known.into_iter().map(Some).collect());
+    }
+    Ok(classes)
+}

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use gpufeed::Field;
 use gpufeed::internal::plain;
-use gpufeed_convert::{ColumnSummary, Converter, Summary};
+use gpufeed_convert::{ColumnSummary, Converter, Error, Summary};
 
 use crate::data::named;
 use crate::output::{Output, count, labelled, progress, size};
@@ -42,6 +42,12 @@ pub struct Args {
     /// Pad or cut a column's lists to one length, and add the column COLUMN_length
     #[arg(long, value_name = "COLUMN=LENGTH", value_parser = pad)]
     pad: Vec<(String, usize)>,
+    /// Another word or number that stands for a missing value
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// Read these columns as categories, even where they hold numbers
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    categories: Vec<String>,
     /// Leave out text with more distinct values than this [default: 100000]
     #[arg(long, value_name = "COUNT")]
     max_categories: Option<usize>,
@@ -66,18 +72,18 @@ struct Csv {
     /// Whether the table's first row names the columns [default: found in the file]
     #[arg(long, value_name = "BOOL")]
     header: Option<bool>,
+    /// The rows of the header, of which all but the first, such as units, are passed over
+    #[arg(long, value_name = "COUNT")]
+    header_rows: Option<u64>,
+    /// Whether a " at the start of a cell quotes it [default: yes, but stop where that seems to swallow rows]
+    #[arg(long, value_name = "BOOL")]
+    quotes: Option<bool>,
     /// The lines above the table [default: found in the file]
     #[arg(long, value_name = "COUNT")]
     skip_lines: Option<u64>,
     /// The encoding of a file that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// Another word that stands for a missing value
-    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
-    missing: Vec<String>,
-    /// Read these columns as categories, even where they hold numbers
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    categories: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -92,6 +98,9 @@ struct Images {
     /// Keep one channel of brightness
     #[arg(long)]
     gray: bool,
+    /// Turn each image as its EXIF orientation says
+    #[arg(long)]
+    upright: bool,
     /// Leave out and list the images that cannot be decoded
     #[arg(long)]
     skip_damaged: bool,
@@ -141,10 +150,11 @@ impl Args {
         let mut all = Converter::new(&self.output)
             .cancel_on_signals()
             .overwrite(self.overwrite)
-            .missing(&csv.missing)
-            .categories(&csv.categories)
+            .missing(&self.missing)
+            .categories(&self.categories)
             .stretch(images.stretch)
             .gray(images.gray)
+            .upright(images.upright)
             .skip_damaged(images.skip_damaged);
         let mut sources = self.sources.clone();
         // A shell expands a glob alphabetically, which puts part-10 before part-2.
@@ -166,6 +176,8 @@ impl Args {
         all = given(all, csv.delimiter, Converter::delimiter);
         all = given(all, csv.decimal.iter().flat_map(|mark| mark.chars()), Converter::decimal);
         all = given(all, csv.header, Converter::header);
+        all = given(all, csv.header_rows, Converter::header_rows);
+        all = given(all, csv.quotes, Converter::quotes);
         all = given(all, csv.skip_lines, Converter::skip_lines);
         all = given(all, &csv.encoding, Converter::encoding);
         all = given(all, images.size, |all, (height, width)| all.size(height, width));
@@ -181,7 +193,12 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         ControlFlow::Continue(())
     });
     drop(bar);
-    let summary = summary?;
+    let summary = summary.map_err(|mut error| {
+        if let Error::Setting { name, .. } = &mut error {
+            *name = format!("--{}", name.replace('_', "-")).leak();
+        }
+        error
+    })?;
     output.result(&summary, || text(&args.output, &summary))?;
     let left_out = summary.left_out.iter().map(|left| format!("{:?} {}", left.name, left.reason));
     for (label, warning) in some("left out:", left_out) {

@@ -37,7 +37,7 @@ pub fn doctor(py: Python<'_>, settings: Settings<'_>) -> Result<(String, String)
 }
 
 fn converter(settings: &Settings<'_>) -> Result<Converter> {
-    let mut converter = Converter::new(settings.need::<PathBuf>("output")?);
+    let mut converter = Converter::new(settings.need::<PathBuf>("output")?).worded_for_python();
     for (name, path) in settings.need::<Vec<(Option<String>, PathBuf)>>("source")? {
         converter = match name {
             Some(name) => converter.named_source(name, path),
@@ -48,7 +48,7 @@ fn converter(settings: &Settings<'_>) -> Result<Converter> {
     apply!(converter, settings.get: columns as Vec<String>, default_fill as String);
     apply!(converter, settings.get: delimiter, decimal, header, skip_lines, encoding as String);
     apply!(converter, settings.get: missing as Vec<String>, categories as Vec<String>);
-    apply!(converter, settings.get: stretch, gray, skip_damaged);
+    apply!(converter, settings.get: header_rows, quotes, stretch, gray, upright, skip_damaged);
     for (column, value) in settings.get::<BTreeMap<String, String>>("fill")?.unwrap_or_default() {
         converter = converter.fill(column, value);
     }

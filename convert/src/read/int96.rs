@@ -21,7 +21,10 @@ use crate::progress::Meter;
 use crate::write::Table;
 use crate::{Error, Result};
 
-const JULIAN_DAY_OF_1970: i128 = 2_440_588;
+const JULIAN_DAY_OF_1970: u32 = 2_440_588;
+/// Nanoseconds reach a little over 106,751 days each way.
+const FIRST_NEAR_DAY: u32 = JULIAN_DAY_OF_1970 - 106_750;
+const LAST_NEAR_DAY: u32 = JULIAN_DAY_OF_1970 + 106_750;
 const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
 
 /// The paths of the columns that need microseconds.
@@ -78,7 +81,7 @@ impl FarDates {
     }
 }
 
-/// The greatest distance from 1970 in a column chunk, in nanoseconds.
+/// The greatest distance from 1970 in a column chunk, in nanoseconds. Near days count as none.
 fn farthest(
     file: &Arc<File>,
     group: &RowGroupMetaData,
@@ -90,12 +93,14 @@ fn farthest(
     let distance = |value: &Int96| {
         let [low, high, day] = [0, 1, 2].map(|word| value.data()[word]);
         let into_day = i64::from(high as i32) << 32 | i64::from(low);
-        let days = i128::from(day as i32) - JULIAN_DAY_OF_1970;
+        let days = i128::from(day as i32) - i128::from(JULIAN_DAY_OF_1970);
         (days * NANOSECONDS_A_DAY + i128::from(into_day)).abs()
     };
     let (mut present, mut repeats, mut values, mut most) = (Vec::new(), Vec::new(), Vec::new(), 0);
     while reader.read_records(1 << 12, Some(&mut present), Some(&mut repeats), &mut values)?.2 > 0 {
-        most = values.iter().map(distance).fold(most, i128::max);
+        let is_far =
+            |value: &&Int96| !matches!(value.data(), [_, _, FIRST_NEAR_DAY..=LAST_NEAR_DAY]);
+        most = values.iter().filter(is_far).map(distance).fold(most, i128::max);
         present.clear();
         repeats.clear();
         values.clear();

@@ -17,6 +17,8 @@ use parquet::schema::parser::parse_message_type;
 use crate::records::{example, floats, integers, strings, tfrecord};
 use crate::{Bench, assert_left_out, assert_refused, column};
 
+type Feature<'a> = (&'a str, Vec<u8>);
+
 fn ints(values: &[Option<i64>]) -> ArrayRef {
     Arc::new(Int64Array::from(values.to_vec()))
 }
@@ -38,7 +40,7 @@ impl Bench {
         parts.into_iter().zip(0..).map(shard).fold(self.converter(), Converter::source)
     }
 
-    fn records(&self, shards: &[&[&[(&str, Vec<u8>)]]]) -> Converter {
+    fn records(&self, shards: &[&[&[Feature]]]) -> Converter {
         let shard = |(rows, n): (&&[&[_]], _)| {
             self.write(&format!("{n}.gz"), gzip(&tfrecord(rows.iter().map(|row| example(row)))))
         };
@@ -123,6 +125,11 @@ fn int96_dates_that_nanoseconds_cannot_hold_are_microseconds_in_every_shard() {
     let near = || bench.converter().source(bench.int96("near", &[(1, 3001)]));
     near().run().unwrap();
     assert_eq!(bench.values::<i64>("at"), [DAY * 1000 + 3001]);
+
+    let last = bench.converter().source(bench.int96("last", &[(106_751, 0)]));
+    assert!(last.run().unwrap().notes.is_empty());
+    bench.converter().source(bench.int96("next", &[(106_752, 0)])).run().unwrap();
+    assert_eq!(bench.values::<i64>("at"), [106_752 * DAY]);
 
     // These are 9999-12-31 and 0001-01-01.
     let summary =

@@ -21,9 +21,9 @@ pub fn find(path: &Path, text: &[u8], settings: &Converter) -> Result<(u8, Optio
         let (width, count) = usual_width(&rows);
         let is_numbers = |row: &Row| row.cells.iter().all(|cell| cell.parse::<f64>().is_ok());
         let is_likely = delimiter != b' ' || rows.last().is_some_and(is_numbers);
-        (delimiter, if width > 1 && is_likely { count } else { 0 })
+        (delimiter, if width > 1 && is_likely { count } else { 0 }, rows.len())
     };
-    let (best, count) =
+    let (best, count, sampled) =
         DELIMITERS.map(score).into_iter().rev().max_by_key(|it| it.1).unwrap_or_default();
     if count > 0 && best == b'\t' {
         refuse_mixture(path, &split(best), settings)?;
@@ -39,6 +39,10 @@ pub fn find(path: &Path, text: &[u8], settings: &Converter) -> Result<(u8, Optio
     };
     if settings.decimal == Some(',') && lines.clone().enumerate().all(is_one_cell) {
         return Ok((b';', None));
+    }
+
+    if count > 0 && count == sampled {
+        return Ok((best, None));
     }
 
     let spaced = split(b' ');

@@ -1,5 +1,6 @@
 //! From the type that a shard gives a column to the type that is stored.
 
+use gpufeed::internal::Number;
 use gpufeed::{DType, Field};
 
 use super::holds::category;
@@ -83,17 +84,21 @@ impl Column<'_> {
         is_null: &dyn Fn(usize) -> bool,
         place: &dyn Fn(usize) -> String,
     ) -> Result<Option<Vec<u8>>, Fault> {
+        self.note_unfilled(bytes, is_null);
         if self.incoming.as_ref() == Some(self.holds()) && self.gap_elements.is_empty() {
             return Ok(None);
         }
         let from = self.incoming.clone().expect("the column was declared");
         let (to, elements) = (self.holds().clone(), bytes.chunks_exact(from.dtype().size()));
+        let marks_nan = self.marks_nan();
         let mut stored = vec![0; elements.len() * to.dtype().size()];
         let pairs = elements.zip(stored.chunks_exact_mut(to.dtype().size())).enumerate();
         for (index, (element, out)) in pairs.filter(|(index, _)| !is_null(*index)) {
             let word = (to == Holds::Categories).then(|| category(from.dtype(), element));
+            let is_nan =
+                || matches!(Number::read(from.dtype(), element), Number::Float(it) if it.is_nan());
             match word {
-                _ if self.is_gap(element) || word == Some(None) => {
+                _ if self.is_gap(element) || marks_nan && is_nan() || word == Some(None) => {
                     out.copy_from_slice(&self.fill(1, || place(index))?);
                 }
                 Some(Some(word)) => out.copy_from_slice(&self.code(&word)?),

@@ -28,6 +28,32 @@ impl Column<'_> {
         self.gap_elements.iter().any(|mark| mark == element)
     }
 
+    /// Whether the settings say that NaN, which has many patterns of bits, is a missing value.
+    pub(super) fn marks_nan(&self) -> bool {
+        self.gap_words.iter().any(|mark| mark.eq_ignore_ascii_case("nan"))
+    }
+
+    /// A binary format stores NaN as a value like any other, which a fill is easily expected to replace.
+    pub(super) fn note_unfilled(&mut self, bytes: &[u8], is_null: &dyn Fn(usize) -> bool) {
+        let is_filled = self.given_fill().is_some_and(|fill| !fill.eq_ignore_ascii_case("nan"));
+        if !is_filled || self.is_categories || self.marks_nan() {
+            return;
+        }
+        let has_nan = match self.incoming {
+            Some(Holds::Numbers(DType::F32)) => (bytes.as_chunks().0.iter().enumerate())
+                .any(|(index, &it)| f32::from_le_bytes(it).is_nan() && !is_null(index)),
+            Some(Holds::Numbers(DType::F64)) => (bytes.as_chunks().0.iter().enumerate())
+                .any(|(index, &it)| f64::from_le_bytes(it).is_nan() && !is_null(index)),
+            _ => false,
+        };
+        if has_nan {
+            let missing = self.wording.list("missing", "nan");
+            self.remark(format!(
+                "stores NaN as a value, so that was not filled; to fill it, give {missing}"
+            ));
+        }
+    }
+
     /// Counts `count` missing values, and returns the element that stands for each.
     pub fn fill(&mut self, count: u64, place: impl Fn() -> String) -> Result<Vec<u8>, Fault> {
         self.missing += count;

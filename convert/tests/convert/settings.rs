@@ -39,6 +39,11 @@ fn marks_of_a_gap_count_in_every_format() {
             assert_eq!(bench.words("colour")[..2], ["-", "green"], "{name}");
         }
     }
+    let stored: ArrayRef = Arc::new(Float32Array::from(vec![1.0, -f32::NAN]));
+    let filled = bench.converter().source(bench.parquet("nan", [("v", stored)])).default_fill(9);
+    assert!(filled.run().unwrap().notes[0].contains("--missing nan"));
+    filled.missing(["nan"]).run().unwrap();
+    assert_eq!(bench.values::<f32>("v"), [1.0, 9.0]);
     bench.csv("x\n1.5\n-999.00\n").missing(["-999"]).run().unwrap();
     assert_eq!(bench.text("x"), "[1.5, NaN]");
     bench.fixture("mixed.parquet").pad("ragged", 1).missing(["0"]).default_fill(9).run().unwrap();

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use gpufeed::{DType, Dataset, Device, Io, Loader};
 
-use super::opening::{exact, is_valueless, open};
+use super::opening::{is_rounded, is_valueless, open};
 use super::{Format, Shard};
 use crate::progress::Meter;
-use crate::write::{Column, Fault, Holds, MAX_WORD_BYTES, Table, element};
+use crate::write::{Column, Fault, Holds, MAX_WORD_BYTES, Table};
 use crate::{Converter, Error, Result};
 
 const BATCH_BYTES: usize = 4 << 20;
@@ -50,14 +50,10 @@ fn reworded(problem: &str, path: &Path, file: &Path, settings: &Converter) -> St
             wording.name("pad")
         );
     }
-    let is_rounded = |text: &&String| {
-        exact(text).is_none()
-            || element(DType::I64, text).is_some() && element(DType::F32, text).is_none()
-    };
-    if let Some(text) = settings.default_fill.as_ref().filter(is_rounded)
+    if let Some(text) = settings.default_fill.as_ref().filter(|text| is_rounded(text))
         && problem.contains("`fill`")
     {
-        problem += &format!(", as {text} would be rounded in this format");
+        problem += &format!(", as {text} would be rounded among floats");
     }
     for option in ["fill", "pad", "columns"] {
         problem = problem.replace(&format!("`{option}`"), &wording.name(option));
@@ -88,7 +84,19 @@ fn copy(
     meter: &mut Meter,
 ) -> Result<()> {
     let (path, settings, is_sparse) = (&*shard.path, table.settings, table.is_sparse);
-    let unusable = || data.skipped().filter(|(_, reason)| !(is_sparse && is_valueless(reason)));
+    // A converted folder also lists what its own conversion left out, which has no file.
+    let is_stored = |name: &str| !path.is_dir() || path.join(format!("{name}.npy")).exists();
+    let unusable = || {
+        data.skipped().filter(|(name, why)| is_stored(name) && !(is_sparse && is_valueless(why)))
+    };
+    let vocabularies: Vec<_> = data.fields().map(|field| words_of(data, &field.name)).collect();
+    if shard.format != Format::Records && table.is_empty() {
+        // The codes of an earlier conversion stay as they are.
+        for (field, words) in data.fields().zip(&vocabularies) {
+            let Some(words) = words else { continue };
+            table.given.entry(field.name.clone()).or_insert_with(|| words.clone());
+        }
+    }
     let names = data.fields().map(|field| field.name.as_str());
     let names: Vec<_> = names.chain(unusable().map(|(name, _)| name)).map(Into::into).collect();
     let numbers = table.begin(path, &names)?;
@@ -96,7 +104,6 @@ fn copy(
     for (&number, (_, reason)) in skipped.iter().zip(unusable()) {
         table.write(number, |_| Err(Fault::Unfit(reworded(reason, path, file, settings))))?;
     }
-    let vocabularies: Vec<_> = data.fields().map(|field| data.vocabulary(&field.name)).collect();
     for ((&number, field), words) in usable.iter().zip(data.fields()).zip(&vocabularies) {
         let holds = match field.dtype {
             _ if words.is_some() => Holds::Categories,
@@ -166,10 +173,17 @@ fn note_text(bytes: &[u8], settings: &Converter, column: &mut Column) {
     }
 }
 
+/// A column's categories by code, with `None` for a missing value.
+fn words_of(data: &Dataset, name: &str) -> Option<Vec<Option<String>>> {
+    let word =
+        |(code, word): (_, &String)| (data.missing_code(name) != Some(code)).then(|| word.clone());
+    Some(data.vocabulary(name)?.iter().enumerate().map(word).collect())
+}
+
 /// From one shard's codes to the column's. A code outside the shard's words is a missing value.
-fn recode(bytes: &[u8], words: &[String], column: &mut Column) -> Result<(), Fault> {
+fn recode(bytes: &[u8], words: &[Option<String>], column: &mut Column) -> Result<(), Fault> {
     for &code in bytes.as_chunks().0 {
-        match words.get(usize::from_le_bytes(code)) {
+        match words.get(usize::from_le_bytes(code)).and_then(Option::as_ref) {
             Some(word) => column.code(word).and_then(|code| column.append(&code))?,
             None => column.fill(1, String::new).and_then(|code| column.append(&code))?,
         }

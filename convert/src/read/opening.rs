@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::{panic, thread};
 
+use gpufeed::internal::Number;
 use gpufeed::{DType, Dataset, OpenOptions};
 
 use crate::progress::Meter;
@@ -49,7 +50,7 @@ pub fn open(
         None => !settings.is_source_name(name),
     };
     // With this setting, the library keeps no index.
-    let plain = Dataset::options().learn_vocabularies(settings.max_categories);
+    let plain = Dataset::options().learn_vocabularies(settings.max_categories).for_part();
     let asking = |has: &dyn Fn(&str) -> bool| {
         let is_here = |name: &str| is_own(name) && has(settings.padded_by(name).unwrap_or(name));
         let is_stored = |name: &&String| is_here(name) && !table.partitions.has(name);
@@ -75,40 +76,32 @@ pub fn open(
     let has = |name: &str| !table.is_sparse || look.is_none() || found.contains(name);
 
     let mut options = asking(&has);
-    if let Some(text) = &settings.default_fill {
+    if let Some((text, fill)) =
+        settings.default_fill.as_ref().and_then(|it| Some((it, number(it)?)))
+    {
         // The library would round a large integer for floats, so then only integers are given it.
-        let is_integer = element(DType::I64, text).is_some();
-        match exact(text) {
-            Some(fill) if !is_integer || element(DType::F32, text).is_some() => {
-                options = options.default_fill(fill);
-            }
-            Some(fill) => {
-                let is_lengths =
-                    |name: &str| name.strip_suffix("_length").is_some_and(|it| found.contains(it));
-                let whole = fields().filter(|it| it.dtype == DType::I64 && !is_lengths(&it.name));
-                options = whole.fold(options, |options, field| options.fill(&field.name, fill));
-            }
-            None => {}
+        if is_rounded(text) {
+            let is_lengths =
+                |name: &str| name.strip_suffix("_length").is_some_and(|it| found.contains(it));
+            let whole = fields().filter(|it| it.dtype == DType::I64 && !is_lengths(&it.name));
+            options = whole.fold(options, |all, it| all.fill_number(Some(it.name.clone()), fill));
+        } else {
+            options = options.fill_number(None, fill);
         }
     }
     let fills = settings.fills.iter().filter(|(name, _)| is_own(name) && has(name));
     for (name, text) in fills.filter(|(name, _)| !is_text(name) && !table.partitions.has(name)) {
         let dtype = fields().find(|field| field.name == *name).map(|field| field.dtype);
-        let refuse = |problem| Err(Error::setting("fill", problem));
-        match (exact(text), dtype) {
+        match (number(text), dtype) {
             // The column's own categories take the fill, for the values that mark a gap.
             (None, _) if table.is_categories(name) => {}
             (_, Some(dtype)) if element(dtype, text).is_none() => {
-                return refuse(format!(
+                let problem = format!(
                     "column {name:?} is {dtype}, which cannot hold {text:?}; give a value that it can"
-                ));
+                );
+                return Err(Error::setting("fill", problem));
             }
-            (Some(fill), _) => options = options.fill(name, fill),
-            (None, _) if text.parse::<f64>().is_ok() => {
-                return refuse(format!(
-                    "{text} would be rounded, as a fill for {name:?} passes through float64; give one within 2^53"
-                ));
-            }
+            (Some(fill), _) => options = options.fill_number(Some(name.clone()), fill),
             (None, _) => {}
         }
     }
@@ -117,7 +110,13 @@ pub fn open(
     Ok(cancellably(options, meter, open)??)
 }
 
-/// A fill as the library takes it, unless that would change it.
-pub fn exact(text: &str) -> Option<f64> {
-    element(DType::F64, text).and_then(|bytes| bytes.try_into().ok()).map(f64::from_le_bytes)
+/// A fill as the library takes it, with all the digits of an integer.
+fn number(text: &str) -> Option<Number> {
+    let read = |dtype| element(dtype, text).map(|bytes| Number::read(dtype, &bytes));
+    [DType::I64, DType::U64, DType::F64].into_iter().find_map(read)
+}
+
+/// Whether a fill is an integer that TFRecord's floats lack.
+pub fn is_rounded(text: &str) -> bool {
+    matches!(number(text), Some(Number::Integer(_))) && element(DType::F32, text).is_none()
 }

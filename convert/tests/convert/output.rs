@@ -75,3 +75,13 @@ fn a_second_conversion_to_the_same_folder_does_not_disturb_the_first() {
     bench.fixture("plain-lz4.feather").run_with(meanwhile).unwrap();
     bench.assert_plain();
 }
+
+#[test]
+fn converted_folders_are_joined_by_their_words_and_keep_the_codes_of_the_first() {
+    let (first, second, bench) = (Bench::new(), Bench::new(), Bench::new());
+    first.csv("pet,n\ndog,1\n,2\n").run().unwrap();
+    second.csv("pet,n,typo\ncat,3,1\ndog,4,2\ndog,5,oops\n").run().unwrap();
+    bench.converter().source(first.path("out")).source(second.path("out")).run().unwrap();
+    assert_eq!(bench.words("pet"), ["dog", "-", "cat", "dog", "dog"]);
+    assert_eq!(bench.values::<i64>("pet"), [0, 1, 2, 0, 0]);
+}

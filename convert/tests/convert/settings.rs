@@ -6,7 +6,7 @@ use arrow_array::types::Int8Type;
 use arrow_array::{ArrayRef, DictionaryArray, Float32Array, Int8Array, StringArray};
 use gpufeed_convert::Converter;
 
-use crate::{Bench, assert_left_out, assert_refused, column, fixture};
+use crate::{Bench, assert_refused, column, fixture};
 
 const TABLES: [&str; 5] =
     ["pandas.csv", "plain-none.parquet", "plain-lz4.feather", "records-*", "deflated.npz"];
@@ -103,12 +103,12 @@ fn a_fill_is_never_rounded_to_another_integer_or_to_nothing() {
     assert_refused(bench.csv("x\n0.5\nNA\n").default_fill(odd).run(), &["float64", "cannot hold"]);
 
     let records = || bench.fixture("records-*");
-    assert_refused(records().fill("gappy", odd).run(), &[odd, "would be rounded"]);
     assert_refused(records().fill("x", 16_777_217).run(), &["float32", "cannot hold"]);
-    assert_left_out(&records().default_fill(odd).run().unwrap(), "gappy", "would be rounded");
     assert_refused(records().pad("gappy", 2).default_fill(0.5).run(), &["int64", "cannot hold"]);
-    records().default_fill(16_777_217).run().unwrap();
-    assert_eq!(bench.values::<i64>("gappy")[1], 16_777_217);
+    for filled in [records().fill("gappy", odd), records().default_fill(odd)] {
+        filled.run().unwrap();
+        assert_eq!(bench.values::<i64>("gappy")[1], (1 << 53) + 1);
+    }
 
     bench.csv("flag,n\ntrue,1\n,2\n").fill("flag", "True").run().unwrap();
     assert_eq!(bench.values::<u8>("flag"), [1, 1]);

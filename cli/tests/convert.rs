@@ -83,8 +83,8 @@ fn a_wrong_call_and_a_failure_have_their_own_statuses() {
     {
         assert_eq!(run(&folder, &format!("gpufeed convert a.csv {options}")).0, 2, "{options}");
     }
-    let (status, _, err) = run(&folder, "gpufeed convert a.csv -o out --skip-damaged");
-    assert!(status == 2 && err.starts_with("error: --skip-damaged: is for folders"), "{err}");
+    let (status, out, _) = run(&folder, "gpufeed convert a.csv -o noted --skip-damaged");
+    assert!(status == 0 && out.contains("--skip-damaged is for folders"), "{out}");
     let (status, out, _) = run(&folder, "gpufeed convert absent.csv -o out --json");
     assert_eq!(status, 1);
     assert!(serde_json::from_str::<Value>(&out).unwrap()["error"].is_string());

@@ -1,4 +1,4 @@
-//! Refusing settings that cannot work, or that no source would heed.
+//! Finding settings that cannot work, or that no source would heed.
 
 use crate::read::{Format, Shard};
 use crate::{Converter, Error, Result};
@@ -69,8 +69,8 @@ fn names(settings: &Converter) -> Result<()> {
     }
 }
 
-/// Checks that each setting suits the format of some shard.
-pub fn formats(settings: &Converter, shards: &[&Shard], notes: &mut Vec<String>) -> Result<()> {
+/// Notes each setting that suits the format of no shard. A script may give the same ones for any source.
+pub fn formats(settings: &Converter, shards: &[&Shard], notes: &mut Vec<String>) {
     let is_images = |shard: &&Shard| matches!(shard.format, Format::Images(_));
     let is_text = |shard: &&Shard| shard.is_text(settings);
     let for_text = [
@@ -87,33 +87,29 @@ pub fn formats(settings: &Converter, shards: &[&Shard], notes: &mut Vec<String>)
         ("gray", settings.gray),
         ("upright", settings.upright),
         ("skip_damaged", settings.skip_damaged),
+        ("threads", settings.threads.is_some()),
     ];
-    let need =
-        |given: &[(&'static str, bool)], suits: &dyn Fn(&&Shard) -> bool, scope: &str| match given
-            .iter()
-            .find(|(_, is_given)| *is_given)
-        {
-            Some((name, _)) if !shards.iter().any(suits) => {
-                let path = shards[0].path.display();
-                let problem =
-                    format!("is for {scope}, so it would do nothing for {path}; leave it out");
-                Err(Error::setting(name, problem))
-            }
-            _ => Ok(()),
-        };
-    need(&for_text, &is_text, "CSV")?;
-    need(&for_images, &is_images, "folders of images")?;
-    need(
-        &[("missing", !settings.missing.is_empty())],
-        &|shard| !is_images(shard),
-        "tables and arrays",
-    )?;
     let has_lists = |shard: &&Shard| !is_images(shard) && !is_text(shard);
-    need(&[("pad", !settings.pads.is_empty())], &has_lists, "formats that hold lists")?;
-    // The result is the same with any number of threads, so this is no reason to stop.
-    if settings.threads.is_some() && !shards.iter().any(is_images) {
-        let threads = settings.wording.name("threads");
-        notes.push(format!("{threads} is for folders of images, so it had no effect"));
+    let scopes = [
+        (&for_text[..], shards.iter().any(is_text), "CSV"),
+        (&for_images, shards.iter().any(is_images), "folders of images"),
+        (
+            &[("missing", !settings.missing.is_empty())],
+            !shards.iter().all(is_images),
+            "tables and arrays",
+        ),
+        (
+            &[("pad", !settings.pads.is_empty())],
+            shards.iter().any(has_lists),
+            "formats that hold lists",
+        ),
+    ];
+    for (given, _, scope) in scopes.iter().filter(|(_, is_heeded, _)| !is_heeded) {
+        for (name, _) in given.iter().filter(|(_, is_given)| *is_given) {
+            notes.push(format!(
+                "{} is for {scope}, so it had no effect",
+                settings.wording.name(name)
+            ));
+        }
     }
-    Ok(())
 }

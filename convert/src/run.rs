@@ -32,7 +32,7 @@ pub fn run(
     };
     let groups = find(settings, &mut summary.notes)?;
     let shards: Vec<_> = groups.values().flatten().collect();
-    check::formats(settings, &shards, &mut summary.notes)?;
+    check::formats(settings, &shards, &mut summary.notes);
     let total_bytes = shards.iter().map(|shard| shard.bytes).sum();
     let mut meter = Meter::new(callback, total_bytes, settings.cancel_on_signals);
     let draft = Draft::begin(settings)?;

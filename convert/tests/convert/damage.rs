@@ -20,8 +20,7 @@ const SOURCES: [&str; 9] = [
 fn attempt(name: &str, bytes: &[u8]) -> bool {
     let bench = Bench::new();
     bench.write(&format!("in/{name}"), bytes);
-    let converter = bench.converter().source(bench.path("in"));
-    match if name.starts_with("images") { converter.size(2, 2) } else { converter }.run() {
+    match bench.converter().source(bench.path("in")).size(2, 2).run() {
         Ok(summary) => assert_eq!(Dataset::open(bench.path("out")).unwrap().len(), summary.rows),
         Err(_) => assert_eq!(bench.entries(), ["in"]),
     }

@@ -51,9 +51,9 @@ fn marks_of_a_gap_count_in_every_format() {
 }
 
 #[test]
-fn a_setting_that_no_source_would_heed_is_refused() {
+fn a_setting_that_no_source_would_heed_is_noted_or_refused() {
     type Set = fn(Converter) -> Converter;
-    let cases: [(&str, &str, Set); 15] = [
+    let cases: [(&str, &str, Set); 13] = [
         ("delimiter", "plain-none.parquet", |it| it.delimiter(';')),
         ("decimal", "plain-lz4.feather", |it| it.decimal(',')),
         ("header", "deflated.npz", |it| it.header(true)),
@@ -66,17 +66,16 @@ fn a_setting_that_no_source_would_heed_is_refused() {
         ("upright", "pandas.csv", |it| it.upright(true)),
         ("skip_damaged", "pandas.csv", |it| it.skip_damaged(true)),
         ("missing", "images/cat", |it| it.missing(["0"])),
-        ("categories", "images/cat", |it| it.categories(["image"])),
-        ("pad", "pandas.csv", |it| it.pad("n", 2)),
-        ("pad", "deflated.npz", |it| it.pad("n", 2)),
+        ("threads", "pandas.csv.gz", |it| it.threads(2)),
     ];
-    let bench = Bench::new();
     for (name, source, set) in cases {
-        assert_refused(set(bench.fixture(source)).run(), &[&format!("{name}: "), "leave it out"]);
+        let (bench, flag) = (Bench::new(), format!("--{} is for ", name.replace('_', "-")));
+        let notes = set(bench.fixture(source)).run().unwrap().notes;
+        assert!(notes.iter().any(|note| note.starts_with(&flag)), "{name}: {notes:?}");
     }
-    assert!(
-        bench.fixture("pandas.csv.gz").threads(2).run().unwrap().notes[0].contains("--threads")
-    );
+    let bench = Bench::new();
+    assert_refused(bench.fixture("images/cat").categories(["image"]).run(), &["categories: "]);
+    assert_refused(bench.fixture("deflated.npz").pad("n", 2).run(), &["pad: ", "leave it out"]);
 
     let (x, y) = (fixture("images-idx.gz"), bench.write("y.csv", "1\n2\n3\n4\n5\n6\n"));
     let named = bench.converter().named_source("x", x).named_source("y", y).header(false);

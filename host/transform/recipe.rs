@@ -1,6 +1,6 @@
 //! How each delivered column is made from stored ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gpufeed_kernels::Placement;
 
@@ -87,11 +87,8 @@ impl Wishes {
                 Error::setting(setting, no_such_column(name, inputs.iter()).to_string())
             })
         };
-        for name in self
-            .chains
-            .keys()
-            .filter(|name| !self.concats.iter().any(|(concat, _)| concat == *name))
-        {
+        let mut unmade = HashSet::<_>::from_iter(self.concats.iter().map(|(name, _)| name));
+        for name in self.chains.keys().filter(|name| !unmade.contains(name)) {
             number_of("transforms", name)?;
         }
 

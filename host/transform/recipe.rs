@@ -94,12 +94,10 @@ impl Wishes {
 
         let mut recipes = Vec::new();
         let mut is_joined = vec![false; inputs.len()];
-        for (index, (name, members)) in self.concats.iter().enumerate() {
+        for (name, members) in &self.concats {
             let refuse =
                 |problem: String| Err(Error::setting("concat", format!("{name:?} {problem}")));
-            if numbers.contains_key(name.as_str())
-                || self.concats[..index].iter().any(|(other, _)| other == name)
-            {
+            if numbers.contains_key(name.as_str()) || !unmade.remove(name) {
                 return refuse("is already the name of a column; choose another".into());
             }
             let columns = members

@@ -1,4 +1,4 @@
-//! Keeping a second writer out of a folder that one is writing to.
+//! Keeping a second writer away from a file that one is writing.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};

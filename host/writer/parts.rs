@@ -79,12 +79,13 @@ impl RankPart {
     /// Also removes what this rank left behind in an earlier attempt.
     pub fn create(settings: WriterBuilder) -> Result<Self> {
         let (path, writing) = (&settings.path, settings.writing());
-        let lock = LockFile::take(writing.with_added_extension("lock")).map_err(Error::io(path))?;
+        let lock = settings.beside("parts").join(format!("{}.lock", settings.rank));
+        let lock = LockFile::take(lock).map_err(Error::io(path))?;
         let lock = lock.ok_or_else(|| {
             let problem = format!(
-                "is being written by another Writer as rank {} of {}, in this process or another; \
+                "is being written by another Writer as rank {}, in this process or another; \
                  close that one first, write to another path, or give each process its own rank",
-                settings.rank, settings.world_size
+                settings.rank
             );
             Error::file(path, problem)
         })?;

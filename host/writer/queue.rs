@@ -55,7 +55,7 @@ pub struct Writer {
 impl WriterBuilder {
     /// Checks the settings and that the folder can be written to, and starts the thread.
     ///
-    /// It fails while another writer has the same path, rank and run, in any process.
+    /// It fails while another writer has the same path and rank, in any process.
     pub fn build(mut self) -> Result<Writer> {
         self.check()?;
         self.path = std::path::absolute(&self.path).map_err(Error::io(&self.path))?;

@@ -167,8 +167,10 @@ fn a_second_writer_of_one_path_is_refused_and_spoils_nothing() {
     for world_size in [1, 2] {
         let (folder, path) = target();
         let first = given(&path, 2, (0, world_size), &[0, 1]);
-        let second = Writer::builder(&path, 2).world_size(world_size).build();
-        assert_refused(second, &["out.npy", "another Writer"]);
+        for (run, world_size) in [("", 1), ("", 2), ("other", world_size)] {
+            let second = Writer::builder(&path, 2).run(run).world_size(world_size).build();
+            assert_refused(second, &["out.npy", "another Writer"]);
+        }
         assert!(first.finish().unwrap() || given(&path, 2, (1, 2), &[]).finish().unwrap());
         assert_eq!((read::<u64>(&path), names(&folder)), (vec![0, 1], vec!["out.npy".into()]));
     }

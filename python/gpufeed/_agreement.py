@@ -1,13 +1,19 @@
 """Catches ranks whose loaders differ, and so would repeat some rows and miss others.
 
-The first rank to begin a loader leaves a description of it in the process group's key-value store,
+The first rank to get into a pass leaves a description of it in the process group's key-value store,
 and the others compare theirs with that. No rank waits for another, so a loader that only some ranks
 use cannot hang the job.
+
+Passes are matched when their second batch is asked for, which leaves out a look at one batch. If
+the step in between held a collective, the count of collectives says which passes go together.
+Otherwise they must also be of loaders that the same lines made.
 """
 
 import collections
+import functools
 import hashlib
 import json
+import math
 import os
 import sys
 import warnings
@@ -19,45 +25,46 @@ from . import _cluster, _native
 from ._dataset import Dataset
 from ._errors import SettingError
 
-_SAMPLE_ROWS = 16
-_made: collections.Counter[str] = collections.Counter()
+_SAMPLE_ROWS, _SAMPLE_VALUES = 64, 1 << 22
+_SAME = (
+    "Each rank takes its own share of one order, so give all ranks the same data and seed; "
+    "if each has data of its own, give world_size=1"
+)
+
+_Store = Callable[[str, str], str]
 
 
-def identity(caller: FrameType) -> str:
-    """Names a loader alike on all ranks: by the two calls that made it, and how many came before."""
+def site_of(caller: FrameType) -> str:
+    """The two calls that made a loader, named alike on all ranks."""
     frames = filter(None, (caller, caller.f_back))
-    site = ",".join(f"{os.path.basename(it.f_code.co_filename)}:{it.f_lineno}" for it in frames)
-    _made[site] += 1
-    return f"{site}#{_made[site]}"
+    return ",".join(f"{os.path.basename(it.f_code.co_filename)}:{it.f_lineno}" for it in frames)
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
 
 
-def _values(data: Dataset, native: _native.Loader, batch_size: int) -> str:
-    """A digest of a few rows. A user's source is left out, since its values may be random."""
+def _values(data: Dataset, native: _native.Loader) -> str:
+    """A digest of rows from all over. A user's source is left out, since it may be random."""
     columns = json.loads(native.report(False)[0])["plan"]["columns"]
     names = sorted(it["stored"]["name"] for it in columns if it["access"] != "source")
     if not names:
         return ""
-    rows = min(_SAMPLE_ROWS, batch_size, len(data))
-    settings = {"batch_size": rows, "block_rows": rows, "transforms": [], "concat": []}
+    chosen = data.select(names)
+    row_len = sum(math.prod(field.shape) for field in chosen.schema.values())
+    rows = max(1, min(_SAMPLE_ROWS, _SAMPLE_VALUES // row_len))
+    settings = {"batch_size": rows, "shuffle": "full", "transforms": [], "concat": []}
     # Reading leaves the advice on the loader's mappings as it is.
-    settings |= {"device": "cpu", "io": "read", "prefetch": 1}
-    sample = _native.Loader(data.select(names)._native, settings)
-    delivery = _native.Delivery([(name, "array", None) for name in names], None)
-    digests = []
-    for _ in range(3):
-        digests += [_digest(column.tobytes()) for column in sample.peek(delivery).values()]
-        sample.skip({"batches": (sample.batches() - 1) // 2})
+    sample = _native.Loader(
+        chosen._native, settings | {"device": "cpu", "io": "read", "prefetch": 1}
+    )
+    batch = sample.peek(_native.Delivery([(name, "array", None) for name in names], None))
     sample.close()
-    return _digest("".join(digests).encode())
+    return _digest(b"".join(column.tobytes() for column in batch.values()))
 
 
-def _description(native: _native.Loader) -> dict[str, Any]:
-    """All that decides which row a position stands for."""
-    state = json.loads(native.checkpoint())
+def _order(state: dict[str, Any]) -> dict[str, Any]:
+    """All of a checkpoint that decides which row a position stands for in an epoch."""
     data = state["dataset"]
     columns = sorted(json.dumps(column, sort_keys=True) for column in data["columns"])
     order = {"none": (), "full": ("seed",), "block": ("seed", "block_rows", "lanes")}
@@ -69,11 +76,8 @@ def _description(native: _native.Loader) -> dict[str, Any]:
     }
 
 
-def _store(place: _cluster.Place) -> Callable[[str, str], str] | None:
-    """Sets a key unless it has a value, and returns its value. None unless `place` is the group's."""
-    found = _cluster.from_framework()
-    if found is None or found[:2] != place[:2] or place.world_size == 1:
-        return None
+def _store() -> _Store:
+    """Sets a key unless it has a value, and returns its value."""
     if group := _cluster.torch_group():
         store = group.distributed_c10d._get_default_store()
         return lambda key, value: bytes(store.compare_set(key, "", value)).decode()
@@ -89,38 +93,79 @@ def _store(place: _cluster.Place) -> Callable[[str, str], str] | None:
     return first_value
 
 
-def check(
-    name: str, place: _cluster.Place, data: Dataset, native: _native.Loader, batch_size: int
-) -> None:
-    """Raises an error if the loader `name` is known to differ on another rank."""
-    if (first_value := _store(place)) is None:
-        return
-    own: dict[str, Any] = {
-        "order": _description(native),
-        "values": _values(data, native, batch_size),
-    }
-    # torchrun keeps its store through restarts.
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "")
-    key = f"gpufeed-{_digest(f'{attempt} {place.world_size} {name}'.encode())}"
+def _collectives() -> int:
+    """How many the whole group has begun, or 0 where they are not counted."""
+    group = _cluster.torch_group()
     try:
-        other = json.loads(first_value(key, json.dumps(own | {"rank": place.rank})))
-    except RuntimeError:
-        # The store ends with the rank that keeps it, which may have finished.
-        return
-    cure = (
-        "Each rank takes its own share of one order, so give all ranks the same data and seed; "
-        "if each has data of its own, give world_size=1"
-    )
+        return int(group.group.WORLD._get_sequence_number_for_group())
+    except (AttributeError, RuntimeError):
+        return 0
+
+
+@functools.lru_cache(maxsize=1)
+def _passes(collectives: int) -> collections.Counter[str]:
+    """The passes since the last collective, by site. Ranks that got out of step recover at one."""
+    return collections.Counter()
+
+
+class Witness:
+    """Compares one loader's passes with those of the other ranks."""
+
+    def __init__(self, site: str, place: _cluster.Place, data: Dataset) -> None:
+        self._site, self._place, self._data = site, place, data
+        self._values: str | None = None
+
+    def _is_in_group(self) -> bool:
+        return self._place.world_size > 1 and _cluster.is_group_place(self._place)
+
+    def begin(self, native: _native.Loader) -> Callable[[], None] | None:
+        """Is called as a pass begins. Returns what to call before its second batch, if anything."""
+        if not self._is_in_group():
+            return None
+        return functools.partial(self._compare, native, native.checkpoint(), _collectives())
+
+    def _compare(self, native: _native.Loader, start: str, collectives: int) -> None:
+        if not self._is_in_group():
+            return
+        if self._values is None:
+            self._values = _values(self._data, native)
+        state, (rank, world_size, _) = json.loads(start), self._place
+        epoch = "" if state["shuffle"] == "none" else f" of epoch {state['epoch']}"
+        own: dict[str, Any] = {"rank": rank, "order": _order(state), "values": self._values}
+        own["start"] = f"row {state['position']}{epoch}"
+
+        now = _collectives()
+        site = self._site if now == collectives else ""
+        _passes(now)[site] += 1
+        # torchrun keeps its store through restarts.
+        attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "")
+        key = _digest(repr((attempt, world_size, now, site, _passes(now)[site])).encode())
+        try:
+            other = json.loads(_store()(f"gpufeed-{key}", json.dumps(own)))
+        except RuntimeError:
+            # The store ends with the rank that keeps it, which may have finished.
+            return
+        _judge(own, other)
+
+
+def _judge(own: dict[str, Any], other: dict[str, Any]) -> None:
+    def both(here: object, there: object) -> str:
+        return f"{here} on rank {own['rank']} but {there} on rank {other['rank']}"
+
+    harm = "so some rows are read twice and others never"
     for what, value in own["order"].items():
-        if (theirs := other["order"][what]) != value:
-            raise SettingError(
-                f"{what} is {value} on rank {place.rank} but {theirs} on rank {other['rank']}, "
-                f"so some rows would be read twice and others never. {cure}"
-            )
-    # Made-up data for a benchmark often differs, and does no harm.
-    if other["values"] != own["values"]:
+        if value != other["order"][what]:
+            raise SettingError(f"{what} is {both(value, other['order'][what])}, {harm}. {_SAME}")
+    if own["start"] != other["start"]:
         message = (
-            f"the data has other values on rank {place.rank} than on rank {other['rank']}, as when "
-            f"files are listed in another order, and each rank reads only a part of it. {cure}"
+            f"the pass began at {both(own['start'], other['start'])}, {harm}; load a state on all "
+            "ranks, and look at a batch with peek(), since next(iter(loader)) uses up an epoch"
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    # This is no error, since made-up data for a benchmark often differs, and does no harm.
+    if own["values"] != other["values"]:
+        message = (
+            f"the data has other values on rank {own['rank']} than on rank {other['rank']}, as when "
+            f"files are listed in another order, and each rank reads only a part of it. {_SAME}"
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -107,7 +107,7 @@ def _from_slurm() -> Place | None:
     return None if "SLURM_JOB_ID" in os.environ else _from_variables("SLURM_PROCID", "SLURM_NTASKS")
 
 
-def from_framework() -> Place | None:
+def _from_framework() -> Place | None:
     """This process's place in its process group, if it has one."""
     if group := torch_group():
         return Place(group.get_rank(), group.get_world_size(), "from torch.distributed")
@@ -117,9 +117,15 @@ def from_framework() -> Place | None:
     return None
 
 
+def is_group_place(place: Place) -> bool:
+    """Whether the rows are shared among just the processes of a group that exists."""
+    found = _from_framework()
+    return found is not None and found[:2] == place[:2]
+
+
 def _detect() -> Place:
     # mpirun starts its daemons with srun, so its ranks have Slurm's variables for those.
-    found = from_framework() or _from_variables("RANK", "WORLD_SIZE")
+    found = _from_framework() or _from_variables("RANK", "WORLD_SIZE")
     return found or _from_mpi() or _from_slurm() or Place(0, 1, _ALONE)
 
 
@@ -191,8 +197,7 @@ def attempt_seconds(place: Place) -> float | None:
 
     A process group forms only once all its processes exist, so none wrote before this one began.
     """
-    found = from_framework()
-    if found is None or found[:2] != place[:2]:
+    if not is_group_place(place):
         return None
     # The 22nd field is the process's start, in ticks since the machine's. The second may hold spaces.
     ticks = int(pathlib.Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19])

@@ -5,9 +5,16 @@ sets the same number after an epoch that `limit_train_batches` cut, which is ove
 own counters tell the two apart, and a loader is not given them, so they are found on the stack.
 """
 
+import json
 import warnings
+import weakref
 from types import FrameType
 from typing import Any
+
+from . import _native
+
+#: By fit loop, for the new loaders that it gets under `reload_dataloaders_every_n_epochs`.
+_offsets: "weakref.WeakKeyDictionary[Any, int]" = weakref.WeakKeyDictionary()
 
 
 def fit_loop(caller: FrameType) -> Any:
@@ -20,7 +27,7 @@ def _taken(loop: Any) -> int:
     return int(loop.epoch_loop.batch_progress.current.ready)
 
 
-def load_late(loop: Any) -> None:
+def _load_late(loop: Any) -> None:
     """Loads the checkpoint's places, which `estimated_stepping_batches` makes Lightning forget."""
     if not getattr(loop, "_combined_loader_states_to_load", None):
         return
@@ -34,12 +41,7 @@ def load_late(loop: Any) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
-def resumes_an_epoch(loop: Any) -> bool:
-    """Whether the coming epoch is the rest of one that was cut."""
-    return bool(loop.restarting and 0 < _taken(loop) < loop.max_batches)
-
-
-def ends_at_once(loop: Any) -> bool:
+def _ends_at_once(loop: Any) -> bool:
     """Whether the loop takes the coming epoch for finished, and ends it after at most a batch.
 
     It does when it resumes under `max_steps` from the end of an epoch, whose counters it keeps.
@@ -47,3 +49,24 @@ def ends_at_once(loop: Any) -> bool:
     is_counted = not getattr(loop, "restarted_mid_epoch", True)
     is_full = _taken(loop) >= loop.max_batches
     return bool(loop.restarting and is_counted and is_full and loop.epoch_loop.restarted_on_last)
+
+
+class Count:
+    """How Lightning's count of epochs stands to a loader's."""
+
+    #: How far it is ahead. None until Lightning or a state has said.
+    offset: int | None = None
+    #: Whether the coming pass must be empty, since Lightning would cut it short.
+    sits_out = False
+
+    def set_epoch(self, loop: Any, native: _native.Loader, epoch: int) -> None:
+        _load_late(loop)
+        offset = _offsets.get(loop, 0) if self.offset is None else self.offset
+        # A loader that was used in an earlier fit starts anew with this one.
+        offset = offset if epoch >= offset else 0
+        if loop.restarting and 0 < _taken(loop) < loop.max_batches:
+            state = json.loads(native.checkpoint())
+            offset = epoch - state["epoch"] if state["position"] else offset
+        native.set_epoch({"epoch": epoch - offset})
+        self.sits_out = _ends_at_once(loop)
+        self.offset = _offsets[loop] = offset + self.sits_out

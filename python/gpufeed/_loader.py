@@ -6,7 +6,8 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _agreement, _cluster, _frameworks, _lifetime, _lightning, _native
@@ -24,6 +25,8 @@ from ._transforms import Transform, chains
 from ._values import by_column, check_columns, listed
 
 _log = logging.getLogger("gpufeed")
+
+_Begun = tuple[_native.Loader, _native.Delivery, int, Callable[[], None] | None]
 
 
 class Loader:
@@ -113,7 +116,7 @@ class Loader:
             "memory_limit": memory_limit,
             "device_memory_limit": device_memory_limit,
         }
-        self.__setstate__({"_identity": _agreement.identity(sys._getframe(1))})
+        self.__setstate__({"_site": _agreement.site_of(sys._getframe(1))})
         self._check()
 
     @property
@@ -146,7 +149,7 @@ class Loader:
                 raise
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_dataset", "_framework", "_output", "_settings", "_identity", "_epoch_offset")
+        kept = ("_dataset", "_framework", "_output", "_settings", "_site", "_count")
         state = self._native.checkpoint() if self._native else self._resume
         return {name: getattr(self, name) for name in kept} | {"_resume": state}
 
@@ -154,10 +157,7 @@ class Loader:
         self._native: _native.Loader | None = None
         self._resume: str | None = None
         self._pid, self._starting, self._closed = os.getpid(), threading.Lock(), False
-        self._identity, self._loads, self._compared = "", 0, ""
-        # How far Lightning's count of epochs is ahead of the loader's, and whether it is about to
-        # spend one on nothing.
-        self._epoch_offset, self._sits_out = 0, False
+        self._site, self._count = "", _lightning.Count()
         vars(self).update(state)
 
     def _started(self) -> _native.Loader:
@@ -179,6 +179,7 @@ class Loader:
         if self._resume is not None:
             native.restore(self._resume)
         self._place, self._delivery = place, self._deliver(native)
+        self._witness = _agreement.Witness(self._site, place, self.dataset)
         _cluster.announce(place)
         for reason in native.reasons():
             _log.debug("%s", reason)
@@ -218,17 +219,16 @@ class Loader:
         if loss := self._started().loss({"epoch": epoch}):
             warnings.warn(loss, RuntimeWarning, stacklevel=stacklevel + 1)
 
-    def _begin_pass(self) -> tuple[_native.Loader, _native.Delivery, int]:
+    def _begin_pass(self) -> _Begun:
+        if self._count.sits_out:
+            self._count.sits_out = False
+            raise StopIteration
         native = self._started()
         _cluster.confirm(
             self._place, self._settings["rank"], self._settings["world_size"], "loader"
         )
-        # A loaded state brings its own order, which is compared anew.
-        if (name := f"{self._identity} {self._loads}") != self._compared:
-            _agreement.check(name, self._place, self.dataset, native, self.batch_size)
-            self._compared = name
         self._warn_of_loss(None, stacklevel=3)
-        return native, self._delivery, native.begin_pass()
+        return native, self._delivery, native.begin_pass(), self._witness.begin(native)
 
     def _pass(self, repeats: bool) -> Iterator[Any]:
         batches = _Pass(repeats)
@@ -298,7 +298,7 @@ class Loader:
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was yielded, as plain data. All ranks agree on it."""
         state: dict[str, Any] = json.loads(self._started().checkpoint())
-        return state | {"epoch_offset": self._epoch_offset} if self._epoch_offset else state
+        return state | {"epoch_offset": self._count.offset} if self._count.offset else state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there. World size, batch size and device may differ."""
@@ -308,7 +308,7 @@ class Loader:
         except (AttributeError, TypeError, ValueError) as cause:
             raise CheckpointError(f"cannot resume: this is not a state_dict ({cause})") from cause
         self._started().restore(text)
-        self._epoch_offset, self._loads = int(state.get("epoch_offset", 0)), self._loads + 1
+        self._count.offset = int(state.get("epoch_offset", 0))
 
     def report(self, *, reset: bool = False) -> LoaderReport:
         """Where the time and memory have gone, and which stage limits the run.
@@ -337,22 +337,16 @@ class _Sampler:
         self._loader = loader
 
     def set_epoch(self, epoch: int) -> None:
-        loader = self._loader
         if (loop := _lightning.fit_loop(sys._getframe(1))) is None:
-            return loader.set_epoch(epoch)
-        _lightning.load_late(loop)
-        if _lightning.resumes_an_epoch(loop) and (state := loader.state_dict())["position"]:
-            loader._epoch_offset = epoch - state["epoch"]
-        loader._started().set_epoch({"epoch": max(0, epoch - loader._epoch_offset)})
-        loader._sits_out = _lightning.ends_at_once(loop)
-        loader._epoch_offset += loader._sits_out
+            self._loader.set_epoch(epoch)
+        else:
+            self._loader._count.set_epoch(loop, self._loader._started(), epoch)
 
 
 class _Pass(_native.Pass):
     _loader: Loader
 
-    def _begin(self) -> tuple[_native.Loader, _native.Delivery, int]:
-        if self._loader._sits_out:
-            self._loader._sits_out = False
-            raise StopIteration
-        return self._loader._begin_pass()
+    def _begin(self) -> _Begun:
+        native, delivery, number, self._check = self._loader._begin_pass()
+        # The collector cannot see what the native pass holds, and the check holds the dataset.
+        return native, delivery, number, self._check and weakref.proxy(self._check)

@@ -13,10 +13,14 @@ use crate::delivery::Delivery;
 use crate::error::{Raised, Result};
 use crate::loader::Loader;
 
-/// A subclass has `_begin`, which returns the native loader, the delivery and the pass's number.
+/// The loader, its delivery, the pass's number, and a check to call before the second batch.
+type Begun = (Py<Loader>, Py<Delivery>, u64, Option<Py<PyAny>>);
+
+/// A subclass has `_begin`, which returns a [`Begun`].
 #[pyclass(frozen, subclass, module = "gpufeed._native")]
 pub struct Pass {
-    begun: OnceLock<(Py<Loader>, Py<Delivery>, u64)>,
+    begun: OnceLock<Begun>,
+    is_checked: AtomicBool,
     repeats: bool,
     has_ended: AtomicBool,
 }
@@ -25,7 +29,8 @@ pub struct Pass {
 impl Pass {
     #[new]
     fn new(repeats: bool) -> Self {
-        Self { begun: OnceLock::new(), repeats, has_ended: AtomicBool::new(false) }
+        let (is_checked, has_ended) = Default::default();
+        Self { begun: OnceLock::new(), is_checked, repeats, has_ended }
     }
 
     fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
@@ -35,7 +40,11 @@ impl Pass {
     fn __next__<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
         let (py, pass) = (this.py(), this.get());
         if !pass.has_ended.load(Relaxed) {
-            let (loader, delivery, number) = match pass.begun.get() {
+            let (loader, delivery, number, _) = match pass.begun.get() {
+                Some(begun @ (.., Some(check))) if !pass.is_checked.swap(true, Relaxed) => {
+                    check.call0(py)?;
+                    begun
+                }
                 Some(begun) => begun,
                 None => {
                     let begun = this.call_method0("_begin")?.extract()?;

@@ -72,3 +72,16 @@ def test_estimating_the_steps_for_a_scheduler_loses_no_place(fit):
 
     expected = fit(model=Scheduled, max_epochs=2, callbacks=[saver("at", every_n_train_steps=1)])
     assert fit("at/6.ckpt", model=Scheduled, max_epochs=2) == expected[6:]
+
+
+def test_loaders_that_are_made_anew_each_epoch_go_on_in_order(data, fit):
+    from recorder import Recorder, trainer
+
+    class Reloading(Recorder):
+        def train_dataloader(self):
+            return gf.Loader(data, 30, shuffle=True, framework="torch")
+
+    first, model = fit(max_steps=2), Reloading()
+    run = trainer(max_steps=11, reload_dataloaders_every_n_epochs=1, enable_checkpointing=False)
+    run.fit(model, ckpt_path="last.ckpt")
+    assert first + model.batches == fit(max_steps=11)

@@ -79,7 +79,7 @@ pub mod internal {
     pub use crate::text::{plain, respelled, shell_word, shell_words};
     pub use crate::writer::npy_header;
 
-    pub use crate::system::copy_of;
+    pub use crate::system::{available_memory, copy_of};
 }
 
 /// Runs the manual's Rust examples as tests.

@@ -1,6 +1,6 @@
-//! Settings that did nothing, or not what they seem to say.
+//! Settings that did nothing, or not what they seem to say, and columns that the paths hide.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::options::length_name;
 use super::{Heeded, OpenOptions, Stored};
@@ -34,7 +34,7 @@ impl OpenOptions {
 
     /// These are no errors, because one set of options may be meant for files of several formats.
     pub(crate) fn idle_settings(&self, heeded: Heeded, columns: &[&Stored]) -> Vec<String> {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(lost_partition(columns));
         let fields = || columns.iter().filter(|column| !column.is_lengths).map(|it| &it.field);
         let has_own_fill = |field: &&Field| self.fills.contains_key(&field.name);
         let has_fill = |field: &&Field| self.default_fill.is_some() || has_own_fill(field);
@@ -70,4 +70,15 @@ impl OpenOptions {
         }
         notes
     }
+}
+
+/// Hive's layout keeps a column in folders' names, such as `year=2023`, which only convert reads.
+fn lost_partition(columns: &[&Stored]) -> Option<String> {
+    let folders = columns.first()?.segments.files().filter_map(|file| file.path().parent());
+    let mut firsts = HashMap::new();
+    let mut pairs = folders.flatten().filter_map(|part| part.to_str()?.split_once('='));
+    let (key, _) = pairs.find(|&(key, value)| *firsts.entry(key).or_insert(value) != value)?;
+    columns.iter().all(|column| column.field.name != key).then(|| {
+        format!("the folders' names give each shard a {key:?}, which is no column here; to keep it, run `gpufeed convert`")
+    })
 }

@@ -23,7 +23,8 @@ impl Skipped {
     }
 
     pub fn describe(&self) -> String {
-        format!("column {:?} {}", self.name, self.problem)
+        let place = if self.is_unconverted { ", when you convert its source again" } else { "" };
+        format!("column {:?} {}{place}", self.name, self.problem)
     }
 }
 

@@ -100,6 +100,9 @@ def open(
 
 def _reviewed(data: Dataset, options: dict[str, Any]) -> Dataset:
     """Refuses, or warns of, a setting that did nothing or something else to all of these files."""
+    fill, dtypes = options.get("default_fill"), {field.dtype for field in data._fields.values()}
+    if is_boolean(fill) and "bool" not in dtypes:
+        raise ArgumentError(f"fill: takes numbers, since no column holds booleans, and is {fill}")
     for name, value in options.get("fill", {}).items():
         if is_boolean(value) and name in data._fields and data._fields[name].dtype != "bool":
             raise ArgumentError(f"fill: is {value} for {name!r}, which holds numbers; give one")

@@ -6,13 +6,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from . import _native
 from ._errors import ArgumentError, ColumnError, SettingError
 
 Path = str | os.PathLike[str]
 Progress = Callable[[int, int], object]
-
-# A copy of an array may be this much larger than the memory that the array spans.
-_REPEATED_BYTES = 64 << 20
 
 
 def is_path(value: object) -> bool:
@@ -62,16 +60,14 @@ def is_boolean(value: object) -> bool:
 
 
 def is_costly_to_copy(array: Any) -> bool:
-    """Whether `raw` would copy an array whose values are not in memory now, or not all of them."""
+    """Whether `raw` would copy an array that is not in memory now, or whose copy would not fit."""
     if array.flags.c_contiguous and not _is_big_endian(array.dtype):
         return False
     owner = array
     while owner is not None and not isinstance(owner, mmap.mmap):
         owner = owner.obj if isinstance(owner, memoryview) else getattr(owner, "base", None)
-    # Sliding windows and broadcasts show the same bytes many times.
-    steps = zip(array.shape, array.strides, strict=True)
-    spanned = sum((length - 1) * abs(stride) for length, stride in steps)
-    return owner is not None or array.nbytes > spanned + _REPEATED_BYTES
+    # Sliding windows and broadcasts show the same bytes many times. A copy is faster if it fits.
+    return owner is not None or array.nbytes > _native.available_memory() // 2
 
 
 def raw(array: Any) -> Any:

@@ -38,6 +38,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<pass::Pass>()?;
     module.add_class::<writer::Output>()?;
     module.add_class::<writer::Writer>()?;
+    module.add_function(wrap_pyfunction!(memory::available_memory, module)?)?;
     module.add_function(wrap_pyfunction!(loader::check, module)?)?;
     module.add_function(wrap_pyfunction!(threads::wait_for_closing, module)?)?;
     module.add_function(wrap_pyfunction!(tools::command, module)?)?;

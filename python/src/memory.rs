@@ -71,3 +71,9 @@ pub fn copy_from(
     };
     Python::try_attach(copy).ok_or("Python is shutting down")?
 }
+
+/// The bytes that the machine and the cgroup could still give.
+#[pyfunction]
+pub fn available_memory() -> u64 {
+    gpufeed::internal::available_memory()
+}

@@ -73,7 +73,9 @@ fn is_boolean_for_number<'py, T: FromPyObjectOwned<'py>>(
 ) -> bool {
     let is_boolean = |value: &Bound<'py, PyAny>| value.extract::<bool>().is_ok();
     if let Ok(is_true) = value.extract::<bool>() {
-        let is_meant = YES_OR_NO.contains(&name) || name == "padding" && !is_true;
+        let is_meant = YES_OR_NO.contains(&name)
+            || OF_ANY_TYPE.contains(&name)
+            || name == "padding" && !is_true;
         return !is_meant && PyInt::new(value.py(), 1).into_any().extract::<T>().is_ok();
     }
     let items = match value.cast::<PyDict>() {

@@ -151,7 +151,8 @@ VIEWS = {
     "columns": lambda mapped: np.asarray(mapped)[:, :500],
     "turned": lambda mapped: mapped.T,
     "swapped": lambda mapped: mapped.view(">u4"),
-    "windows": lambda mapped: sliding_window_view(np.arange(30_000, dtype="u4"), 1000),
+    "windows": lambda mapped: sliding_window_view(mapped.ravel()[:30_000], 1000),
+    "vast": lambda _: np.broadcast_to(np.arange(1000, dtype="u4"), (10**11, 1000)),
 }
 
 
@@ -166,6 +167,23 @@ def test_a_view_that_would_be_a_large_copy_is_read_as_it_is_needed(tmp_path, vie
     finally:
         tracemalloc.stop()
     assert (whole(data.slice(700, 900))["x"] == array[700:900]).all()
+
+
+def test_windows_that_fit_in_memory_are_copied_since_that_is_faster():
+    windows = sliding_window_view(np.arange(30_000, dtype="u4"), 1000)
+    assert gf.Loader(gf.open({"x": windows})).report().plan.columns[0].access != "source"
+
+
+def test_a_boolean_fills_a_file_that_has_booleans():
+    assert "gaps" in gf.open(SHARDS.parent / "table.arrow", fill=False).schema
+
+
+def test_partitions_that_are_left_out_are_mentioned(tmp_path):
+    for year in (2023, 2024):
+        (folder := tmp_path / f"run=1/year={year}").mkdir(parents=True)
+        np.save(folder / "x.npy", [year])
+    with pytest.warns(RuntimeWarning, match='"year".*convert'):
+        assert len(gf.open(tmp_path / "run=1/*/x.npy")) == 2
 
 
 def test_a_dtype_is_for_those_files_of_a_dict_that_have_no_header(folder):

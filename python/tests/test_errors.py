@@ -23,7 +23,7 @@ REFUSALS = [
     (lambda d: gf.open(TABLE, pad=True), TypeError, "^pad: takes numbers"),
     (lambda d: gf.open(TABLE, pad={"ragged": True}), TypeError, "pad: takes numbers"),
     (lambda d: gf.open(TABLE, pad=-1), ValueError, "^pad: -1"),
-    (lambda d: gf.open(TABLE, fill=np.True_), TypeError, "^fill: takes numbers"),
+    (lambda d: gf.open(TABLE, fill=np.True_, columns=["gaps"]), TypeError, "^fill: takes numbers"),
     (lambda d: gf.open(TABLE, fill={"gaps": True}), TypeError, "fill: is True for 'gaps'"),
     (lambda d: gf.open(TABLE, fill={"gaps": 2**53 + 1}), ValueError, "no value 9007199254740993"),
     (lambda d: gf.open(TABLE, seq_len=True), TypeError, "seq_len: takes numbers"),

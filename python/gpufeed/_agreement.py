@@ -17,6 +17,7 @@ import math
 import os
 import sys
 import warnings
+import weakref
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -32,6 +33,9 @@ _SAME = (
 )
 
 _Store = Callable[[str, str], str]
+
+#: Each loader of this process, begun or not, in a few words.
+kinds: "weakref.WeakKeyDictionary[object, str]" = weakref.WeakKeyDictionary()
 
 
 def site_of(caller: FrameType) -> str:
@@ -111,8 +115,8 @@ def _passes(collectives: int) -> collections.Counter[str]:
 class Witness:
     """Compares one loader's passes with those of the other ranks."""
 
-    def __init__(self, site: str, place: _cluster.Place, data: Dataset) -> None:
-        self._site, self._place, self._data = site, place, data
+    def __init__(self, site: str, kind: str, place: _cluster.Place, data: Dataset) -> None:
+        self._site, self._kind, self._place, self._data = site, kind, place, data
         self._values: str | None = None
 
     def _is_in_group(self) -> bool:
@@ -133,6 +137,7 @@ class Witness:
         epoch = "" if state["shuffle"] == "none" else f" of epoch {state['epoch']}"
         own: dict[str, Any] = {"rank": rank, "order": _order(state), "values": self._values}
         own["start"] = f"row {state['position']}{epoch}"
+        own |= {"kind": self._kind, "kinds": sorted({*kinds.values()})}
 
         now = _collectives()
         site = self._site if now == collectives else ""
@@ -152,6 +157,10 @@ def _judge(own: dict[str, Any], other: dict[str, Any]) -> None:
     def both(here: object, there: object) -> str:
         return f"{here} on rank {own['rank']} but {there} on rank {other['rank']}"
 
+    # Ranks that have the same loaders may each draw from another, as in training on several tasks.
+    has_both = own["kind"] in other["kinds"] and other["kind"] in own["kinds"]
+    if has_both and own["kind"] != other["kind"]:
+        return
     harm = "so some rows are read twice and others never"
     for what, value in own["order"].items():
         if value != other["order"][what]:

@@ -159,6 +159,8 @@ class Loader:
         self._pid, self._starting, self._closed = os.getpid(), threading.Lock(), False
         self._site, self._count = "", _lightning.Count()
         vars(self).update(state)
+        order = [self._settings["shuffle"], self._settings["seed"]]
+        _agreement.kinds[self] = self._kind = f"{self.dataset._native.rows()} {order}"
 
     def _started(self) -> _native.Loader:
         if self._native is None:
@@ -179,7 +181,7 @@ class Loader:
         if self._resume is not None:
             native.restore(self._resume)
         self._place, self._delivery = place, self._deliver(native)
-        self._witness = _agreement.Witness(self._site, place, self.dataset)
+        self._witness = _agreement.Witness(self._site, self._kind, place, self.dataset)
         _cluster.announce(place)
         for reason in native.reasons():
             _log.debug("%s", reason)

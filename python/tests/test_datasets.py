@@ -175,7 +175,7 @@ def test_windows_that_fit_in_memory_are_copied_since_that_is_faster():
 
 
 def test_a_boolean_fills_a_file_that_has_booleans():
-    assert "gaps" in gf.open(SHARDS.parent / "table.arrow", fill=False).schema
+    assert "gaps" in gf.open(SHARDS.parent / "files/table.arrow", fill=False).schema
 
 
 def test_partitions_that_are_left_out_are_mentioned(tmp_path):

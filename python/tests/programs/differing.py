@@ -53,6 +53,8 @@ expect("rows is 101", make(gf.open(numbered(100 + rank))))
 expect("split or slice", make(data.split(0.2, seed=rank)[0]))
 swapped = np.r_[0:10, 30:40, 20:30, 10:20, 40:100] if rank else np.arange(100)
 expect("other values", make(gf.open({"x": swapped})))
+tasks = [make(data.slice(rows), shuffle=True) for rows in (1, 2)]
+expect(None, tasks[rank], has_collective=True)
 if rank == 0:
     loader = make(data, shuffle=True)
 else:

@@ -159,7 +159,7 @@ impl Converter {
     }
 
     /// CSV: whether a `"` at the start of a cell quotes it, or is text. Without this setting it
-    /// quotes, but a quoted cell whose lines look like rows is refused.
+    /// quotes, but a quoted cell whose lines match the table's rows is refused.
     pub fn quotes(mut self, quotes: bool) -> Self {
         self.quotes = Some(quotes);
         self

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::cells::{is_missing, number};
+use super::cells::number;
+use super::phrases::{Split, is_set_apart};
 use super::sample::{Row, SAMPLE_ROWS, is_value, sample_rows, usual_width};
 use crate::error::excerpt;
 use crate::{Converter, Error, Result};
@@ -46,19 +47,17 @@ pub fn find(path: &Path, text: &[u8], settings: &Converter) -> Result<(u8, Optio
     }
 
     let spaced = split(b' ');
-    let (width, fitting) = usual_width(&spaced);
-    let body: Vec<_> = spaced.iter().filter(|row| row.cells.len() == width).collect();
-    let has_numbers = |column: usize| {
-        let cells = || body.iter().skip(1).map(|row| row.cells[column].as_str());
-        let is_plain = |cell: &str| is_value(cell) && !cell.ends_with(',');
-        cells().any(is_plain) && cells().all(|it| is_plain(it) || is_missing(it, &settings.missing))
-    };
-    let numbers = (0..width).find(|&column| width > 1 && has_numbers(column));
-    let is_regular = width > 1 && 5 * fitting >= 4 * spaced.len();
+    let words = Split::new(&spaced, &settings.missing);
+    let (width, body) = (words.width, &words.body);
+    let is_regular = !words.numbers.is_empty() && 5 * body.len() >= 4 * spaced.len();
+    let is_lined_up = 2 * lines.clone().filter(|line| is_set_apart(line)).count() > spaced.len();
+    // Where commas split some lines, the file is not one column either.
+    let is_table = is_regular && (words.has_table_numbers() || is_lined_up || count > 0);
     let as_one = wording.text("delimiter", ",");
     // Decimal commas split all the rows but the header, so they score below the spaces.
-    if let Some(column) = numbers.filter(|_| is_regular && fitting > count)
-        && (body[0].line == spaced[0].line || !is_value(&body[0].cells[column]))
+    if is_table
+        && body.len() > count
+        && (body[0].line == spaced[0].line || !is_value(&body[0].cells[words.numbers[0]]))
         && (count == 0 || !body[0].text().contains(','))
     {
         let note =
@@ -73,21 +72,31 @@ pub fn find(path: &Path, text: &[u8], settings: &Converter) -> Result<(u8, Optio
         let rows = split(delimiter);
         matches!(usual_width(&rows), (2.., count @ 3..) if count == rows.len())
     };
-    let lacks_header = numbers.is_some() && is_regular && spaced[0].cells.len() > 1;
-    let doubtful = RARE.into_iter().chain([b' ']).find(is_even).or(lacks_header.then_some(b' '));
-    if let Some(delimiter) = doubtful.map(char::from) {
-        let what = if delimiter == ' ' { "spaces".into() } else { format!("{delimiter:?}") };
+    let sets_numbers_apart = |&delimiter: &u8| {
+        let rows = split(delimiter);
+        let cells = Split::new(&rows, &settings.missing);
+        !(cells.numbers.is_empty() || delimiter == b':' && cells.is_clock())
+    };
+    let named = |delimiter: u8| {
+        let mark = char::from(delimiter);
+        let what = if mark == ' ' { "spaces".into() } else { format!("{mark:?}") };
+        format!("{} if they are separated by {what}", wording.text("delimiter", &mark.to_string()))
+    };
+    // R names its rows, and gives that column no name.
+    let lacks_name = is_table && spaced[0].cells.len() + 1 == width && words.counts_rows();
+    let rare = RARE.into_iter().find(is_even);
+    if let Some(delimiter) = rare.filter(sets_numbers_apart).or(lacks_name.then_some(b' ')) {
         let problem = format!(
-            "has lines such as {}, which could be one cell or several; give {} if they are separated by {what}, or {as_one} for one column",
+            "has lines such as {}, which could be one cell or several; give {}, or {as_one} for one column",
             excerpt(&lines.nth(1).unwrap_or_default()),
-            wording.text("delimiter", &delimiter.to_string())
+            named(delimiter)
         );
         return Err(Error::file(path, problem));
     }
     let mixed = spaced.iter().filter(|row| row.cells.len() > 1 && row.filled().any(is_value));
-    let note = (2 * mixed.count() > spaced.len()).then(|| {
-        let spaces = wording.text("delimiter", " ");
-        format!("each line was read as one cell; if spaces separate its cells, give {spaces}")
+    let may_be_spaced = is_even(&b' ') || 2 * mixed.count() > spaced.len();
+    let note = rare.or(may_be_spaced.then_some(b' ')).map(|delimiter| {
+        format!("each line was read as one cell, but could be several; give {}", named(delimiter))
     });
     Ok((b',', note))
 }

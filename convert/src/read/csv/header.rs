@@ -114,7 +114,17 @@ fn is_header_of(count: usize, rows: &[Row], settings: &Converter) -> bool {
         let words = numeric.iter().filter(|(_, cell)| is_word(cell)).count();
         let values = numeric.iter().filter(|(_, cell)| is_value(cell)).count();
         // One word could be a slip in a row of data, unless the rest of the row is as good as empty.
-        let is_bare = others.iter().all(|(_, cell)| !cell.starts_with(char::is_alphanumeric));
+        // A word above dates or times, such as UTC, is no data either.
+        let is_dated = |cell: &String| cell.starts_with(|c: char| c.is_ascii_digit());
+        let heads_dates = |column: usize, cell: &String| {
+            let mut dates = under(column).filter(|it| !it.is_empty()).peekable();
+            !is_dated(cell)
+                && dates.peek().is_some()
+                && dates.all(|it| is_dated(it) && it.contains(['-', '/', ':', '.']) && is_word(it))
+        };
+        let is_bare = others.iter().all(|(column, cell)| {
+            !cell.starts_with(char::is_alphanumeric) || heads_dates(*column, cell)
+        });
         words > values && (words > 1 || is_bare)
     })
 }

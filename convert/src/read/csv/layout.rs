@@ -3,9 +3,11 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::likeness::Pattern;
+use super::quotes::Doubts;
 use super::records::Text;
 use super::sample::{Row, is_value, sample_rows, usual_width};
-use super::{delimiter, header, quotes};
+use super::{delimiter, header};
 use crate::error::excerpt;
 use crate::read::Shard;
 use crate::read::input::Input;
@@ -26,6 +28,9 @@ pub struct Layout {
     pub has_index: bool,
     /// What was guessed or passed over.
     pub notes: Vec<String>,
+    /// Notes on the quotes in the titles and the header.
+    pub doubts: Vec<String>,
+    pub pattern: Pattern,
 }
 
 impl Layout {
@@ -72,12 +77,12 @@ impl Layout {
             return Err(fault);
         }
         let titles = if settings.skip_lines.is_some() { 0 } else { count_titles(&rows) };
-        check_quotes(path, &rows[..=titles], delimiter, settings)?;
+        let all = &rows[..];
         let (above, rows) = rows.split_at(titles);
         let first = &rows[0];
         let stated = settings.header.or(settings.header_rows.map(|_| true));
         let has_header = match stated {
-            Some(given) => given,
+            Some(given) => Ok(given),
             None => {
                 let comment = comments.last().map(|line| split(line, 0).0);
                 header::has_header(
@@ -85,9 +90,15 @@ impl Layout {
                     rows,
                     comment.as_ref().and_then(|rows| rows.first()),
                     settings,
-                )?
+                )
             }
         };
+        let header_rows = usize::try_from(settings.header_rows.unwrap_or(1)).unwrap_or(usize::MAX);
+        let headers = if matches!(has_header, Ok(false)) { 0 } else { header_rows.min(rows.len()) };
+        let pattern = Pattern::new(rows, headers, delimiter);
+        // A stray quote would be the cause of a doubt about the header, so it is told first.
+        let doubts = check_quotes(path, &all[..titles + headers], &pattern, settings)?;
+        let has_header = has_header?;
         if let Some(title) = above.last().filter(|_| !has_header) {
             return Err(Error::file(
                 path,
@@ -128,7 +139,6 @@ impl Layout {
         if has_header && settings.header_rows.is_none() {
             header::check_units(path, rows, settings)?;
         }
-        let header_rows = usize::try_from(settings.header_rows.unwrap_or(1)).unwrap_or(usize::MAX);
         let Some(last) = rows.get(header_rows - 1) else {
             let problem = format!(
                 "is more than the {} rows at the start of {}; lower it",
@@ -155,22 +165,25 @@ impl Layout {
             has_header: header.is_some(),
             has_index,
             notes,
+            doubts,
+            pattern,
         })
     }
 }
 
 /// A stray quote in the first lines would hide rows in a title or in a column's name.
-fn check_quotes(path: &Path, rows: &[Row], delimiter: u8, settings: &Converter) -> Result<()> {
-    let hides_rows = |cell: &String| {
-        let lines = cell.lines().filter(|line| line.contains(char::from(delimiter))).count();
-        delimiter != b' ' && lines > 1 && lines >= cell.lines().count() - 1
-    };
-    let Some(row) = rows.iter().find(|row| row.cells.iter().any(hides_rows)) else { return Ok(()) };
-    let lines = (row.line, row.line + row.text().matches('\n').count() as u64);
-    match settings.quotes {
-        None => Err(Error::file(path, quotes::describe(lines, settings.wording))),
-        Some(_) => Ok(()),
+fn check_quotes(
+    path: &Path,
+    rows: &[Row],
+    pattern: &Pattern,
+    settings: &Converter,
+) -> Result<Vec<String>> {
+    let mut doubts = Doubts::default();
+    for row in rows {
+        let cells: Vec<_> = row.cells.iter().map(String::as_str).collect();
+        doubts.add(&cells, row.line, row.is_flawed, true, pattern);
     }
+    doubts.judge(settings).map_err(|problem| Error::file(path, problem))
 }
 
 /// How many rows are titles or notes above the table. A spreadsheet pads those with empty cells.

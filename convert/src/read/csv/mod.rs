@@ -1,9 +1,12 @@
 //! Tables in text. They are read twice: to find each column's type, and then for the values.
 
 mod cells;
+mod closings;
 mod delimiter;
 mod header;
 mod layout;
+mod likeness;
+mod phrases;
 mod quotes;
 mod records;
 mod sample;
@@ -108,7 +111,9 @@ fn note(shard: &Shard, layout: &Layout, counts: Counts, table: &mut Table) {
     if let blank_rows @ 1.. = counts.blank_rows {
         table.note(format!("rows of empty cells were passed over: {blank_rows} in {path}"));
     }
-    counts.doubt.into_iter().for_each(|doubt| table.note(format!("in {path}, {doubt}")));
+    for doubt in layout.doubts.iter().chain(&counts.doubts) {
+        table.note(format!("in {path}, {doubt}"));
+    }
 }
 
 fn add(

@@ -1,9 +1,7 @@
-//! Telling a quoted cell of several lines from a stray quote that has swallowed rows.
+//! What to say about quotes that may be stray text: a refusal, a note or nothing.
 
-use csv::StringRecord;
-
-use super::cells::is_missing;
-use super::sample::is_value;
+use super::likeness::{Likeness, Pattern};
+use crate::Converter;
 use crate::wording::Wording;
 
 /// What to do about a quote that is only text.
@@ -11,82 +9,85 @@ pub fn advice(wording: Wording) -> String {
     format!("if quotes are only text in this file, give {}", wording.truth("quotes", false))
 }
 
-/// The doubt about a quoted cell from the `first` line to the `last`, and the ways to settle it.
-pub fn describe((first, last): (u64, u64), wording: Wording) -> String {
-    format!(
-        "line {first} opens a quote that ends on line {last}, and those lines look like rows; {}, and if they are one cell, {}",
-        advice(wording),
-        wording.truth("quotes", true)
-    )
-}
+/// The first and the last line of a record.
+type Lines = (u64, u64);
 
-/// The rows of a file that take several lines.
+/// The records whose quotes are in doubt. Of each kind, the first is kept.
 #[derive(Default)]
-pub struct Spans {
-    /// Those whose lines are not like rows. They show that the file's writer quotes cells.
+pub struct Doubts {
+    /// Records of several lines that are not like rows. They show that the writer quotes cells.
     sound: u64,
     suspect: u64,
-    /// The first and last line of the first suspect, and of the first that leaves little doubt.
-    first: Option<(u64, u64)>,
-    first_sure: Option<(u64, u64)>,
+    weak: Option<Lines>,
+    strong: Option<Lines>,
+    /// A suspect with text after its closing quote, which no writer of quoted cells leaves.
+    broken: Option<Lines>,
+    /// Any record with text after a closing quote.
+    flawed: Option<Lines>,
+    flaws: u64,
 }
 
-impl Spans {
-    /// Looks at a record that begins on `line` and has `breaks` line breaks within it.
-    pub fn add(&mut self, record: &StringRecord, line: u64, breaks: u64, delimiter: u8) {
-        let Some(is_sure) = looks_like_rows(record, delimiter.into()) else {
-            self.sound += 1;
+impl Doubts {
+    /// Looks at a record that begins on `line`, and may have text after a closing quote.
+    pub fn add(
+        &mut self,
+        record: &[&str],
+        line: u64,
+        is_flawed: bool,
+        is_header: bool,
+        pattern: &Pattern,
+    ) {
+        let breaks: usize = record.iter().map(|cell| cell.matches('\n').count()).sum();
+        let lines = (line, line + breaks as u64);
+        if is_flawed {
+            self.flaws += 1;
+            self.flawed.get_or_insert(lines);
+        }
+        if breaks == 0 {
             return;
+        }
+        let first = match pattern.compare(record, is_header) {
+            Likeness::None => return self.sound += u64::from(!is_flawed),
+            _ if is_flawed => &mut self.broken,
+            Likeness::Weak => &mut self.weak,
+            Likeness::Strong => &mut self.strong,
         };
+        first.get_or_insert(lines);
         self.suspect += 1;
-        self.first.get_or_insert((line, line + breaks));
-        if is_sure {
-            self.first_sure.get_or_insert((line, line + breaks));
-        }
     }
 
-    /// A refusal where rows were probably swallowed, and a note where they may have been.
-    pub fn judge(&self, wording: Wording) -> Result<Option<String>, String> {
-        let describe = |lines| describe(lines, wording);
-        match self.first_sure {
-            sure if self.sound > self.suspect => Ok(sure.map(describe)),
-            Some(lines) => Err(describe(lines)),
-            None => Ok(self.first.map(describe)),
+    /// A refusal where rows were probably swallowed, and otherwise the notes.
+    pub fn judge(&self, settings: &Converter) -> Result<Vec<String>, String> {
+        let (wording, advice) = (settings.wording, advice(settings.wording));
+        let as_one = wording.truth("quotes", true);
+        let span =
+            |(first, last): Lines| format!("line {first} opens a quote that ends on line {last}");
+        let mut notes = Vec::new();
+        if settings.quotes.is_none() {
+            if let Some(lines) = self.broken.or(self.strong.filter(|_| self.sound <= self.suspect))
+            {
+                return Err(format!(
+                    "{}, and those lines look like rows; {advice}, and if they are one cell, {as_one}",
+                    span(lines)
+                ));
+            }
+            notes.extend(self.strong.or(self.weak).map(|lines| {
+                format!(
+                    "{}, and those lines were read as one cell, though they could be rows; {advice}, or confirm the cell with {as_one}",
+                    span(lines)
+                )
+            }));
         }
-    }
-}
-
-/// `Some` if each line of the record would be a row were its quote only text, and then whether
-/// that is unlikely to be chance.
-fn looks_like_rows(record: &StringRecord, delimiter: char) -> Option<bool> {
-    let mut rows = vec![Vec::new()];
-    for cell in record {
-        if !cell.contains('\n') {
-            rows.last_mut()?.push(cell);
-            continue;
-        }
-        for (number, line) in cell.split('\n').enumerate() {
-            rows.extend((number > 0).then(Vec::new));
-            let cells = line.split(delimiter).filter(|it| delimiter != ' ' || !it.is_empty());
-            rows.last_mut()?.extend(cells);
-        }
-    }
-    rows.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
-    let whole = rows.iter().filter(|row| row.len() == record.len()).count();
-    // Among many swallowed rows, a few may have delimiters in quoted cells of their own.
-    if whole < 2 || 4 * whole < 3 * rows.len() {
-        return None;
-    }
-    rows.retain(|row| row.len() == record.len());
-    let numeric = record.iter().enumerate().filter(|(_, cell)| is_value(cell.trim()));
-    let below = numeric.flat_map(|(column, _)| rows.iter().map(move |row| row[column].trim()));
-    let (alike, unlike): (Vec<_>, Vec<_>) =
-        below.partition(|cell| is_value(cell) || is_missing(cell, &[]));
-    // Prose has commas and spaces, so a few lines of it can have the right number by chance.
-    let (is_in_prose, is_long) = (", ".contains(delimiter), rows.len() > 2);
-    match alike.len() + unlike.len() {
-        0 => Some(record.len() > 1 && (is_long || !is_in_prose)),
-        _ if alike.len() > 3 * unlike.len() || !is_in_prose => Some(true),
-        _ => is_long.then_some(false),
+        notes.extend(self.flawed.map(|(first, last)| {
+            let place = match first == last {
+                true => format!("line {first} has"),
+                false => format!("{}, with", span((first, last))),
+            };
+            format!(
+                "{place} text after a closing quote, so the cell has lost quotes (such rows: {}); {advice}, and otherwise write a quote within a cell as \"\", not as \\\"",
+                self.flaws
+            )
+        }));
+        Ok(notes)
     }
 }

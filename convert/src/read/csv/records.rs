@@ -9,6 +9,7 @@ use csv::{ByteRecord, ReaderBuilder, StringRecord};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::closings::Closings;
 use super::quotes;
 use crate::read::Shard;
 use crate::read::input::{Gauge, Input};
@@ -70,7 +71,7 @@ impl Read for Text {
 
 pub struct Records<'a, R> {
     path: &'a Path,
-    reader: csv::Reader<io::Chain<R, &'static [u8]>>,
+    reader: csv::Reader<Closings<io::Chain<R, &'static [u8]>>>,
     pending: Rc<Cell<usize>>,
     lines_before: u64,
     delimiter: u8,
@@ -80,6 +81,8 @@ pub struct Records<'a, R> {
     pub line: u64,
     /// The line breaks within its cells.
     pub breaks: u64,
+    /// Whether it has text after a closing quote.
+    pub is_flawed: bool,
 }
 
 impl<'a> Records<'a, BufReader<Text>> {
@@ -111,13 +114,15 @@ impl<'a, R: Read> Records<'a, R> {
         lines_before: u64,
         settings: &Converter,
     ) -> Self {
+        let is_quoting = settings.quotes != Some(false);
         // An open quote swallows this ending, and so shows itself. Otherwise `next` passes over it.
+        let text = text.chain(&b"\n\0\n"[..]);
         let reader = ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
             .delimiter(delimiter)
-            .quoting(settings.quotes != Some(false))
-            .from_reader(text.chain(&b"\n\0\n"[..]));
+            .quoting(is_quoting)
+            .from_reader(Closings::new(text, is_quoting.then_some(delimiter)));
         let (pending, record) = Default::default();
         Self {
             path,
@@ -129,6 +134,7 @@ impl<'a, R: Read> Records<'a, R> {
             record,
             line: 0,
             breaks: 0,
+            is_flawed: false,
         }
     }
 
@@ -142,6 +148,8 @@ impl<'a, R: Read> Records<'a, R> {
         })? {
             return Ok(false);
         }
+        let end = self.reader.position().byte();
+        self.is_flawed = self.reader.get_mut().take_before(end);
         let all = bytes.as_slice();
         let is_open = all.ends_with(b"\n\0\n");
         let breaks = if all.contains(&b'\n') { all.split(|&b| b == b'\n').count() - 1 } else { 0 };
@@ -158,7 +166,7 @@ impl<'a, R: Read> Records<'a, R> {
                 "has a quote that is never closed; close it and double any quote within a cell, or {}",
                 quotes::advice(wording)
             )
-        } else if all == b"\0" && self.reader.get_ref().get_ref().1.is_empty() {
+        } else if all == b"\0" && self.reader.get_ref().text.get_ref().1.is_empty() {
             return self.next();
         } else if all.contains(&0) {
             format!(

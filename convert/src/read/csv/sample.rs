@@ -12,6 +12,8 @@ pub const SAMPLE_ROWS: usize = 200;
 pub struct Row {
     pub line: u64,
     pub cells: Vec<String>,
+    /// Whether it has text after a closing quote.
+    pub is_flawed: bool,
 }
 
 impl Row {
@@ -50,7 +52,7 @@ pub fn sample_rows(
             Err(fault) => return (rows, Some(fault)),
         }
         let cells = records.record.iter().map(|cell| cell.trim().to_owned()).collect();
-        let row = Row { line: records.line, cells };
+        let row = Row { line: records.line, cells, is_flawed: records.is_flawed };
         if row.used() > 0 || row.cells.len() == 1 && !rows.is_empty() {
             rows.push(row);
         }

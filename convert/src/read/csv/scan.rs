@@ -4,7 +4,7 @@ use csv::StringRecord;
 
 use super::cells;
 use super::layout::Layout;
-use super::quotes::{self, Spans};
+use super::quotes::{self, Doubts};
 use super::records::{Records, Text};
 use crate::progress::Meter;
 use crate::read::Shard;
@@ -17,8 +17,8 @@ const REPORT_BYTES: usize = 1 << 18;
 pub struct Counts {
     pub rows: u64,
     pub blank_rows: u64,
-    /// A note on a quoted cell that may have swallowed rows.
-    pub doubt: Option<String>,
+    /// Notes on quotes that may be stray text.
+    pub doubts: Vec<String>,
 }
 
 /// Calls `each` with every row of values, and its line.
@@ -32,7 +32,7 @@ pub fn scan(
     let (text, gauge) = Text::open(shard, settings)?;
     let mut records =
         Records::of_text(&shard.path, text, layout.delimiter, layout.skip_lines, settings)?;
-    let (wording, mut spans) = (settings.wording, Spans::default());
+    let (wording, mut doubts) = (settings.wording, Doubts::default());
     let refuse = |line, problem: String| Error::file(&shard.path, format!("line {line} {problem}"));
     let is_blank = |cell: &str| cell.trim().is_empty();
     let width = layout.names.len();
@@ -58,7 +58,9 @@ pub fn scan(
         if record.len() < width || !record.iter().skip(width).all(is_blank) {
             let (delimiter, skip_lines) = (wording.name("delimiter"), wording.name("skip_lines"));
             // Only a quote puts a line break or the delimiter into a cell.
-            let cure = match record.as_slice().contains(['\n', layout.delimiter.into()]) {
+            let cure = match records.is_flawed
+                || record.as_slice().contains(['\n', layout.delimiter.into()])
+            {
                 true => format!("check its quotes, and {}", quotes::advice(wording)),
                 false => format!(
                     "correct or remove that line, or give {delimiter} or {skip_lines} if the table was misjudged"
@@ -68,8 +70,8 @@ pub fn scan(
                 format!("has {} cells, but the table has {width} columns; {cure}", record.len());
             return Err(refuse(line, problem));
         }
-        if records.breaks > 0 && settings.quotes.is_none() {
-            spans.add(record, line, records.breaks, layout.delimiter);
+        if records.breaks > 0 || records.is_flawed {
+            doubts.add(&Vec::from_iter(record), line, records.is_flawed, false, &layout.pattern);
         }
         let named = record.iter().zip(&layout.names).skip(layout.has_index.into());
         if layout.has_header
@@ -97,7 +99,7 @@ pub fn scan(
         );
         return Err(refuse(line, problem));
     }
-    counts.doubt = spans.judge(wording).map_err(|problem| Error::file(&shard.path, problem))?;
+    counts.doubts = doubts.judge(settings).map_err(|problem| Error::file(&shard.path, problem))?;
     gauge.report(meter)?;
     Ok(counts)
 }

@@ -1,20 +1,26 @@
 //! The columns that Hive, Spark and pyarrow keep in the names of folders, such as `year=2023`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf, absolute};
 
 use gpufeed::DType;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
+use walkdir::WalkDir;
 
 use crate::write::{Column, Fault, Holds, element};
 
 /// Stands in a folder's name for a missing value.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
-/// For each key, the value of each shard that has one.
 #[derive(Default)]
-pub struct Partitions(IndexMap<String, Key>);
+pub struct Partitions {
+    /// For each key, the value of each shard that has one.
+    keys: IndexMap<String, Key>,
+    /// The folder just above the partitions, if all the shards have the same.
+    pub root: Option<PathBuf>,
+}
 
 #[derive(Default)]
 pub struct Key {
@@ -22,6 +28,40 @@ pub struct Key {
     has_gaps: bool,
     /// The type that holds all the values, if they are numbers.
     dtype: Option<DType>,
+    /// Whether they are text only because two of them are the same number.
+    are_alike: bool,
+    /// A value with zeros before its digits, as postcodes have.
+    padded: Option<String>,
+}
+
+/// The key and the value in a folder's name.
+fn pair(folder: &OsStr) -> Option<(String, Option<String>)> {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let (name, value) = folder.to_str()?.split_once('=').filter(|it| !it.0.is_empty())?;
+    Some((decoded(name), (value != NULL && !value.is_empty()).then(|| decoded(value))))
+}
+
+/// The values that the partitions below a folder give a key.
+pub fn listed(folder: &Path, key: &str) -> BTreeSet<Option<String>> {
+    let entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
+    let folders =
+        entries.filter_entry(|it| it.file_type().is_dir() && pair(it.file_name()).is_some());
+    // A partition with no files gives no rows, and so has no code.
+    let filled = folders
+        .flatten()
+        .filter(|it| it.path().read_dir().is_ok_and(|mut all| all.next().is_some()));
+    filled.filter_map(|it| pair(it.file_name())).filter(|it| it.0 == key).map(|it| it.1).collect()
+}
+
+/// The type that holds these values as numbers, and keeps apart those that differ, as `01` and `1` do.
+pub fn number_type<'a>(values: impl Iterator<Item = &'a String>) -> Option<DType> {
+    let texts: HashSet<_> = values.collect();
+    let is_whole = texts.iter().all(|text| text.parse::<i64>().is_ok());
+    let dtype = if is_whole { DType::I64 } else { DType::F64 };
+    let number =
+        |text: &&String| element(dtype, text).filter(|_| text.parse().is_ok_and(f64::is_finite));
+    let numbers: HashSet<_> = texts.iter().filter_map(number).collect();
+    (numbers.len() == texts.len()).then_some(dtype)
 }
 
 impl Partitions {
@@ -35,44 +75,45 @@ impl Partitions {
             a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
         };
         let depth = typed.filter_map(folder).reduce(shared).map_or(0, |root| root.iter().count());
-        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let mut keys = IndexMap::<String, Key>::new();
+        let (mut keys, mut roots) = (IndexMap::<String, Key>::new(), HashSet::new());
         for &file in files {
             let whole = absolute(file).unwrap_or_default();
-            let parts = whole.parent().into_iter().flatten().skip(depth);
-            let pairs = parts.filter_map(|part| part.to_str()?.split_once('='));
-            for (name, value) in pairs.filter(|(name, _)| !name.is_empty()) {
-                let key = keys.entry(decoded(name)).or_default();
-                if value != NULL && !value.is_empty() {
-                    key.values.insert(file.to_owned(), decoded(value));
-                }
+            let parts = || whole.parent().into_iter().flatten();
+            let above =
+                parts().enumerate().take_while(|(at, it)| *at < depth || pair(it).is_none());
+            roots.insert(above.map(|(_, part)| part).collect::<PathBuf>());
+            for (name, value) in parts().skip(depth).filter_map(pair) {
+                keys.entry(name).or_default().values.extend(value.map(|it| (file.to_owned(), it)));
             }
         }
         for key in keys.values_mut() {
-            let all = |fits: fn(&str) -> bool| key.values.values().all(|value| fits(value));
-            let is_real = |text: &str| {
-                text.parse().is_ok_and(f64::is_finite) && element(DType::F64, text).is_some()
-            };
             key.has_gaps = key.values.len() < files.len();
-            key.dtype = match all(|text| text.parse::<i64>().is_ok()) {
-                true => Some(DType::I64),
-                false => all(is_real).then_some(DType::F64),
-            };
+            key.dtype = number_type(key.values.values());
+            let is_number = |text| number_type([text].into_iter()).is_some();
+            key.are_alike = key.dtype.is_none() && key.values.values().all(is_number);
+            // As in CSV, the zero of a month or an hour is not worth a note.
+            let is_padded = |text: &&String| matches!(text.as_bytes(), [b'0', b'0'..=b'9', _, ..]);
+            key.padded = key.values.values().filter(is_padded).min().cloned();
         }
-        Self(keys)
+        let is_one = roots.len() == 1;
+        Self { keys, root: roots.into_iter().find(|_| is_one) }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.0.keys()
+        self.keys.keys()
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.keys.contains_key(name)
+    }
+
+    pub fn values(&self, name: &str) -> BTreeSet<String> {
+        self.keys[name].values.values().cloned().collect()
     }
 
     /// Adds the value that all the rows of a shard share.
     pub fn write(&self, shard: &Path, rows: u64, column: &mut Column) -> Result<(), Fault> {
-        let key = &self.0[&column.name];
+        let key = &self.keys[&column.name];
         let dtype = match key.dtype {
             _ if column.is_categories() => None,
             // As in CSV, integers with gaps become floats, which have NaN.
@@ -80,6 +121,15 @@ impl Partitions {
             dtype => dtype,
         };
         column.declare(dtype.map_or(Holds::Categories, Holds::Numbers), &[])?;
+        if key.are_alike && !column.is_categories() {
+            column.remark("became categories, since its folders spell one number in several ways, as 01 and 1 do; to have numbers, rename the folders".into());
+        }
+        if let Some(padded) = key.padded.as_ref().filter(|_| dtype.is_some()) {
+            let categories = column.wording.list("categories", &column.name);
+            column.remark(format!(
+                "has leading zeros, such as {padded:?}, which its numbers do not keep; if they are ids, give {categories}"
+            ));
+        }
         let Some(text) = key.values.get(shard).filter(|text| !column.marks_gap(text)) else {
             return column.lack(rows, || "in the name of a folder".into());
         };

@@ -43,10 +43,11 @@ pub fn run(
         read::shards(shards, &mut table, &mut meter)?;
         tables.push(table);
     }
+    let inherited = tables.iter().flat_map(|table| table.inherited.keys().cloned()).collect();
     for table in tables {
         table.finish(&draft.folder(), &mut summary)?;
     }
-    note_own_codes(settings, &shards, &mut summary)?;
+    note_own_codes(settings, &shards, &inherited, &mut summary)?;
     write_json(&draft.folder().join(SUMMARY_FILE), &summary)?;
     meter.finish()?;
     draft.publish()?;
@@ -80,9 +81,15 @@ fn find<'a>(settings: &'a Converter, notes: &mut Vec<String>) -> Result<Groups<'
 }
 
 /// Says which columns of categories may have other codes than in the training set.
-fn note_own_codes(settings: &Converter, shards: &[&Shard], summary: &mut Summary) -> Result<()> {
+fn note_own_codes(
+    settings: &Converter,
+    shards: &[&Shard],
+    inherited: &HashSet<String>,
+    summary: &mut Summary,
+) -> Result<()> {
     let wording = settings.wording;
-    let mut coded = summary.columns.iter().filter(|column| column.vocabulary.is_some());
+    let coded = summary.columns.iter().filter(|column| column.vocabulary.is_some());
+    let mut coded = coded.filter(|column| !inherited.contains(&column.source_name));
     let note = if let Some(folder) = &settings.vocabularies {
         let earlier = Summary::read(folder)?.columns;
         let given: HashSet<_> =

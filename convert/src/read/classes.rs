@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::agreement::training_categories;
 use super::find::is_visible;
-use super::splits::training_split;
 use crate::write::Table;
 use crate::{Error, Result};
 
@@ -38,17 +38,12 @@ pub fn find(
             root.display()
         ));
     }
-    let is_open = table.is_empty() && !table.given.contains_key(LABEL);
-    let Some(training) = training_split(root).filter(|_| is_open) else { return Ok(classes) };
-    // Splits that share no class, as in few-shot learning, have nothing to agree on.
-    let known = list(&training).unwrap_or_default();
-    if let Some(example) = known.symmetric_difference(&classes).next()
-        && !known.is_disjoint(&classes)
+    let others = |folder: &Path| list(folder).unwrap_or_default();
+    if table.is_empty()
+        && !table.given.contains_key(LABEL)
+        && let Some((_, known)) = training_categories(root, LABEL, &classes, others, table)
+        && known != classes
     {
-        table.note(format!(
-            "the labels have the codes of {}, whose classes are not the same, such as {example:?}",
-            training.display()
-        ));
         table.given.insert(LABEL.into(), known.into_iter().map(Some).collect());
     }
     Ok(classes)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gpufeed::{DType, Dataset, Device, Io, Loader};
 
-use super::opening::{is_rounded, is_valueless, open};
+use super::opening::{is_rounded, is_rowless, is_valueless, open};
 use super::{Format, Shard};
 use crate::progress::Meter;
 use crate::write::{Column, Fault, Holds, MAX_WORD_BYTES, Table};
@@ -23,6 +23,11 @@ pub fn read(
     let (path, settings) = (&*shard.path, table.settings);
     let outcome = open(file, is_one_of_many, table, meter)
         .and_then(|data| copy(shard, file, &data, table, meter));
+    // Such a shard has no say in the type either, since NumPy makes an empty list one of floats.
+    if is_one_of_many && outcome.as_ref().is_err_and(is_rowless) {
+        table.note(format!("{} has no rows, and was passed over", path.display()));
+        return Ok(());
+    }
     outcome.map_err(|error| match error {
         Error::Library(gpufeed::Error::File { path: named, problem, .. }) if named == file => {
             let after = if file == path { "" } else { "once decompressed, " };

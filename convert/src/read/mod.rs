@@ -1,5 +1,6 @@
 //! From sources to values: a module for each format.
 
+mod agreement;
 mod arrays;
 mod arrow;
 mod classes;
@@ -15,6 +16,7 @@ mod library;
 mod opening;
 mod orientation;
 mod parquet;
+mod partitioned;
 mod picture;
 mod sniff;
 mod splits;
@@ -26,7 +28,6 @@ pub use find::{Shard, find};
 pub use sniff::Format;
 pub use splits::training_split;
 
-use crate::partitions::Partitions;
 use crate::progress::Meter;
 use crate::write::Table;
 use crate::{Error, Result};
@@ -44,7 +45,7 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
             ),
         ));
     }
-    find_partitions(shards, table);
+    partitioned::find(shards, table);
     if is_text(&shards[0]) {
         return csv::read(shards, table, meter);
     }
@@ -83,18 +84,11 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
             fs::remove_dir_all(&unpacked).map_err(Error::io(&unpacked))?;
         }
     }
-    Ok(())
-}
-
-fn find_partitions(shards: &[Shard], table: &mut Table) {
-    let own = table.settings.sources.iter().filter(|(name, _)| name.as_deref() == table.name);
-    let files = shards.iter().map(|shard| shard.path.as_path()).filter(|path| !path.is_dir());
-    let partitions = Partitions::find(own.map(|(_, path)| path.as_path()), &Vec::from_iter(files));
-    let Some(key) = partitions.names().next() else { return };
-    match table.name {
-        None => table.partitions = partitions,
-        Some(name) => table.note(format!(
-            "the partitions' {key:?} was left out, as the source {name:?} gives one column; to keep it, give the source no name"
+    match table.is_empty() {
+        true => Err(Error::file(
+            &shards[0].path,
+            "has no rows, and nor has any other shard; check what wrote them",
         )),
+        false => Ok(()),
     }
 }

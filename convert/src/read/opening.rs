@@ -17,6 +17,11 @@ pub fn is_valueless(reason: &str) -> bool {
     reason.contains("never has a value")
 }
 
+/// Whether the library refused a file because its arrays have no rows.
+pub fn is_rowless(error: &Error) -> bool {
+    matches!(error, Error::Library(cause) if cause.to_string().contains("is empty: it has 0 rows"))
+}
+
 /// Opening TFRecord reads all of it, so this thread stays free to hear of a cancellation.
 fn cancellably(
     options: OpenOptions,

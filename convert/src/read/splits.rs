@@ -1,10 +1,27 @@
 //! Recognising a dataset's splits by their names, such as `train` and `val`.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf, absolute};
 
 const TRAINING: [&str; 2] = ["train", "training"];
-const HELD_OUT: [&str; 8] =
-    ["val", "valid", "validation", "test", "testing", "dev", "eval", "evaluation"];
+const HELD_OUT: [&str; 10] = [
+    "val",
+    "valid",
+    "validation",
+    "test",
+    "testing",
+    "dev",
+    "eval",
+    "evaluation",
+    "holdout",
+    "heldout",
+];
+/// These may follow a split's word with nothing between, as in `trainset`.
+const ENDINGS: [&str; 6] = ["", "set", "data", "dataset", "images", "imgs"];
+/// How many folders, from a source upwards, may be the one that names its split.
+const LEVELS: usize = 3;
+/// A folder with more subfolders than this is no dataset's list of splits.
+const MAX_NEIGHBOURS: usize = 200;
 
 /// Whether a folder of this name is surely a split. `dev` and `eval` could be classes.
 pub fn is_split(name: &str) -> bool {
@@ -12,13 +29,54 @@ pub fn is_split(name: &str) -> bool {
 }
 
 /// What comes before and after one of `words` in a name, as `seg_` and `2017` do in `seg_val2017`.
-fn around<'a>(name: &'a str, words: &[&str]) -> Option<(&'a str, &'a str)> {
-    let mut start = 0;
-    name.split_inclusive(|c: char| !c.is_ascii_alphabetic()).find_map(|piece| {
-        let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphabetic());
-        let parts = (&name[..start], &name[start + word.len()..]);
-        start += piece.len();
-        words.iter().any(|known| word.eq_ignore_ascii_case(known)).then_some(parts)
+fn around<'a>(name: &'a OsStr, words: &[&str]) -> Option<(&'a str, &'a str)> {
+    let (name, mut end) = (name.to_str()?, 0);
+    let is_one_word = |a: &u8, b: &u8| {
+        a.is_ascii_alphabetic() && b.is_ascii_lowercase()
+            || a.is_ascii_uppercase() && b.is_ascii_uppercase()
+    };
+    name.as_bytes().chunk_by(is_one_word).find_map(|piece| {
+        let (start, piece) = (end, piece.to_ascii_lowercase());
+        end += piece.len();
+        let begins = |word: &&&str| {
+            let rest = piece.strip_prefix(word.as_bytes());
+            ENDINGS.iter().any(|ending| rest == Some(ending.as_bytes()))
+        };
+        words.iter().find(begins).map(|word| (&name[..start], &name[start + word.len()..]))
+    })
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The entry of `folder` that is named for training as `split` is for a held-out split.
+fn twin(split: &Path, folder: &Path) -> Option<PathBuf> {
+    let (before, after) = around(split.file_name()?, &HELD_OUT)?;
+    let ending = |twin: PathBuf| {
+        let (start, end) = around(twin.file_name()?, &TRAINING)?;
+        (start == before).then(|| end.to_owned()).map(|end| (twin, end))
+    };
+    let twins = entries(folder).filter_map(ending);
+    if !split.is_dir() {
+        return twins.map(|it| it.0).filter(|twin| twin.extension() == split.extension()).min();
+    }
+    let (same, others): (Vec<_>, Vec<_>) =
+        twins.filter(|it| it.0.is_dir()).partition(|it| it.1 == after);
+    // `train` serves `val2`, and `train2014` serves `test2015`, unless there is a choice.
+    let lone = match &others[..] {
+        [(twin, end)] if !end.contains(char::is_alphabetic) => Some(twin.clone()),
+        _ => None,
+    };
+    same.into_iter().map(|it| it.0).min().or(lone)
+}
+
+/// The place in the split `other` that the folder `path` has in `split`.
+fn counterpart(path: &Path, split: &Path, other: PathBuf) -> Option<PathBuf> {
+    let mut own = split.to_owned();
+    path.strip_prefix(split).ok()?.iter().try_fold(other, |other, name| {
+        own.push(name);
+        twin(&own, &other).or(Some(other.join(name)).filter(|folder| folder.is_dir()))
     })
 }
 
@@ -26,22 +84,47 @@ fn around<'a>(name: &'a str, words: &[&str]) -> Option<(&'a str, &'a str)> {
 /// `val/images`, and `train-0-of-9.csv` for `test-0-of-1.csv`.
 pub fn training_split(path: &Path) -> Option<PathBuf> {
     let path = absolute(path).ok()?;
-    path.ancestors().take(2).find_map(|split| {
-        let (before, after) = around(split.file_name()?.to_str()?, &HELD_OUT)?;
-        let is_twin = |twin: &PathBuf| {
-            let parts = twin.file_name().and_then(|name| around(name.to_str()?, &TRAINING));
-            match split.is_dir() {
-                true => twin.is_dir() && parts == Some((before, after)),
-                false => {
-                    twin.extension() == split.extension() && parts.is_some_and(|it| it.0 == before)
-                }
-            }
-        };
-        let beside = split.parent()?.read_dir().ok()?.flatten().map(|entry| entry.path());
-        let twin = beside.filter(is_twin).min()?;
-        match path.file_name().filter(|_| split != path && path.is_dir()) {
-            Some(within) => Some(twin.join(within)).filter(|folder| folder.is_dir()),
-            None => Some(twin),
-        }
+    // A file's partitions may go to any depth below its split.
+    let is_partition = |folder: &&Path| {
+        folder.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='))
+    };
+    let levels = match path.is_dir() {
+        true => LEVELS,
+        false => 2 + path.ancestors().skip(1).take_while(is_partition).count(),
+    };
+    path.ancestors().take(levels).find_map(|split| {
+        let twin = twin(split, split.parent()?)?;
+        if path.is_dir() { counterpart(&path, split, twin) } else { Some(twin) }
     })
+}
+
+/// The folders that could be other splits of this one, whatever their names: `b` for `a`, and
+/// `b/images` for `a/images`. A training split has none, since the others follow its codes.
+pub fn neighbours(folder: &Path) -> Vec<PathBuf> {
+    let path = absolute(folder).unwrap_or_default();
+    let role = |split: &Path| {
+        let name = split.file_name()?;
+        around(name, &HELD_OUT).map(|_| false).or(around(name, &TRAINING).map(|_| true))
+    };
+    let mut found = Vec::new();
+    if path.ancestors().take(2).find_map(role) == Some(true) {
+        return found;
+    }
+    for split in path.ancestors().take(2) {
+        let beside = split.parent().into_iter().flat_map(entries);
+        let mut others: Vec<_> =
+            beside.filter(|it| it != split && it.is_dir()).take(MAX_NEIGHBOURS + 1).collect();
+        if others.len() > MAX_NEIGHBOURS {
+            continue;
+        }
+        others.sort();
+        let within = |other: PathBuf| {
+            // An archive often unpacks to a folder of its own name, as in `a/a`.
+            let twice = other.join(other.file_name()?);
+            let is_twice = split != path && split.file_name() == path.file_name();
+            if is_twice { Some(twice) } else { counterpart(&path, split, other) }
+        };
+        found.extend(others.into_iter().filter_map(within));
+    }
+    found
 }

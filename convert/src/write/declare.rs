@@ -40,14 +40,17 @@ impl Column<'_> {
                 self.widen(wanted)?;
             }
             Some((stored, known)) => {
+                let shared = stored.shared_with(&wanted).filter(|_| known == shape);
                 let (found, expected) = (holds.describe(shape), stored.describe(known));
-                return Err(Fault::Differs { found, expected });
+                self.widen(shared.ok_or(Fault::Differs { found, expected })?)?;
             }
         }
         let mut seen = [earlier.as_ref(), Some(&holds)].into_iter().flatten();
         if let Some(other) = seen.find(|seen| !self.is_categories && *seen != self.holds()) {
             let (other, stored) = (other.describe(&[]), self.holds().describe(&[]));
-            self.remark(format!("is {other} in some shards, and became {stored} as in the others"));
+            self.remark(format!(
+                "is {other} in some shards, and became {stored} to hold the values of all"
+            ));
         }
         let has_marks = holds != Holds::Categories && holds.dtype() != DType::Bool;
         let marks = self.gap_words.iter().filter(|_| has_marks);

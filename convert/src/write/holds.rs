@@ -57,6 +57,12 @@ impl Holds {
         }
     }
 
+    /// The narrowest type of integers that takes both, as int16 does int8 and uint8.
+    pub fn shared_with(&self, other: &Self) -> Option<Self> {
+        let types = [DType::I16, DType::I32, DType::I64].map(Self::Numbers);
+        types.into_iter().find(|it| it.takes(self) && it.takes(other))
+    }
+
     /// Writes an element as a type that `takes` this one, or returns the value that it lacks.
     pub fn recast(&self, element: &[u8], to: &Self, out: &mut [u8]) -> Result<(), Number> {
         let value = Number::read(self.dtype(), element);

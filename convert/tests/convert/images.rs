@@ -110,7 +110,19 @@ fn turned_photos_are_mentioned_or_set_upright() {
 
 #[test]
 fn a_class_has_one_code_in_every_split() {
-    for (train, val) in [("train", "val"), ("seg_train", "seg_test"), ("Train/all", "Dev/all")] {
+    for (train, val) in [
+        ("train", "val"),
+        ("seg_train", "seg_test"),
+        ("Train/all", "Dev/all"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("trainset", "testset"),
+        ("trainImages", "testImages"),
+        ("cifarTrain", "cifarTest"),
+        ("train", "val2"),
+        ("train2014", "test2015"),
+        ("train", "holdout"),
+        ("train/raw/all", "val/raw/all"),
+    ] {
         let bench = Bench::new();
         let add = |split, class| bench.write(&format!("{split}/{class}/0.png"), numbered(1));
         let labels = |split| {
@@ -126,5 +138,22 @@ fn a_class_has_one_code_in_every_split() {
         assert_eq!(labels(val).0, [0, 3, 2], "ape is not in the training set");
         std::fs::remove_file(add(train, "ant")).unwrap();
         assert_eq!(labels(train), (vec![1, 2], 1), "ant is empty");
+    }
+}
+
+#[test]
+fn a_neighbour_with_other_classes_is_told_where_the_names_show_no_splits() {
+    for (full, part) in [("a", "b"), ("a/all", "b/all"), ("a/a", "b/b"), ("train", "latest")] {
+        let bench = Bench::new();
+        let add = |split, class| bench.write(&format!("{split}/{class}/0.png"), numbered(1));
+        let notes = || bench.converter().source(bench.path(part)).run().unwrap().notes.concat();
+        ["ant", "cow"].into_iter().for_each(|class| drop(add(part, class)));
+        add(full, "bee");
+        assert_eq!(notes(), "", "no class is shared");
+        ["ant", "cow"].into_iter().for_each(|class| drop(add(full, class)));
+        assert!(notes().contains("differs in \"bee\"") && notes().contains("--vocabularies"));
+        assert_eq!(bench.values::<i64>("label"), [0, 1]);
+        add(part, "bee");
+        assert_eq!(notes(), "", "the classes are the same");
     }
 }

@@ -201,3 +201,70 @@ fn partitions_are_columns_however_their_shards_are_given() {
     bench.write("both/k=1/0.csv", "k,v\n1.5,2\n");
     assert_eq!(column(&at("both").run().unwrap(), "k").dtype, DType::F64);
 }
+
+#[test]
+fn a_partition_has_one_code_in_every_split() {
+    for (train, val) in [("train", "val"), ("split=train", "split=test")] {
+        let bench = Bench::new();
+        let add = |split, label| bench.write(&format!("{split}/n=1/label={label}/0.csv"), "v\n1\n");
+        let run = |split| bench.converter().source(bench.path(split)).run().unwrap().notes;
+        ["7", "ant", "bee"].into_iter().for_each(|label| drop(add(train, label)));
+        add(val, "7");
+        run(val);
+        assert_eq!(bench.values::<i64>("label"), [0], "7 is a category, as in training");
+        add(val, "bee");
+        let notes = run(val);
+        assert!(notes.len() == 1 && notes[0].contains("has the codes of"), "{notes:?}");
+        assert_eq!([bench.values::<i64>("label"), bench.values("n")], [[0, 2], [1, 1]]);
+        assert!(run(train).is_empty());
+
+        add("other", "bee");
+        assert!(run("other").concat().contains("--vocabularies"));
+        let marked = bench.converter().source(bench.path(val)).missing(["ant"]).run().unwrap();
+        assert!(marked.notes.concat().contains("follow this split's own categories"));
+    }
+}
+
+#[test]
+fn partitions_that_differ_stay_apart() {
+    let convert = |values: &[&str]| {
+        let bench = Bench::new();
+        values.iter().for_each(|it| drop(bench.write(&format!("p/zip={it}/0.csv"), "v\n1\n")));
+        let notes = bench.converter().source(bench.path("p")).run().unwrap().notes.concat();
+        (bench, notes)
+    };
+    for values in [["007", "01", "1"], ["1.1", "1.10", "2"]] {
+        let (bench, notes) = convert(&values);
+        let mut words = bench.words("zip");
+        words.sort();
+        assert!(words == values && notes.contains("became categories"), "{words:?} {notes}");
+    }
+    let (bench, notes) = convert(&["007", "12"]);
+    assert!(bench.values::<i64>("zip") == [7, 12] && notes.contains("--categories zip"), "{notes}");
+    let (bench, notes) = convert(&["01", "12"]);
+    assert_eq!((bench.values::<i64>("zip"), notes), (vec![1, 12], String::new()));
+}
+
+#[test]
+fn arrays_share_a_type_in_any_order_and_may_have_no_rows() {
+    let bench = Bench::new();
+    let npy = |name: &str, kind: &str, rows: usize, bytes: &[u8]| {
+        let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({rows},), }}");
+        bench.write(
+            name,
+            [b"\x93NUMPY\x01\0\x76\0", format!("{header:117}\n").as_bytes(), bytes].concat(),
+        )
+    };
+    let empty = || npy("0.npy", "<f8", 0, &[]);
+    let shards = [empty(), npy("1.npy", "|i1", 1, &[255]), npy("2.npy", "|u1", 1, &[255])];
+    let narrow = shards.iter().fold(bench.converter(), Converter::source);
+    assert!(narrow.run().unwrap().notes.concat().contains("0.npy has no rows"));
+    assert_eq!(bench.values::<i16>("data"), [-1, 255]);
+    narrow.source(npy("3.npy", "<i4", 1, &70_000_i32.to_le_bytes())).run().unwrap();
+    assert_eq!(bench.values::<i32>("data"), [-1, 255, 70_000]);
+
+    let unsigned = bench.converter().source(&shards[1]).source(npy("4.npy", "<u8", 1, &[1; 8]));
+    assert_refused(unsigned.run(), &["4.npy", "uint64", "int8"]);
+    let rowless = bench.converter().source(empty()).source(npy("5.npy", "<i8", 0, &[]));
+    assert_refused(rowless.run(), &["0.npy", "no rows"]);
+}

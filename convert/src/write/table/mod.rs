@@ -31,6 +31,8 @@ pub struct Table<'a> {
     scratch: PathBuf,
     /// The vocabularies whose codes are kept, by the source's names.
     pub given: HashMap<String, Vec<Option<String>>>,
+    /// The vocabularies that partitions have in the training split, whose codes are kept too.
+    pub inherited: HashMap<String, Vec<Option<String>>>,
     /// By the source's names. A column that cannot be used is replaced by the reason.
     columns: IndexMap<String, Result<Column<'a>, String>>,
     /// The columns of all the shards so far, wanted or not.
@@ -60,6 +62,7 @@ impl<'a> Table<'a> {
         Ok(Self {
             settings,
             given,
+            inherited: HashMap::new(),
             name,
             is_sparse: false,
             partitions: Partitions::default(),

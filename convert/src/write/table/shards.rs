@@ -28,6 +28,11 @@ impl Table<'_> {
         // Some writers keep a partition's column in the files too.
         let mut names = own.clone();
         names.extend(self.partitions.names().cloned());
+        if is_first {
+            // A column in the files may list categories that no folder is named for.
+            self.inherited.retain(|name, _| !own.contains(name));
+            self.given.extend(self.inherited.clone());
+        }
         let chosen: Option<HashSet<_>> =
             self.chosen().map(|all| all.iter().map(String::as_str).collect());
         let is_chosen = |name: &&String| {

@@ -56,7 +56,7 @@ pub struct Column<'a> {
     /// What the source now holds, which `adopt` turns into what is stored.
     pub(super) incoming: Option<Holds>,
     /// Worded to follow the column's name.
-    remarks: Vec<String>,
+    pub(super) remarks: Vec<String>,
 
     pub(super) role: Role,
     pub(super) own_fill: Option<&'a str>,

@@ -11,6 +11,7 @@ use super::{Column, Fault, Holds, element};
 const MAX_ROW_BYTES: usize = 1 << 30;
 /// NumPy 1 opens no array with more axes.
 const MAX_AXES: usize = 32;
+const WIDENED: &str = "to hold the values of all";
 
 impl Column<'_> {
     /// States the type and row shape of the source's values that follow.
@@ -48,9 +49,7 @@ impl Column<'_> {
         let mut seen = [earlier.as_ref(), Some(&holds)].into_iter().flatten();
         if let Some(other) = seen.find(|seen| !self.is_categories && *seen != self.holds()) {
             let (other, stored) = (other.describe(&[]), self.holds().describe(&[]));
-            self.remark(format!(
-                "is {other} in some shards, and became {stored} to hold the values of all"
-            ));
+            self.remark(format!("is {other} in some shards, and became {stored} {WIDENED}"));
         }
         let has_marks = holds != Holds::Categories && holds.dtype() != DType::Bool;
         let marks = self.gap_words.iter().filter(|_| has_marks);
@@ -76,6 +75,8 @@ impl Column<'_> {
         let (stored, npy) = self.file.as_mut().expect("the column was declared");
         npy.retype(wide.dtype(), |element, out| recast(stored, element, &wide, out))?;
         *stored = wide;
+        // These name a type that the column no longer has.
+        self.remarks.retain(|remark| !remark.ends_with(WIDENED));
         Ok(())
     }
 

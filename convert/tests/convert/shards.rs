@@ -260,7 +260,9 @@ fn arrays_share_a_type_in_any_order_and_may_have_no_rows() {
     let narrow = shards.iter().fold(bench.converter(), Converter::source);
     assert!(narrow.run().unwrap().notes.concat().contains("0.npy has no rows"));
     assert_eq!(bench.values::<i16>("data"), [-1, 255]);
-    narrow.source(npy("3.npy", "<i4", 1, &70_000_i32.to_le_bytes())).run().unwrap();
+    let wide = narrow.source(npy("3.npy", "<i4", 1, &70_000_i32.to_le_bytes()));
+    let notes = wide.run().unwrap().notes.concat();
+    assert!(notes.contains("became int32") && !notes.contains("became int16"), "{notes}");
     assert_eq!(bench.values::<i32>("data"), [-1, 255, 70_000]);
 
     let unsigned = bench.converter().source(&shards[1]).source(npy("4.npy", "<u8", 1, &[1; 8]));

@@ -144,6 +144,7 @@ fn spaces_separate_cells_where_they_set_numbers_apart() {
     }
     for (text, advice) in [
         ("x kind\n1 0.5 oak\n2 1.5 elm\n3 2.5 ash\n4 1.0 ash\n", "--delimiter ' '"),
+        ("age x kind of tree\n7 0.5 oak\n2 1.5 elm\n3 2.5 ash\n4 1.0 ash\n", "--delimiter ' '"),
         ("1.5  8\tford\n2.5  6\tfiat\n", "--delimiter tab"),
         ("a:b\n1:x\n2:y\n", "--delimiter :"),
     ] {

@@ -84,8 +84,10 @@ pub fn find(path: &Path, text: &[u8], settings: &Converter) -> Result<(u8, Optio
     };
     // R names its rows, and gives that column no name.
     let lacks_name = is_table && spaced[0].cells.len() + 1 == width && words.counts_rows();
+    let is_measured = is_regular && words.has_table_numbers() && words.has_fractions();
+    let is_misnamed = lacks_name || is_measured && spaced[0].cells.len() > 1;
     let rare = RARE.into_iter().find(is_even);
-    if let Some(delimiter) = rare.filter(sets_numbers_apart).or(lacks_name.then_some(b' ')) {
+    if let Some(delimiter) = rare.filter(sets_numbers_apart).or(is_misnamed.then_some(b' ')) {
         let problem = format!(
             "has lines such as {}, which could be one cell or several; give {}, or {as_one} for one column",
             excerpt(&lines.nth(1).unwrap_or_default()),

@@ -58,7 +58,12 @@ impl<'a> Split<'a> {
         };
         let is_date = self.numbers.len() == 2
             && (0..self.width).any(|column| self.cells(column).all(is_month));
-        !is_date && !(self.body.len() > 2 && (first..last).any(is_fixed))
+        !(is_date || self.body.len() > 2 && (first..last).any(is_fixed))
+    }
+
+    /// Whether a column of numbers has a decimal point, which those in an address or a name lack.
+    pub fn has_fractions(&self) -> bool {
+        self.numbers.iter().any(|&column| self.cells(column).any(|cell| cell.contains('.')))
     }
 
     /// Whether the first column counts from 1, as the names that R gives to rows do.

@@ -54,7 +54,7 @@ def test_each_guess_is_a_warning_and_a_clean_table_has_none(table, tmp_path):
         ("a;b\n1;1.250\n", {}, 'decimal=","'),
         ("a,b\ns,m\n1,2\n", {}, "header_rows=2"),
         ('a,b\n1,"x\n2,y"\n', {}, "quotes=False"),
-        ("a b\nc d\ne f\n", {}, 'delimiter=" "'),
+        ("x kind\n1 0.5 oak\n2 1.5 elm\n3 2.5 ash\n4 1.0 ash\n", {}, 'delimiter=" "'),
         ("a,b\n1,2\n3\n4,5\n", {}, "`skip_lines`"),
         ("a,b\ntrue,1\n,2\n", {"columns": ["a"]}, 'fill={"a": 0}'),
         ("a\nx\ny\n", {"max_categories": 1}, "`max_categories`"),

@@ -1,9 +1,13 @@
 //! Whether more threads would help, judged by the processor time of those that there are.
 
+use std::ops::Range;
+
 use crate::plan::MAX_THREADS;
 
 /// A core, or a thread, that is busy for this share of the time counts as fully used.
 const FULL_USE: f64 = 0.7;
+/// What threads that take turns under a lock use between them.
+const ONE_CORE: Range<f64> = 0.85..1.2;
 
 /// The times are summed over the prefetch threads, as shares of the run's time.
 #[derive(Clone, Copy)]
@@ -38,10 +42,10 @@ impl ThreadUsage {
             format!("Raise {} to use all cores{unless}.", self.raising(all_cores))
         } else if computes || threads == MAX_THREADS {
             String::new()
-        } else if may_lock && threads > 1 && (FULL_USE..2.0 - FULL_USE).contains(&running) {
+        } else if may_lock && threads > 1 && ONE_CORE.contains(&running) {
             format!(
                 "The {threads} threads use {share} between them, as when your code holds a lock such as Python's GIL. \
-                 More threads cannot help then: run that code once, and save its rows to a .npy file."
+                 More threads help only as far as it also waits. Otherwise run it once, and save its rows to a .npy file."
             )
         } else {
             format!(
@@ -72,8 +76,8 @@ mod tests {
             (2, 2, [2.0, 1.9, 0.1], true, "All 2 cores are in use"),
             (2, 8, [2.0, 1.9, 0.0], false, "Raise threads from 2 to 8 to use all cores."),
             (1, 8, [1.0, 1.0, 0.0], true, "to use all cores, unless your code holds a lock"),
-            (2, 2, [2.0, 1.0, 0.0], true, "More threads cannot help"),
-            (8, 8, [8.0, 1.05, 0.1], true, "More threads cannot help"),
+            (2, 2, [2.0, 1.0, 0.0], true, "holds a lock"),
+            (8, 8, [8.0, 1.05, 0.1], true, "holds a lock"),
             (8, 8, [8.0, 1.05, 0.1], false, "raise threads from 8 to 32"),
             (2, 2, [2.0, 0.7, 1.3], false, "only 70% of one core, since other work"),
         ] {

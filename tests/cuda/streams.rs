@@ -67,7 +67,9 @@ fn the_next_copy_may_run_during_this_step() {
         };
         let (uploads, kernels, steps) =
             (of(Kind::Upload, 0), of(Kind::Kernel, 1), of(Kind::DeviceCopy, 3));
-        assert_eq!((uploads.len(), kernels.len(), steps.len()), (50, 25, 50));
+        // The next epoch's first batch may have been prefetched before the loader was dropped.
+        let counts = (uploads.len(), kernels.len(), steps.len());
+        assert!([(50, 25, 50), (52, 26, 50)].contains(&counts), "{counts:?}");
         for batch in 0..24 {
             let next_upload = uploads[2 * batch + 2];
             assert!(

@@ -34,6 +34,7 @@ pub mod doctor;
 mod error;
 mod nvidia;
 mod order;
+mod picture;
 mod pipeline;
 mod plan;
 mod schema;
@@ -69,6 +70,7 @@ pub use writer::{Output, Writer, WriterBuilder};
 pub mod internal {
     #[cfg(feature = "cuda")]
     pub use crate::device::cuda::foreign::{clear, ordinal_of};
+    pub use crate::picture::{Decoder, Header, MAX_PIXELS, Pixels, Resampler, Scaling, Wanted};
     #[cfg(feature = "cuda")]
     pub use crate::pipeline::kernel_listings;
     pub use crate::pipeline::{Bookmark, overlap};

@@ -111,12 +111,20 @@ pub struct Field {
     pub dtype: DType,
     /// The shape of one row; empty for a single number.
     pub shape: Vec<usize>,
+    /// Whether each row is an encoded image, of any size. Its type is then `uint8`, and its shape is
+    /// empty. A loader decodes it to height, width and three channels.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_encoded: bool,
 }
 
 impl Field {
     /// Describes a column whose rows have this type and shape.
     pub fn new(name: impl Into<String>, dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
-        Self { name: name.into(), dtype, shape: shape.into() }
+        Self { name: name.into(), dtype, shape: shape.into(), is_encoded: false }
+    }
+
+    pub(crate) fn encoded(name: impl Into<String>) -> Self {
+        Self { is_encoded: true, ..Self::new(name, DType::U8, []) }
     }
 
     /// The elements of one row.
@@ -158,6 +166,9 @@ impl Field {
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_encoded {
+            return write!(f, "{}: encoded image", plain(&self.name));
+        }
         write!(f, "{}: {}", plain(&self.name), self.dtype)?;
         if self.shape.is_empty() { Ok(()) } else { write!(f, "{:?}", self.shape) }
     }

@@ -21,7 +21,7 @@ const ROWS: &[&[&str]] = &[
     &["dataset"],
     &["source"],
     &["store"],
-    &["order", "nvidia"],
+    &["order", "nvidia", "picture"],
     // These may import each other, as far as that makes no circle.
     &["system", "schema", "error", "text"],
 ];

@@ -25,6 +25,6 @@ pub use foreign::Source;
 pub(crate) use foreign::columns_of;
 pub use hugging_face::{saved_files, saved_splits};
 pub use options::OpenOptions;
-pub(crate) use segment::{Blobs, Extents, Run, Segment};
+pub(crate) use segment::{Blobs, Encoded, Extents, Origin, Run, Segment};
 pub(crate) use stored::{Segments, Stored};
 pub(crate) use table::{Heeded, Skipped, Table, absent_column};

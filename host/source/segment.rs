@@ -1,6 +1,7 @@
 //! The seam between formats and the loader.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
@@ -46,6 +47,33 @@ pub trait Segment: Send + Sync {
     fn locate(&self, _rows: Range<u64>, _input: &mut Input, _each: &mut Extents) -> Result<()> {
         Ok(())
     }
+
+    /// Where a row's encoded image lies. A column of them has its segments to itself, and is never
+    /// asked to `decode`. Its `locate` names the image's bytes, with any that finding them reads.
+    fn encoded(&self, _row: u64, _input: &mut Input) -> Result<Encoded<'_>> {
+        unreachable!("the column has no encoded images")
+    }
+
+    /// Where a row comes from, as its user would look it up.
+    fn origin(&self, _row: u64, _input: &mut Input) -> Result<Option<Origin>> {
+        Ok(None)
+    }
+}
+
+/// The bytes of one image's file.
+pub enum Encoded<'a> {
+    Within(&'a dyn Blob, Range<usize>),
+    /// All of a file that is not open, since a folder may have millions.
+    File(PathBuf),
+    /// The row has none, which counts as damage. The text follows "cannot be decoded: ".
+    Missing(String),
+}
+
+/// A row's file, and its place there unless it is all of it.
+pub struct Origin {
+    pub path: PathBuf,
+    /// Such as `member 0001.jpg` or `record 17`.
+    pub place: Option<String>,
 }
 
 /// Evenly spaced rows of one column. Whoever makes one has checked that they all lie within the blob.

@@ -24,6 +24,8 @@ pub struct Stored {
     pub is_lengths: bool,
     /// Whether `seq_len` made it: it is `inputs` or `targets`.
     pub is_tokens: bool,
+    /// Whether its encoded images are turned as their EXIF tags say.
+    pub is_upright: bool,
 }
 
 impl Stored {
@@ -41,6 +43,7 @@ impl Stored {
             missing_code: None,
             is_lengths: false,
             is_tokens: false,
+            is_upright: false,
         }
     }
 

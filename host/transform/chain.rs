@@ -4,7 +4,7 @@ use gpufeed_kernels::Op;
 
 use super::arithmetic::FittedOp;
 use super::image::Move;
-use super::link::Link;
+use super::link::{Link, Resumed};
 use super::{Arithmetic, Custom, Image, OneHot, Operation, Portion, Transform, Values};
 use crate::{DType, Field};
 
@@ -45,7 +45,10 @@ pub fn reduce(
                 shape: input.shape.clone(),
                 stages: Vec::new(),
                 image: None,
-                channels_last,
+                resumed: Resumed {
+                    channels_last: channels_last.then_some(true),
+                    ..Resumed::default()
+                },
             };
             links.into_iter().try_for_each(|link| draft.add(link))?;
             draft.finish(in_matrix)?
@@ -69,7 +72,7 @@ struct Draft<'a> {
     shape: Vec<usize>,
     stages: Vec<FittedOp>,
     image: Option<Image>,
-    channels_last: bool,
+    resumed: Resumed,
 }
 
 impl Draft<'_> {
@@ -92,6 +95,11 @@ impl Draft<'_> {
                 .map(|()| (self.dtype, self.is_cast) = (*target, true)),
             Link::Move(next) => self.reshape(Some(*next)),
             Link::ChannelsFirst => self.reshape(None),
+            Link::Resumed(resumed) => {
+                let channels_last = resumed.channels_last.or(self.resumed.channels_last);
+                self.resumed = Resumed { channels_last, ..*resumed };
+                Ok(())
+            }
             Link::OneHot { .. } => {
                 Err("one-hot must come first, and only a cast can follow it".to_owned())
             }
@@ -125,7 +133,7 @@ impl Draft<'_> {
     /// The kernel moves pixels first, so earlier arithmetic must not mind being done afterwards.
     fn reshape(&mut self, next: Option<Move>) -> Result<(), String> {
         let mut image =
-            self.image.take().map_or_else(|| Image::new(&self.shape, self.channels_last), Ok)?;
+            self.image.take().map_or_else(|| Image::new(&self.shape, self.resumed), Ok)?;
         let channel_axis = image.shape().1;
         let pads = match next {
             Some(next) => image.push(next)?,

@@ -3,10 +3,14 @@
 use gpufeed_kernels::order::{PlainMove, place};
 use gpufeed_kernels::{Geometry, Placement};
 
+use super::link::Resumed;
+
 /// Keeps positions exact in `f32`, and their sums within `i32`.
 const MAX_SIDE: usize = 1 << 20;
 const MAX_MOVES: usize = 64;
 const MAX_CHANNELS: usize = 1024;
+/// More than one chain draws.
+pub(super) const VIEW_DRAWS: u32 = 1 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Move {
@@ -38,15 +42,19 @@ pub struct Image {
     stored_size: [usize; 2],
     stored_channels_last: bool,
     moves: Vec<Move>,
+    /// The draws that belong to a cut, or to other views.
+    skipped_draws: u32,
     /// The sizes before and after the resize.
     resize: Option<[[usize; 2]; 2]>,
 }
 
 impl Image {
-    pub(super) fn new(row: &[usize], known_channels_last: bool) -> Result<Self, String> {
+    pub(super) fn new(row: &[usize], resumed: Resumed) -> Result<Self, String> {
         let (channels, size, channels_last) = match *row {
             [height, width] => (1, [height, width], false),
-            [height, width, channels] if known_channels_last || channels <= 4 && height > 4 => {
+            [height, width, channels]
+                if resumed.channels_last.unwrap_or(channels <= 4 && height > 4) =>
+            {
                 (channels, [height, width], true)
             }
             [channels, height, width] => (channels, [height, width], false),
@@ -72,6 +80,7 @@ impl Image {
             stored_size: size,
             stored_channels_last: channels_last,
             moves: Vec::new(),
+            skipped_draws: resumed.view * VIEW_DRAWS + resumed.draws,
             resize: None,
         })
     }
@@ -160,11 +169,12 @@ impl Image {
     }
 
     pub fn plain_moves(&self) -> impl Iterator<Item = PlainMove> {
-        self.moves.iter().map(|&next| match next {
+        let skip = (self.skipped_draws > 0).then(|| PlainMove::skip(self.skipped_draws));
+        skip.into_iter().chain(self.moves.iter().map(|&next| match next {
             Move::Crop { size, padding } => PlainMove::crop(size, padding),
             Move::Flip { axis, probability } => PlainMove::flip(axis, probability),
             Move::Resize(size) => PlainMove::resize(size),
-        })
+        }))
     }
 }
 

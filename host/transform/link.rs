@@ -37,7 +37,20 @@ pub(super) enum Link {
     },
     Move(Move),
     ChannelsFirst,
+    /// Stands in place of the links that a cut has taken, or at the start of a view's chain.
+    Resumed(Resumed),
     Custom(CustomKernel),
+}
+
+/// What the rest of a chain must know of its beginning.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Resumed {
+    /// Whether an image's channels are last, if that is known.
+    pub channels_last: Option<bool>,
+    /// Which view of its column this is, from 0. Each has random choices of its own.
+    pub view: u32,
+    /// How many numbers the crops and flips so far have drawn.
+    pub draws: u32,
 }
 
 impl Transform {

@@ -7,6 +7,7 @@ const RANDOM_CROP: u32 = 0;
 const CENTRE_CROP: u32 = 1;
 const FLIP: u32 = 2;
 const RESIZE: u32 = 3;
+const SKIP: u32 = 4;
 /// A flip draws one of this many numbers, all of which are exact in `f64`.
 const FLIP_STEPS: u64 = 1 << 53;
 
@@ -15,7 +16,7 @@ const FLIP_STEPS: u64 = 1 << 53;
 #[repr(C)]
 pub struct PlainMove {
     kind: u32,
-    /// A crop's padding, or a flip's axis.
+    /// A crop's padding, a flip's axis, or the draws to skip.
     detail: i32,
     size: [i32; 2],
     /// A flip happens if its draw is below this.
@@ -36,6 +37,12 @@ impl PlainMove {
         let exact = probability * FLIP_STEPS as f64;
         let threshold = exact as u64 + u64::from(((exact as u64) as f64) < exact);
         Self { kind: FLIP, detail: axis as i32, threshold, ..Self::default() }
+    }
+
+    /// Leaves out draws that are used elsewhere.
+    #[inline]
+    pub fn skip(draws: u32) -> Self {
+        Self { kind: SKIP, detail: draws as i32, ..Self::default() }
     }
 
     /// A resize, of which a chain has at most one.
@@ -59,6 +66,8 @@ pub fn place(size: [i32; 2], moves: impl Iterator<Item = PlainMove>, key: u64) -
         } else if next.kind == RESIZE {
             is_resized = true;
             (rows, columns) = (Axis::whole(next.size[0]), Axis::whole(next.size[1]));
+        } else if next.kind == SKIP {
+            draws.count += next.detail as u64;
         } else if draws.below(FLIP_STEPS) < next.threshold {
             (rows, columns) = (rows.flipped(next.detail == 0), columns.flipped(next.detail == 1));
         }

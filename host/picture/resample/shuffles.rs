@@ -1,0 +1,152 @@
+//! Transposing squares of elements, which compilers do not vectorise by themselves.
+//!
+//! A vector's two halves belong to two squares, since AVX2 shuffles within halves.
+
+use std::array;
+
+pub type Half = [u8; 16];
+
+pub trait Shuffles: Copy {
+    type Register: Copy;
+
+    fn join(self, halves: [&Half; 2]) -> Self::Register;
+    fn split(self, register: Self::Register) -> [Half; 2];
+    /// Takes elements of 1 or 4 bytes from each in turn.
+    fn zip(self, element_bytes: usize, pair: [Self::Register; 2]) -> [Self::Register; 2];
+
+    /// `N` is 16 for bytes, and 4 for floats.
+    #[inline(always)]
+    fn transpose<const N: usize>(self, rows: [Self::Register; N]) -> [Self::Register; N] {
+        let twice = self.riffle(self.riffle(rows));
+        if N == 4 { twice } else { self.riffle(self.riffle(twice)) }
+    }
+
+    #[inline(always)]
+    fn riffle<const N: usize>(self, rows: [Self::Register; N]) -> [Self::Register; N] {
+        let mut out = rows;
+        for at in 0..N / 2 {
+            [out[2 * at], out[2 * at + 1]] = self.zip(16 / N, [rows[at], rows[at + N / 2]]);
+        }
+        out
+    }
+}
+
+/// Work that is compiled once for each set of instructions. `run` is `#[inline(always)]`.
+pub trait Shuffling {
+    fn run(self, shuffles: impl Shuffles);
+}
+
+/// Runs `work` with the best instructions that there are.
+pub fn with_shuffles(work: impl Shuffling) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(work: impl Shuffling) {
+            work.run(x86::Avx2);
+        }
+        // SAFETY: the processor has AVX2.
+        return unsafe { with_avx2(work) };
+    }
+    work.run(Baseline);
+}
+
+/// The instructions that every processor of its kind has.
+#[derive(Clone, Copy)]
+pub struct Baseline;
+
+impl Shuffles for Baseline {
+    type Register = [Half; 2];
+
+    #[inline(always)]
+    fn join(self, [low, high]: [&Half; 2]) -> Self::Register {
+        [*low, *high]
+    }
+
+    #[inline(always)]
+    fn split(self, register: Self::Register) -> [Half; 2] {
+        register
+    }
+
+    #[inline(always)]
+    fn zip(self, element_bytes: usize, [a, b]: [Self::Register; 2]) -> [Self::Register; 2] {
+        let (low, high) = (zip(element_bytes, a[0], b[0]), zip(element_bytes, a[1], b[1]));
+        [[low[0], high[0]], [low[1], high[1]]]
+    }
+}
+
+#[inline(always)]
+#[allow(unreachable_code)]
+fn zip(element_bytes: usize, a: Half, b: Half) -> [Half; 2] {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2.
+    return unsafe {
+        use std::arch::x86_64::*;
+        let [a, b] = bytemuck::cast([a, b]);
+        bytemuck::cast(match element_bytes {
+            1 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
+            _ => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
+        })
+    };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: every 64-bit Arm processor has NEON, and all of these types are plain integers.
+    return unsafe {
+        use std::arch::aarch64::*;
+        use std::mem::transmute;
+        if element_bytes == 1 {
+            let [a, b] = transmute::<[Half; 2], [uint8x16_t; 2]>([a, b]);
+            transmute::<[uint8x16_t; 2], [Half; 2]>([vzip1q_u8(a, b), vzip2q_u8(a, b)])
+        } else {
+            let [a, b] = transmute::<[Half; 2], [uint32x4_t; 2]>([a, b]);
+            transmute::<[uint32x4_t; 2], [Half; 2]>([vzip1q_u32(a, b), vzip2q_u32(a, b)])
+        }
+    };
+    bytemuck::cast::<[u8; 32], _>(array::from_fn(|at| {
+        let (element, byte) = (at / element_bytes, at % element_bytes);
+        [a, b][element % 2][element / 2 * element_bytes + byte]
+    }))
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Half, Shuffles};
+
+    /// Only `with_shuffles` makes one, on a processor that has AVX2.
+    #[derive(Clone, Copy)]
+    pub struct Avx2;
+
+    impl Shuffles for Avx2 {
+        type Register = __m256i;
+
+        #[inline(always)]
+        fn join(self, [low, high]: [&Half; 2]) -> __m256i {
+            // SAFETY: `self` shows that the processor has AVX2.
+            unsafe { _mm256_set_m128i(cast(*high), cast(*low)) }
+        }
+
+        #[inline(always)]
+        fn split(self, register: __m256i) -> [Half; 2] {
+            // SAFETY: as above.
+            unsafe {
+                [
+                    cast(_mm256_castsi256_si128(register)),
+                    cast(_mm256_extracti128_si256::<1>(register)),
+                ]
+            }
+        }
+
+        #[inline(always)]
+        fn zip(self, element_bytes: usize, [a, b]: [__m256i; 2]) -> [__m256i; 2] {
+            // SAFETY: as above.
+            unsafe {
+                match element_bytes {
+                    1 => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
+                    _ => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
+                }
+            }
+        }
+    }
+}

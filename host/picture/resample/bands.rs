@@ -4,14 +4,18 @@
 //! rows are made first. The band is then transposed, which makes the columns as quick to add up,
 //! whatever the channels. What comes of that is transposed back.
 
+use std::marker::PhantomData;
+
 use bytemuck::{Zeroable, cast, cast_slice};
 
 use super::blend::{Blend, Lanes, VECTOR_BYTES, blend, blend_at_end};
 use super::filter::{Filter, Neighbours};
-use super::shuffles::{Shuffles, Shuffling, with_shuffles};
+use super::vectors::{VectorWork, Vectors, with_vectors};
+use crate::system::{LINE, prefetch};
 
-/// The vectors of each row that are made before they are transposed, within the first-level cache.
-const STRIP: usize = 16;
+/// The vectors of each row that are made before they are transposed. With an odd multiple of 16,
+/// the rows fall in different sets of the first-level cache.
+const STRIP: usize = 144;
 /// The vectors that are added up at once, in registers.
 const GROUP: usize = 4;
 
@@ -41,7 +45,7 @@ impl Workspace {
     }
 
     pub fn resize<B: Blend>(&mut self, plane: &Plane, filters: &[Filter; 2], out: &mut [u8]) {
-        with_shuffles(self.bands::<B>(plane, filters, out));
+        with_vectors(self.bands::<B>(plane, filters, out));
     }
 
     pub fn bands<'a, B: Blend>(
@@ -49,7 +53,7 @@ impl Workspace {
         plane: &'a Plane,
         filters: &'a [Filter; 2],
         out: &'a mut [u8],
-    ) -> impl Shuffling {
+    ) -> impl VectorWork {
         let span = filters[1].span();
         let stored_len = (span.len() - 1) * plane.column_stride + plane.channels;
         let resized_len = filters[1].windows.len() * plane.channels;
@@ -63,7 +67,7 @@ impl Workspace {
         let (strip, rest) = self.0.split_at_mut(lens[0]);
         let (stored, resized) = rest.split_at_mut(lens[1]);
         let strip = strip.as_chunks_mut().0;
-        let (way, first_column) = (std::marker::PhantomData::<B>, span.start);
+        let (way, first_column) = (PhantomData::<B>, span.start);
         Bands {
             plane,
             filters,
@@ -92,60 +96,68 @@ struct Bands<'a, B> {
     stored: &'a mut [Lanes],
     resized: &'a mut [Lanes],
     out: &'a mut [u8],
-    way: std::marker::PhantomData<B>,
+    way: PhantomData<B>,
 }
 
-impl<B: Blend> Shuffling for Bands<'_, B> {
+impl<B: Blend> VectorWork for Bands<'_, B> {
     #[inline(always)]
-    fn run(self, shuffles: impl Shuffles) {
-        if const { B::LANES == 32 } { self.all::<16>(shuffles) } else { self.all::<4>(shuffles) }
+    fn run(self, simd: impl Vectors) {
+        if const { B::LANES == 32 } { self.all::<16>(simd) } else { self.all::<4>(simd) }
     }
 }
 
 impl<B: Blend> Bands<'_, B> {
     /// `N` is half of the lanes.
     #[inline(always)]
-    fn all<const N: usize>(mut self, shuffles: impl Shuffles) {
+    fn all<const N: usize>(mut self, simd: impl Vectors) {
         let vectors = self.stored_len.div_ceil(B::LANES);
         for (band, rows) in self.filters[0].windows.chunks(B::LANES).enumerate() {
             for first in (0..vectors).step_by(STRIP) {
                 let len = STRIP.min(vectors - first);
-                self.add_rows(rows, first, len);
-                self.turn::<N>(shuffles, first, len);
+                self.add_rows(simd, rows, first, len);
+                self.turn::<N>(simd, first, len);
             }
             match self.plane.channels {
-                1 => self.add_columns::<1>(),
-                3 => self.add_columns::<3>(),
-                channels if channels % GROUP == 0 => self.add_columns::<GROUP>(),
-                _ => self.add_columns::<1>(),
+                1 => self.add_columns::<1>(simd),
+                3 => self.add_columns::<3>(simd),
+                channels if channels % GROUP == 0 => self.add_columns::<GROUP>(simd),
+                _ => self.add_columns::<1>(simd),
             }
             // With a constant, whole bands need no test of each row.
             if rows.len() == B::LANES {
-                self.turn_back::<N>(shuffles, band * B::LANES, B::LANES);
+                self.turn_back::<N>(simd, band * B::LANES, B::LANES);
             } else {
-                self.turn_back::<N>(shuffles, band * B::LANES, rows.len());
+                self.turn_back::<N>(simd, band * B::LANES, rows.len());
             }
         }
     }
 
     /// Fills the strip with `len` vectors of each row, from the vector `first` on.
     #[inline(always)]
-    fn add_rows(&mut self, rows: &[Neighbours], first: usize, len: usize) {
+    fn add_rows(&mut self, simd: impl Vectors, rows: &[Neighbours], first: usize, len: usize) {
         let (pitch, step) = (self.plane.row_stride * B::STORED_BYTES, B::LANES * B::STORED_BYTES);
         let start = self.first_column * self.plane.column_stride * B::STORED_BYTES + first * step;
-        for (row, out) in rows.iter().zip(&mut *self.strip) {
+        for (index, (row, out)) in rows.iter().zip(&mut *self.strip).enumerate() {
             let weights = self.filters[0].weights(row);
             let bytes = &self.plane.bytes[row.first as usize * pitch + start..];
             // A vector may reach past the elements that count, as long as the source goes on.
             let whole = ((bytes.len() - (weights.len() - 1) * pitch) / step).min(len);
             let (groups, rest) = out[..whole].as_chunks_mut::<GROUP>();
             let mut at = 0;
+            // The rows that the next one adds are asked for, since a processor follows only a few.
+            let end = |row: &Neighbours| (row.first + row.len) as usize;
+            let later = weights.len()..end(rows.get(index + 1).unwrap_or(row)) - row.first as usize;
             for out in groups {
-                *out = blend::<B, GROUP>(&bytes[at..], pitch, weights);
+                for tap in later.clone() {
+                    for line in 0..(GROUP * step).div_ceil(LINE) {
+                        prefetch(bytes.as_ptr().wrapping_add(tap * pitch + at + line * LINE));
+                    }
+                }
+                *out = blend::<B, _, GROUP>(simd, &bytes[at..], pitch, weights);
                 at += GROUP * step;
             }
             for out in rest {
-                [*out] = blend::<B, 1>(&bytes[at..], pitch, weights);
+                [*out] = blend::<B, _, 1>(simd, &bytes[at..], pitch, weights);
                 at += step;
             }
             if whole < len {
@@ -155,24 +167,24 @@ impl<B: Blend> Bands<'_, B> {
     }
 
     #[inline(always)]
-    fn turn<const N: usize>(&mut self, shuffles: impl Shuffles, first: usize, len: usize) {
+    fn turn<const N: usize>(&mut self, simd: impl Vectors, first: usize, len: usize) {
         let strip = &self.strip[..2 * N];
         let squares = self.stored[first * 2 * N..][..len * 2 * N].as_chunks_mut::<N>().0;
         for (index, out) in squares.iter_mut().enumerate() {
             let half = |row: usize| &strip[row][index / 2 % STRIP].0[index % 2];
-            let mut rows = [shuffles.join([half(0), half(N)]); N];
+            let mut rows = [simd.join([half(0), half(N)]); N];
             for (at, row) in rows.iter_mut().enumerate() {
-                *row = shuffles.join([half(at), half(at + N)]);
+                *row = simd.join([half(at), half(at + N)]);
             }
-            for (out, column) in out.iter_mut().zip(shuffles.transpose(rows)) {
-                *out = cast(shuffles.split(column));
+            for (out, column) in out.iter_mut().zip(simd.transpose(rows)) {
+                *out = cast(simd.split(column));
             }
         }
     }
 
     /// `C` divides the channels.
     #[inline(always)]
-    fn add_columns<const C: usize>(&mut self) {
+    fn add_columns<const C: usize>(&mut self, simd: impl Vectors) {
         let (filter, channels) = (&self.filters[1], self.plane.channels);
         let pitch = self.plane.column_stride * VECTOR_BYTES;
         let (stored, resized) =
@@ -182,36 +194,31 @@ impl<B: Blend> Bands<'_, B> {
             for (column, out) in filter.windows.iter().zip(outs) {
                 let at =
                     (column.first as usize - self.first_column) * pitch + group * C * VECTOR_BYTES;
-                *out = blend::<B::Again, C>(&stored[at..], pitch, filter.weights(column));
+                *out = blend::<B::Again, _, C>(simd, &stored[at..], pitch, filter.weights(column));
             }
         }
     }
 
     #[inline(always)]
-    fn turn_back<const N: usize>(
-        &mut self,
-        shuffles: impl Shuffles,
-        first_row: usize,
-        rows: usize,
-    ) {
+    fn turn_back<const N: usize>(&mut self, simd: impl Vectors, first_row: usize, rows: usize) {
         let (len, size) = (self.resized_len, B::RESULT_BYTES);
         let out = &mut self.out[first_row * len * size..][..rows * len * size];
         for at in (0..len).step_by(N) {
             // The last square overlaps the one before it.
             let at = at.min(len.saturating_sub(N));
             let vectors = &self.resized[at..][..N];
-            let mut columns = [shuffles.join(vectors[0].0.each_ref()); N];
+            let mut columns = [simd.join(vectors[0].0.each_ref()); N];
             for (column, vector) in columns.iter_mut().zip(vectors) {
-                *column = shuffles.join([&vector.0[0], &vector.0[1]]);
+                *column = simd.join([&vector.0[0], &vector.0[1]]);
             }
-            let turned = shuffles.transpose(columns);
+            let turned = simd.transpose(columns);
             for side in 0..2 {
                 for (row, register) in turned.iter().enumerate() {
                     let row = side * N + row;
                     if row >= rows {
                         break;
                     }
-                    let results = B::results(shuffles.split(*register)[side]);
+                    let results = B::results(simd.split(*register)[side]);
                     if len >= N {
                         out[(row * len + at) * size..][..N * size]
                             .copy_from_slice(&results[..N * size]);

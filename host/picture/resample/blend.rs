@@ -6,6 +6,8 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, Zeroable, cast, pod_read_unaligned};
 use gpufeed_kernels::{Element, F16};
 
+use super::vectors::{Baseline, Vectors};
+
 pub const VECTOR_BYTES: usize = 32;
 
 /// As many `uint8` or `float32` as fit.
@@ -21,12 +23,12 @@ pub trait Blend {
     const LANES: usize;
     /// The way that its own sums are added up.
     type Again: Blend;
-    type Sum: Copy;
+    type Sum<V: Vectors>: Copy;
 
-    fn start(taps: usize) -> Self::Sum;
+    fn start<V: Vectors>(taps: usize) -> Self::Sum<V>;
     /// `stored` has `LANES` elements.
-    fn add(sum: Self::Sum, stored: &[u8], weight: u32) -> Self::Sum;
-    fn end(sum: Self::Sum) -> Lanes;
+    fn add<V: Vectors>(simd: V, sum: Self::Sum<V>, stored: &[u8], weight: u32) -> Self::Sum<V>;
+    fn end<V: Vectors>(simd: V, sum: Self::Sum<V>) -> Lanes;
 
     /// Turns half of a vector into results, which take the start of what is returned.
     #[inline(always)]
@@ -37,18 +39,23 @@ pub trait Blend {
 
 /// Adds up `N` vectors' worth of elements from the start of `bytes`, and from each `pitch` bytes on.
 #[inline(always)]
-pub fn blend<B: Blend, const N: usize>(bytes: &[u8], pitch: usize, weights: &[u32]) -> [Lanes; N] {
+pub fn blend<B: Blend, V: Vectors, const N: usize>(
+    simd: V,
+    bytes: &[u8],
+    pitch: usize,
+    weights: &[u32],
+) -> [Lanes; N] {
     let len = B::LANES * B::STORED_BYTES;
-    let mut sums = [B::start(weights.len()); N];
+    let mut sums = [B::start::<V>(weights.len()); N];
     for (tap, &weight) in weights.iter().enumerate() {
         let stored = &bytes[tap * pitch..][..N * len];
         for (index, sum) in sums.iter_mut().enumerate() {
-            *sum = B::add(*sum, &stored[index * len..][..len], weight);
+            *sum = B::add(simd, *sum, &stored[index * len..][..len], weight);
         }
     }
     let mut vectors = [Lanes::zeroed(); N];
     for (vector, sum) in vectors.iter_mut().zip(sums) {
-        *vector = B::end(sum);
+        *vector = B::end(simd, sum);
     }
     vectors
 }
@@ -57,14 +64,14 @@ pub fn blend<B: Blend, const N: usize>(bytes: &[u8], pitch: usize, weights: &[u3
 #[cold]
 pub fn blend_at_end<B: Blend>(bytes: &[u8], pitch: usize, weights: &[u32]) -> Lanes {
     let len = B::LANES * B::STORED_BYTES;
-    let mut sum = B::start(weights.len());
+    let mut sum = B::start::<Baseline>(weights.len());
     for (tap, &weight) in weights.iter().enumerate() {
         let (rest, mut padded) = (&bytes[tap * pitch..], [0; VECTOR_BYTES]);
         let present = rest.len().min(len);
         padded[..present].copy_from_slice(&rest[..present]);
-        sum = B::add(sum, &padded[..len], weight);
+        sum = B::add(Baseline, sum, &padded[..len], weight);
     }
-    B::end(sum)
+    B::end(Baseline, sum)
 }
 
 /// `uint8`, added up in 256ths. Even and odd bytes are kept apart, which takes no shuffle.
@@ -80,27 +87,22 @@ impl Blend for FixedPoint {
     const RESULT_BYTES: usize = 1;
     const LANES: usize = VECTOR_BYTES;
     type Again = Self;
-    type Sum = [[u16; 16]; 2];
+    type Sum<V: Vectors> = [V::Register; 2];
 
     #[inline(always)]
-    fn start(taps: usize) -> Self::Sum {
+    fn start<V: Vectors>(taps: usize) -> Self::Sum<V> {
         // This rounds the sum, and makes up for what the products lose on average.
-        [[129 + taps as u16 / 2; 16]; 2]
+        [cast([129 + taps as u16 / 2; 16]); 2]
     }
 
     #[inline(always)]
-    fn add([even, odd]: Self::Sum, stored: &[u8], weight: u32) -> Self::Sum {
-        let pairs: [u16; 16] = pod_read_unaligned(stored);
-        let part = |value: u16| ((u32::from(value) * (weight & 0xffff)) >> 16) as u16;
-        [
-            array::from_fn(|lane| even[lane].wrapping_add(part(pairs[lane] << 8))),
-            array::from_fn(|lane| odd[lane].wrapping_add(part(pairs[lane] & 0xff00))),
-        ]
+    fn add<V: Vectors>(simd: V, sum: Self::Sum<V>, stored: &[u8], weight: u32) -> Self::Sum<V> {
+        simd.add_bytes(sum, pod_read_unaligned(stored), weight)
     }
 
     #[inline(always)]
-    fn end([even, odd]: Self::Sum) -> Lanes {
-        cast::<[u16; 16], _>(array::from_fn(|lane| even[lane] >> 8 | odd[lane] & 0xff00))
+    fn end<V: Vectors>(simd: V, sum: Self::Sum<V>) -> Lanes {
+        cast(simd.whole_bytes(sum))
     }
 }
 
@@ -114,21 +116,21 @@ macro_rules! floats {
             const RESULT_BYTES: usize = size_of::<$result>();
             const LANES: usize = 8;
             type Again = Floats<f32>;
-            type Sum = [f32; 8];
+            type Sum<V: Vectors> = [f32; 8];
 
             #[inline(always)]
-            fn start(_: usize) -> Self::Sum {
+            fn start<V: Vectors>(_: usize) -> Self::Sum<V> {
                 [0.0; 8]
             }
 
             #[inline(always)]
-            fn add(sum: Self::Sum, stored: &[u8], weight: u32) -> Self::Sum {
+            fn add<V: Vectors>(_: V, sum: Self::Sum<V>, stored: &[u8], weight: u32) -> Self::Sum<V> {
                 let values: [_; 8] = pod_read_unaligned(stored);
                 array::from_fn(|lane| sum[lane] + $read(values[lane]).to_f32() * f32::from_bits(weight))
             }
 
             #[inline(always)]
-            fn end(sum: Self::Sum) -> Lanes {
+            fn end<V: Vectors>(_: V, sum: Self::Sum<V>) -> Lanes {
                 cast(sum)
             }
 

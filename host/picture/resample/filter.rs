@@ -62,6 +62,17 @@ impl Ruler {
     fn first_after(&self, place: i64) -> i64 {
         (place - self.first).div_euclid(self.step) + 1
     }
+
+    /// The same for `place` and for each resized position further on, without a division for each.
+    fn firsts_after(&self, place: i64) -> impl Iterator<Item = i64> {
+        let (step, whole, part) = (self.step, 2 * self.half / self.step, 2 * self.half % self.step);
+        let (mut next, mut rest) = (self.first_after(place), (place - self.first).rem_euclid(step));
+        std::iter::repeat_with(move || {
+            let (first, carry) = (next, i64::from(rest + part >= step));
+            (next, rest) = (next + whole + carry, rest + part - carry * step);
+            first
+        })
+    }
 }
 
 /// The neighbouring positions of the source that make one resized position.
@@ -108,28 +119,34 @@ impl Filter {
         let highest = ruler.first_after(box_end + step / 2 - 1).min(size as i64) - 1;
 
         self.windows.clear();
-        self.weights.clear();
         self.windows.reserve_exact(scaling.part.len());
-        self.weights.reserve_exact(scaling.part.len() * scaling.most_taps());
-        for resized in scaling.part.clone() {
-            let middle = ruler.middle(resized);
-            let first = ruler.first_after(middle - reach).clamp(lowest, highest);
-            let last = (ruler.first_after(middle + reach - 1) - 1).clamp(first, highest);
-            let weights = self.weights.len();
-            let mut sum = 0.0;
-            self.weights.extend((first..last + 1).map(|position| {
-                let place = ruler.first + position * step;
+        let room = scaling.part.len() * scaling.most_taps();
+        self.weights.reserve_exact(room.saturating_sub(self.weights.len()));
+        self.weights.resize(room.max(self.weights.len()), 0);
+
+        let (start, mut used) = (ruler.middle(scaling.part.start), 0);
+        let (firsts, ends) =
+            (ruler.firsts_after(start - reach), ruler.firsts_after(start + reach - 1));
+        for ((resized, first), end) in scaling.part.clone().zip(firsts).zip(ends) {
+            let first = first.max(lowest).min(highest);
+            let len = (end.min(highest + 1) - first).max(1) as usize;
+            let weights = &mut self.weights[used..][..len];
+            let (middle, mut place, mut sum) =
+                (ruler.middle(resized), ruler.first + first * step, 0.0);
+            for slot in &mut *weights {
                 let mut weight = (reach - (place - middle).abs()).max(1) as f32;
                 if shrink > 1 {
-                    let inside = (place + step / 2).min(box_end) - (place - step / 2).max(0);
-                    weight *= inside as f32;
+                    weight *= ((place + step / 2).min(box_end) - (place - step / 2).max(0)) as f32;
                 }
-                sum += f64::from(weight);
-                weight.to_bits()
-            }));
-            normalise(&mut self.weights[weights..], sum, is_fixed);
-            let len = (last + 1 - first) as u32;
-            self.windows.push(Neighbours { first: first as u32, len, weights: weights as u32 });
+                (*slot, place, sum) = (weight.to_bits(), place + step, sum + f64::from(weight));
+            }
+            normalise(weights, sum, is_fixed);
+            self.windows.push(Neighbours {
+                first: first as u32,
+                len: len as u32,
+                weights: used as u32,
+            });
+            used += len;
         }
     }
 
@@ -145,6 +162,7 @@ impl Filter {
     }
 }
 
+#[inline(always)]
 fn normalise(weights: &mut [u32], sum: f64, is_fixed: bool) {
     if !is_fixed {
         for weight in weights {

@@ -3,10 +3,10 @@
 mod bands;
 mod blend;
 mod filter;
-#[allow(unsafe_code)]
-mod shuffles;
 #[cfg(test)]
 mod tests;
+#[allow(unsafe_code)]
+mod vectors;
 
 use gpufeed_kernels::F16;
 

@@ -3,7 +3,7 @@ use std::ops::Range;
 use fastrand::Rng;
 use half::f16;
 
-use super::shuffles::{Baseline, Shuffling};
+use super::vectors::{Baseline, VectorWork};
 use super::*;
 
 /// An image as plain numbers: rows, columns and then channels.

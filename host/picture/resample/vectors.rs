@@ -1,18 +1,31 @@
-//! Transposing squares of elements, which compilers do not vectorise by themselves.
+//! What compilers do not vectorise well by themselves: transposing squares, and products of bytes.
 //!
 //! A vector's two halves belong to two squares, since AVX2 shuffles within halves.
 
 use std::array;
 
+use bytemuck::{Pod, cast};
+
 pub type Half = [u8; 16];
 
-pub trait Shuffles: Copy {
-    type Register: Copy;
+pub trait Vectors: Copy {
+    type Register: Pod;
 
     fn join(self, halves: [&Half; 2]) -> Self::Register;
     fn split(self, register: Self::Register) -> [Half; 2];
     /// Takes elements of 1 or 4 bytes from each in turn.
     fn zip(self, element_bytes: usize, pair: [Self::Register; 2]) -> [Self::Register; 2];
+
+    /// Adds 256ths of the even bytes' products to the first sums, and of the odd ones' to the second.
+    /// Each half of `weight` is the same number of 65,536ths.
+    fn add_bytes(
+        self,
+        sums: [Self::Register; 2],
+        bytes: Self::Register,
+        weight: u32,
+    ) -> [Self::Register; 2];
+    /// The whole parts of those sums, as bytes again.
+    fn whole_bytes(self, sums: [Self::Register; 2]) -> Self::Register;
 
     /// `N` is 16 for bytes, and 4 for floats.
     #[inline(always)]
@@ -32,16 +45,16 @@ pub trait Shuffles: Copy {
 }
 
 /// Work that is compiled once for each set of instructions. `run` is `#[inline(always)]`.
-pub trait Shuffling {
-    fn run(self, shuffles: impl Shuffles);
+pub trait VectorWork {
+    fn run(self, simd: impl Vectors);
 }
 
 /// Runs `work` with the best instructions that there are.
-pub fn with_shuffles(work: impl Shuffling) {
+pub fn with_vectors(work: impl VectorWork) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
-        fn with_avx2(work: impl Shuffling) {
+        fn with_avx2(work: impl VectorWork) {
             work.run(x86::Avx2);
         }
         // SAFETY: the processor has AVX2.
@@ -54,7 +67,7 @@ pub fn with_shuffles(work: impl Shuffling) {
 #[derive(Clone, Copy)]
 pub struct Baseline;
 
-impl Shuffles for Baseline {
+impl Vectors for Baseline {
     type Register = [Half; 2];
 
     #[inline(always)]
@@ -72,6 +85,28 @@ impl Shuffles for Baseline {
         let (low, high) = (zip(element_bytes, a[0], b[0]), zip(element_bytes, a[1], b[1]));
         [[low[0], high[0]], [low[1], high[1]]]
     }
+
+    #[inline(always)]
+    fn add_bytes(
+        self,
+        sums: [Self::Register; 2],
+        bytes: Self::Register,
+        weight: u32,
+    ) -> [Self::Register; 2] {
+        let ([mut even, mut odd], pairs): ([[u16; 16]; 2], [u16; 16]) = (cast(sums), cast(bytes));
+        let part = |value: u16| ((u32::from(value) * (weight & 0xffff)) >> 16) as u16;
+        for lane in 0..16 {
+            even[lane] += part(pairs[lane] << 8);
+            odd[lane] += part(pairs[lane] & 0xff00);
+        }
+        cast([even, odd])
+    }
+
+    #[inline(always)]
+    fn whole_bytes(self, sums: [Self::Register; 2]) -> Self::Register {
+        let [even, odd]: [[u16; 16]; 2] = cast(sums);
+        cast::<[u16; 16], _>(array::from_fn(|lane| even[lane] >> 8 | odd[lane] & 0xff00))
+    }
 }
 
 #[inline(always)]
@@ -81,8 +116,8 @@ fn zip(element_bytes: usize, a: Half, b: Half) -> [Half; 2] {
     // SAFETY: every x86-64 processor has SSE2.
     return unsafe {
         use std::arch::x86_64::*;
-        let [a, b] = bytemuck::cast([a, b]);
-        bytemuck::cast(match element_bytes {
+        let [a, b] = cast([a, b]);
+        cast(match element_bytes {
             1 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
             _ => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
         })
@@ -100,7 +135,7 @@ fn zip(element_bytes: usize, a: Half, b: Half) -> [Half; 2] {
             transmute::<[uint32x4_t; 2], [Half; 2]>([vzip1q_u32(a, b), vzip2q_u32(a, b)])
         }
     };
-    bytemuck::cast::<[u8; 32], _>(array::from_fn(|at| {
+    cast::<[u8; 32], _>(array::from_fn(|at| {
         let (element, byte) = (at / element_bytes, at % element_bytes);
         [a, b][element % 2][element / 2 * element_bytes + byte]
     }))
@@ -112,13 +147,13 @@ mod x86 {
 
     use bytemuck::cast;
 
-    use super::{Half, Shuffles};
+    use super::{Half, Vectors};
 
-    /// Only `with_shuffles` makes one, on a processor that has AVX2.
+    /// Only `with_vectors` makes one, on a processor that has AVX2.
     #[derive(Clone, Copy)]
     pub struct Avx2;
 
-    impl Shuffles for Avx2 {
+    impl Vectors for Avx2 {
         type Register = __m256i;
 
         #[inline(always)]
@@ -146,6 +181,33 @@ mod x86 {
                     1 => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
                     _ => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
                 }
+            }
+        }
+
+        #[inline(always)]
+        fn add_bytes(self, [even, odd]: [__m256i; 2], bytes: __m256i, weight: u32) -> [__m256i; 2] {
+            // SAFETY: as above.
+            unsafe {
+                let (weight, high) = (_mm256_set1_epi32(weight as i32), _mm256_set1_epi16(!0xff));
+                [
+                    _mm256_add_epi16(
+                        even,
+                        _mm256_mulhi_epu16(_mm256_slli_epi16::<8>(bytes), weight),
+                    ),
+                    _mm256_add_epi16(
+                        odd,
+                        _mm256_mulhi_epu16(_mm256_and_si256(bytes, high), weight),
+                    ),
+                ]
+            }
+        }
+
+        #[inline(always)]
+        fn whole_bytes(self, [even, odd]: [__m256i; 2]) -> __m256i {
+            // SAFETY: as above.
+            unsafe {
+                let odd = _mm256_and_si256(odd, _mm256_set1_epi16(!0xff));
+                _mm256_or_si256(_mm256_srli_epi16::<8>(even), odd)
             }
         }
     }

@@ -5,12 +5,14 @@
 //! whatever the channels. What comes of that is transposed back.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::{Zeroable, cast, cast_slice};
 
+use super::Pixels;
 use super::blend::{Blend, Lanes, VECTOR_BYTES, blend, blend_at_end};
 use super::filter::{Filter, Neighbours};
-use super::vectors::{VectorWork, Vectors, with_vectors};
+use super::vectors::{VectorWork, Vectors};
 use crate::system::{LINE, prefetch};
 
 /// The vectors of each row that are made before they are transposed. With an odd multiple of 16,
@@ -19,45 +21,38 @@ const STRIP: usize = 144;
 /// The vectors that are added up at once, in registers.
 const GROUP: usize = 4;
 
-/// Rows of interleaved channels. The strides count elements.
-pub struct Plane<'a> {
-    pub bytes: &'a [u8],
-    pub channels: usize,
-    pub row_stride: usize,
-    pub column_stride: usize,
-}
-
 #[derive(Default)]
 pub struct Workspace(Vec<Lanes>);
 
 impl Workspace {
     /// For rows of this many elements before and after.
-    pub fn memory(stored: usize, resized: usize) -> usize {
-        Self::lens(stored, resized).iter().sum::<usize>() * VECTOR_BYTES
+    pub fn memory(stored: usize, resized: usize, channels: usize) -> usize {
+        Self::lens(stored, resized, channels).iter().sum::<usize>() * VECTOR_BYTES
     }
 
-    fn lens(stored: usize, resized: usize) -> [usize; 3] {
-        [VECTOR_BYTES * STRIP, stored.next_multiple_of(VECTOR_BYTES), resized.max(VECTOR_BYTES)]
+    /// Whole squares are transposed, so each channel has room to spare.
+    fn lens(stored: usize, resized: usize, channels: usize) -> [usize; 3] {
+        let spare = VECTOR_BYTES * channels;
+        [VECTOR_BYTES * STRIP, stored + spare, resized + spare]
     }
 
     pub fn kept(&self) -> usize {
         self.0.capacity() * VECTOR_BYTES
     }
 
-    pub fn resize<B: Blend>(&mut self, plane: &Plane, filters: &[Filter; 2], out: &mut [u8]) {
-        with_vectors(self.bands::<B>(plane, filters, out));
-    }
-
     pub fn bands<'a, B: Blend>(
         &'a mut self,
-        plane: &'a Plane,
+        from: Pixels<'a>,
         filters: &'a [Filter; 2],
+        channels_last: bool,
         out: &'a mut [u8],
     ) -> impl VectorWork {
-        let span = filters[1].span();
-        let stored_len = (span.len() - 1) * plane.column_stride + plane.channels;
-        let resized_len = filters[1].windows.len() * plane.channels;
-        let lens = Self::lens(stored_len, resized_len);
+        let (span, [channel_stride, _, column_stride]) = (filters[1].span(), from.strides);
+        let planes =
+            if channel_stride == 1 && column_stride >= from.channels { 1 } else { from.channels };
+        let line_len = (span.len() - 1) * column_stride + from.channels / planes;
+        let resized_len = filters[1].windows.len() * from.channels;
+        let lens = Self::lens(line_len * planes, resized_len, from.channels);
         let len = lens.iter().sum();
         if self.0.len() < len {
             // What it holds is not worth copying, so that goes first.
@@ -68,12 +63,14 @@ impl Workspace {
         let (stored, resized) = rest.split_at_mut(lens[1]);
         let strip = strip.as_chunks_mut().0;
         let (way, first_column) = (PhantomData::<B>, span.start);
+        let out_planes = if channels_last { 1 } else { from.channels };
         Bands {
-            plane,
+            from,
             filters,
             first_column,
-            stored_len,
-            resized_len,
+            planes,
+            line_len,
+            out_planes,
             strip,
             stored,
             resized,
@@ -84,15 +81,18 @@ impl Workspace {
 }
 
 struct Bands<'a, B> {
-    plane: &'a Plane<'a>,
+    from: Pixels<'a>,
     filters: &'a [Filter; 2],
     first_column: usize,
-    /// The elements of a row that count, and that they become.
-    stored_len: usize,
-    resized_len: usize,
+    /// 1 if the channels are last, and else their number.
+    planes: usize,
+    out_planes: usize,
+    /// The elements of a plane's row that count.
+    line_len: usize,
     /// A stretch of each of the band's rows.
     strip: &'a mut [[Lanes; STRIP]],
-    /// The transposed band, before and after its columns are added up: a vector for each element of a row.
+    /// The transposed band, before and after its columns are added up: a vector for each element of a row,
+    /// with the channels last.
     stored: &'a mut [Lanes],
     resized: &'a mut [Lanes],
     out: &'a mut [u8],
@@ -110,36 +110,50 @@ impl<B: Blend> Bands<'_, B> {
     /// `N` is half of the lanes.
     #[inline(always)]
     fn all<const N: usize>(mut self, simd: impl Vectors) {
-        let vectors = self.stored_len.div_ceil(B::LANES);
+        let vectors = self.line_len.div_ceil(B::LANES);
         for (band, rows) in self.filters[0].windows.chunks(B::LANES).enumerate() {
-            for first in (0..vectors).step_by(STRIP) {
-                let len = STRIP.min(vectors - first);
-                self.add_rows(simd, rows, first, len);
-                self.turn::<N>(simd, first, len);
+            for plane in 0..self.planes {
+                for first in (0..vectors).step_by(STRIP) {
+                    let len = STRIP.min(vectors - first);
+                    self.add_rows(simd, rows, plane, first..first + len);
+                    // One plane, as a constant, spares a bounds check for each vector.
+                    match self.planes {
+                        1 => self.turn::<N>(simd, 0, 1, first..first + len),
+                        planes => self.turn::<N>(simd, plane, planes, first..first + len),
+                    }
+                }
             }
-            match self.plane.channels {
-                1 => self.add_columns::<1>(simd),
+            match self.from.channels {
                 3 => self.add_columns::<3>(simd),
                 channels if channels % GROUP == 0 => self.add_columns::<GROUP>(simd),
                 _ => self.add_columns::<1>(simd),
             }
-            // With a constant, whole bands need no test of each row.
-            if rows.len() == B::LANES {
-                self.turn_back::<N>(simd, band * B::LANES, B::LANES);
-            } else {
-                self.turn_back::<N>(simd, band * B::LANES, rows.len());
+            let rows = band * B::LANES..band * B::LANES + rows.len();
+            for plane in 0..self.out_planes {
+                match self.out_planes {
+                    1 => self.turn_back::<N>(simd, 0, 1, rows.clone()),
+                    planes => self.turn_back::<N>(simd, plane, planes, rows.clone()),
+                }
             }
         }
     }
 
-    /// Fills the strip with `len` vectors of each row, from the vector `first` on.
+    /// Fills the strip with these vectors of each row.
     #[inline(always)]
-    fn add_rows(&mut self, simd: impl Vectors, rows: &[Neighbours], first: usize, len: usize) {
-        let (pitch, step) = (self.plane.row_stride * B::STORED_BYTES, B::LANES * B::STORED_BYTES);
-        let start = self.first_column * self.plane.column_stride * B::STORED_BYTES + first * step;
+    fn add_rows(
+        &mut self,
+        simd: impl Vectors,
+        rows: &[Neighbours],
+        plane: usize,
+        vectors: Range<usize>,
+    ) {
+        let [plane_pitch, pitch, column_pitch] =
+            self.from.strides.map(|stride| stride * B::STORED_BYTES);
+        let (step, len) = (B::LANES * B::STORED_BYTES, vectors.len());
+        let start = plane * plane_pitch + self.first_column * column_pitch + vectors.start * step;
         for (index, (row, out)) in rows.iter().zip(&mut *self.strip).enumerate() {
             let weights = self.filters[0].weights(row);
-            let bytes = &self.plane.bytes[row.first as usize * pitch + start..];
+            let bytes = &self.from.bytes[row.first as usize * pitch + start..];
             // A vector may reach past the elements that count, as long as the source goes on.
             let whole = ((bytes.len() - (weights.len() - 1) * pitch) / step).min(len);
             let (groups, rest) = out[..whole].as_chunks_mut::<GROUP>();
@@ -167,17 +181,24 @@ impl<B: Blend> Bands<'_, B> {
     }
 
     #[inline(always)]
-    fn turn<const N: usize>(&mut self, simd: impl Vectors, first: usize, len: usize) {
+    fn turn<const N: usize>(
+        &mut self,
+        simd: impl Vectors,
+        plane: usize,
+        planes: usize,
+        vectors: Range<usize>,
+    ) {
         let strip = &self.strip[..2 * N];
-        let squares = self.stored[first * 2 * N..][..len * 2 * N].as_chunks_mut::<N>().0;
-        for (index, out) in squares.iter_mut().enumerate() {
+        for index in 0..2 * vectors.len() {
             let half = |row: usize| &strip[row][index / 2 % STRIP].0[index % 2];
             let mut rows = [simd.join([half(0), half(N)]); N];
             for (at, row) in rows.iter_mut().enumerate() {
                 *row = simd.join([half(at), half(at + N)]);
             }
-            for (out, column) in out.iter_mut().zip(simd.transpose(rows)) {
-                *out = cast(simd.split(column));
+            let out = &mut self.stored[(2 * vectors.start + index) * N * planes + plane..]
+                [..(N - 1) * planes + 1];
+            for (at, column) in simd.transpose(rows).into_iter().enumerate() {
+                out[at * planes] = cast(column);
             }
         }
     }
@@ -185,8 +206,8 @@ impl<B: Blend> Bands<'_, B> {
     /// `C` divides the channels.
     #[inline(always)]
     fn add_columns<const C: usize>(&mut self, simd: impl Vectors) {
-        let (filter, channels) = (&self.filters[1], self.plane.channels);
-        let pitch = self.plane.column_stride * VECTOR_BYTES;
+        let (filter, channels) = (&self.filters[1], self.from.channels);
+        let pitch = self.from.strides[2] * self.planes * VECTOR_BYTES;
         let (stored, resized) =
             (cast_slice::<_, u8>(self.stored), self.resized.as_chunks_mut::<C>().0);
         for group in 0..channels / C {
@@ -200,39 +221,50 @@ impl<B: Blend> Bands<'_, B> {
     }
 
     #[inline(always)]
-    fn turn_back<const N: usize>(&mut self, simd: impl Vectors, first_row: usize, rows: usize) {
-        let (len, size) = (self.resized_len, B::RESULT_BYTES);
-        let out = &mut self.out[first_row * len * size..][..rows * len * size];
+    fn turn_back<const N: usize>(
+        &mut self,
+        simd: impl Vectors,
+        plane: usize,
+        planes: usize,
+        rows: Range<usize>,
+    ) {
+        let [height, width] = self.filters.each_ref().map(|filter| filter.windows.len());
+        let (first_row, rows, size) = (rows.start, rows.len(), B::RESULT_BYTES);
+        let len = width * self.from.channels / planes;
+        let out = &mut self.out[(plane * height + first_row) * len * size..][..rows * len * size];
         for at in (0..len).step_by(N) {
             // The last square overlaps the one before it.
             let at = at.min(len.saturating_sub(N));
-            let vectors = &self.resized[at..][..N];
-            let mut columns = [simd.join(vectors[0].0.each_ref()); N];
-            for (column, vector) in columns.iter_mut().zip(vectors) {
-                *column = simd.join([&vector.0[0], &vector.0[1]]);
+            let vectors = &self.resized[at * planes + plane..][..(N - 1) * planes + 1];
+            let mut columns = [cast(vectors[0]); N];
+            for (at, column) in columns.iter_mut().enumerate() {
+                *column = cast(vectors[at * planes]);
             }
             let turned = simd.transpose(columns);
-            for side in 0..2 {
-                for (row, register) in turned.iter().enumerate() {
-                    let row = side * N + row;
-                    if row >= rows {
-                        break;
-                    }
-                    let results = B::results(simd.split(*register)[side]);
-                    if len >= N {
-                        out[(row * len + at) * size..][..N * size]
-                            .copy_from_slice(&results[..N * size]);
-                    } else {
-                        put_short(&mut out[row * len * size..][..len * size], results);
+            if rows == 2 * N && len >= N {
+                for (row, register) in turned.into_iter().enumerate() {
+                    for (side, half) in simd.split(register).into_iter().enumerate() {
+                        let out = &mut out[((side * N + row) * len + at) * size..][..N * size];
+                        out.copy_from_slice(&B::results(half)[..N * size]);
                     }
                 }
+            } else {
+                put_some::<B, N>(&turned.map(cast), out, len, at);
             }
         }
     }
 }
 
-#[cold]
+/// Writes what there is room for of two squares, at element `at` of rows of `len`.
 #[inline(never)]
-fn put_short(out: &mut [u8], results: [u8; 16]) {
-    out.copy_from_slice(&results[..out.len()]);
+fn put_some<B: Blend, const N: usize>(squares: &[Lanes; N], out: &mut [u8], len: usize, at: usize) {
+    let size = B::RESULT_BYTES;
+    for (row, out) in out.chunks_exact_mut(len * size).enumerate() {
+        let results = B::results(squares[row % N].0[row / N]);
+        if len >= N {
+            out[at * size..][..N * size].copy_from_slice(&results[..N * size]);
+        } else {
+            out.copy_from_slice(&results[..len * size]);
+        }
+    }
 }

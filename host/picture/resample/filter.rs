@@ -27,16 +27,14 @@ impl Scaling {
         let end = ruler.first_after(last + ruler.reach - 1).min(self.from.end as i64);
         start as usize..end as usize
     }
-
-    /// No resized position is made of more.
-    pub(super) fn most_taps(&self) -> usize {
-        if self.antialias { (2 * self.from.len()).div_ceil(self.len).max(2) } else { 2 }
-    }
 }
 
-/// Places along an axis, counted from the start of the box. A position of the full size is
-/// `2 * len` long, and a resized one `2 * from.len()`.
-struct Ruler {
+/// Places along an axis, counted from the start of the box, in a unit that makes all of them whole.
+pub struct Ruler {
+    /// The resized positions that are wanted.
+    part: Range<usize>,
+    /// No resized position is made of more positions of the full size.
+    pub most_taps: usize,
     /// Half of a resized position.
     half: i64,
     /// Where the source's first position has its middle, and how far it is to the next.
@@ -44,14 +42,41 @@ struct Ruler {
     step: i64,
     /// The distance at which a weight comes to 0.
     reach: i64,
+    /// Nothing outside these places counts.
+    limits: Range<i64>,
+    is_shrunk: bool,
 }
 
 impl Ruler {
-    fn new(scaling: &Scaling, origin: usize, shrink: usize) -> Self {
-        let (half, len) = (scaling.from.len() as i64, scaling.len as i64);
-        let step = 2 * len * shrink as i64;
-        let first = 2 * len * (origin as i64 - scaling.from.start as i64) + step / 2;
-        Self { half, first, step, reach: if scaling.antialias { step.max(2 * half) } else { step } }
+    /// For a source that begins at `origin`, and whose positions each stand for `shrink`.
+    pub fn new(scaling: &Scaling, origin: usize, shrink: usize) -> Self {
+        let (half, unit) = (scaling.from.len() as i64, 2 * scaling.len as i64);
+        let step = unit * shrink as i64;
+        let averaged = if scaling.antialias { 2 * scaling.from.len() } else { 0 };
+        Self {
+            part: scaling.part.clone(),
+            most_taps: averaged.div_ceil(scaling.len).max(2),
+            half,
+            first: unit * (origin as i64 - scaling.from.start as i64) + step / 2,
+            step,
+            reach: step.max(averaged as i64),
+            limits: 0..unit * half,
+            is_shrunk: shrink > 1,
+        }
+    }
+
+    /// With antialiasing, for a box whose edges are anywhere. What lies beside it counts too.
+    pub fn fractional(edges: &Range<f64>, len: usize, origin: usize, shrink: usize) -> Self {
+        const PARTS: usize = 1 << 12;
+        let [start, end] =
+            [edges.start, edges.end].map(|edge| (edge * PARTS as f64).round() as usize);
+        let fine = Scaling { from: start..end.max(start + 1), len, part: 0..len, antialias: true };
+        Self {
+            most_taps: (2 * fine.from.len()).div_ceil(len * PARTS).max(2),
+            limits: i64::MIN / 2..i64::MAX / 2,
+            is_shrunk: false,
+            ..Self::new(&fine, origin * PARTS, shrink * PARTS)
+        }
     }
 
     fn middle(&self, resized: usize) -> i64 {
@@ -94,7 +119,8 @@ pub struct Filter {
 
 impl Filter {
     pub fn memory(scaling: &Scaling) -> usize {
-        scaling.part.len() * (size_of::<Neighbours>() + scaling.most_taps() * size_of::<u32>())
+        scaling.part.len()
+            * (size_of::<Neighbours>() + Ruler::new(scaling, 0, 1).most_taps * size_of::<u32>())
     }
 
     pub fn kept(&self) -> usize {
@@ -102,32 +128,23 @@ impl Filter {
             + self.weights.capacity() * size_of::<u32>()
     }
 
-    /// For a source of `size` positions from `origin` on, each of which stands for `shrink`.
-    pub fn set(
-        &mut self,
-        scaling: &Scaling,
-        origin: usize,
-        size: usize,
-        shrink: usize,
-        is_fixed: bool,
-    ) {
-        let ruler = Ruler::new(scaling, origin, shrink);
-        let Ruler { step, reach, .. } = ruler;
-        let box_end = ruler.middle(scaling.len) - ruler.half;
-        // A shrunk position counts if any of it is in the box.
-        let lowest = ruler.first_after(-step / 2).max(0);
-        let highest = ruler.first_after(box_end + step / 2 - 1).min(size as i64) - 1;
+    /// For a source of `size` positions.
+    pub fn set(&mut self, ruler: &Ruler, size: usize, is_fixed: bool) {
+        let &Ruler { step, reach, ref part, ref limits, .. } = ruler;
+        // A shrunk position counts for as much of it as is in the box.
+        let lowest = ruler.first_after(limits.start - step / 2).max(0);
+        let highest = ruler.first_after(limits.end + step / 2 - 1).min(size as i64) - 1;
 
         self.windows.clear();
-        self.windows.reserve_exact(scaling.part.len());
-        let room = scaling.part.len() * scaling.most_taps();
+        self.windows.reserve_exact(part.len());
+        let room = part.len() * ruler.most_taps;
         self.weights.reserve_exact(room.saturating_sub(self.weights.len()));
         self.weights.resize(room.max(self.weights.len()), 0);
 
-        let (start, mut used) = (ruler.middle(scaling.part.start), 0);
+        let (start, mut used) = (ruler.middle(part.start), 0);
         let (firsts, ends) =
             (ruler.firsts_after(start - reach), ruler.firsts_after(start + reach - 1));
-        for ((resized, first), end) in scaling.part.clone().zip(firsts).zip(ends) {
+        for ((resized, first), end) in part.clone().zip(firsts).zip(ends) {
             let first = first.max(lowest).min(highest);
             let len = (end.min(highest + 1) - first).max(1) as usize;
             let weights = &mut self.weights[used..][..len];
@@ -135,8 +152,10 @@ impl Filter {
                 (ruler.middle(resized), ruler.first + first * step, 0.0);
             for slot in &mut *weights {
                 let mut weight = (reach - (place - middle).abs()).max(1) as f32;
-                if shrink > 1 {
-                    weight *= ((place + step / 2).min(box_end) - (place - step / 2).max(0)) as f32;
+                if ruler.is_shrunk {
+                    weight *= ((place + step / 2).min(limits.end)
+                        - (place - step / 2).max(limits.start))
+                        as f32;
                 }
                 (*slot, place, sum) = (weight.to_bits(), place + step, sum + f64::from(weight));
             }

@@ -8,12 +8,15 @@ mod tests;
 #[allow(unsafe_code)]
 mod vectors;
 
+use std::ops::Range;
+
 use gpufeed_kernels::F16;
 
-use self::bands::{Plane, Workspace};
+use self::bands::Workspace;
 use self::blend::{Blend, FixedPoint, Floats};
-use self::filter::Filter;
 pub use self::filter::Scaling;
+use self::filter::{Filter, Ruler};
+use self::vectors::with_vectors;
 use super::Pixels;
 use crate::DType;
 
@@ -32,12 +35,13 @@ impl Resampler {
             + Workspace::memory(
                 columns.needs().len() * (channels + 1),
                 columns.part.len() * channels,
+                channels,
             )
     }
 
     /// Fills `out`, which may be unaligned, with no gaps: with `uint8` from `uint8`, and otherwise
-    /// with `float32`. `from` has what the scalings need. Its channels are last if and only if
-    /// `channels_last`, and so are those of `out`. The elements of one of its rows lie side by side.
+    /// with `float32`. Its channels are last if `channels_last`, wherever those of `from` are.
+    /// `from` has what the scalings need, and a small stride from one column to the next.
     pub fn resize(
         &mut self,
         from: &Pixels,
@@ -45,10 +49,36 @@ impl Resampler {
         channels_last: bool,
         out: &mut [u8],
     ) {
+        let rulers = [0, 1].map(|axis| Ruler::new(&scalings[axis], from.origin[axis], from.shrink));
+        self.resize_along(from, &rulers, channels_last, out);
+    }
+
+    /// As Pillow's `resize(size, box=edges)`, with the channels last: the edges may fall within
+    /// pixels of the full size, and the pixels of `from` that lie just beyond them count too.
+    pub fn resize_box(
+        &mut self,
+        from: &Pixels,
+        edges: [Range<f64>; 2],
+        size: [usize; 2],
+        out: &mut [u8],
+    ) {
+        let rulers = [0, 1].map(|axis| {
+            Ruler::fractional(&edges[axis], size[axis], from.origin[axis], from.shrink)
+        });
+        self.resize_along(from, &rulers, true, out);
+    }
+
+    fn resize_along(
+        &mut self,
+        from: &Pixels,
+        rulers: &[Ruler; 2],
+        channels_last: bool,
+        out: &mut [u8],
+    ) {
         let is_fixed = from.dtype == DType::U8
-            && scalings.iter().all(|scaling| scaling.most_taps() <= FixedPoint::MOST_TAPS);
+            && rulers.iter().all(|ruler| ruler.most_taps <= FixedPoint::MOST_TAPS);
         for (axis, filter) in self.filters.iter_mut().enumerate() {
-            filter.set(&scalings[axis], from.origin[axis], from.size[axis], from.shrink, is_fixed);
+            filter.set(&rulers[axis], from.size[axis], is_fixed);
         }
         let planes = match from.dtype {
             _ if is_fixed => Self::planes::<FixedPoint>,
@@ -63,17 +93,15 @@ impl Resampler {
     }
 
     fn planes<B: Blend>(&mut self, from: &Pixels, channels_last: bool, out: &mut [u8]) {
-        let [channel_stride, row_stride, column_stride] = from.strides;
-        let (planes, channels) =
-            if channels_last { (1, from.channels) } else { (from.channels, 1) };
-        assert!(channels == 1 || channel_stride == 1, "a pixel's channels are apart");
         let [rows, columns] = self.filters.each_ref().map(|filter| filter.windows.len());
-        let plane_bytes = rows * columns * channels * B::RESULT_BYTES;
-        assert_eq!(out.len(), planes * plane_bytes);
-        for (index, out) in out.chunks_exact_mut(plane_bytes).enumerate() {
-            let bytes = &from.bytes[index * channel_stride * B::STORED_BYTES..];
-            let plane = Plane { bytes, channels, row_stride, column_stride };
-            self.workspace.resize::<B>(&plane, &self.filters, out);
+        let plane_bytes = rows * columns * B::RESULT_BYTES;
+        assert_eq!(out.len(), from.channels * plane_bytes);
+        // A band of many planes would not stay in the cache.
+        let together = if channels_last || from.strides[2] > 1 { from.channels } else { 4 };
+        for (index, out) in out.chunks_mut(together * plane_bytes).enumerate() {
+            let bytes = &from.bytes[index * together * from.strides[0] * B::STORED_BYTES..];
+            let from = Pixels { bytes, channels: out.len() / plane_bytes, ..*from };
+            with_vectors(self.workspace.bands::<B>(from, &self.filters, channels_last, out));
         }
     }
 

@@ -74,9 +74,11 @@ impl Original {
         let size = if self.dtype == DType::U8 { 1 } else { 4 };
         let (mut resampler, mut out) =
             (Resampler::default(), vec![7; 1 + rows * columns * channels * size]);
-        resampler.resize(&from, scalings, gap.is_some(), &mut out[1..]);
+        // Any layout may become either.
+        let channels_last = (area[0].len() + gap.unwrap_or(0)).is_multiple_of(2);
+        resampler.resize(&from, scalings, channels_last, &mut out[1..]);
         assert!(resampler.kept() <= Resampler::memory(scalings, channels, self.dtype.size()));
-        let strides = if gap.is_some() {
+        let strides = if channels_last {
             [1, columns * channels, channels]
         } else {
             [rows * columns, columns, 1]
@@ -204,20 +206,17 @@ fn no_bit_depends_on_the_vector_instructions() {
         let mut rng = Rng::with_seed(1);
         // These make no NaN of any type.
         let bytes: Vec<u8> = (0..90 * 210 * B::STORED_BYTES).map(|_| rng.u8(..120)).collect();
-        let plane = Plane { bytes: &bytes, channels: 3, row_stride: 210, column_stride: 3 };
+        let (dtype, strides, size) = (DType::U8, [1, 210, 3], [90, 70]);
+        let from =
+            Pixels { bytes: &bytes, dtype, channels: 3, strides, size, origin: [0; 2], shrink: 1 };
         let Resampler { mut filters, mut workspace } = Resampler::default();
         for (filter, size) in filters.iter_mut().zip([90, 70]) {
-            filter.set(
-                &Scaling { from: 0..size, len: 37, part: 0..37, antialias: true },
-                0,
-                size,
-                1,
-                is_fixed,
-            );
+            let scaling = Scaling { from: 0..size, len: 37, part: 0..37, antialias: true };
+            filter.set(&Ruler::new(&scaling, 0, 1), size, is_fixed);
         }
         let [mut best, mut plain] = [0, 1].map(|fill| vec![fill; 37 * 37 * 3 * B::RESULT_BYTES]);
-        workspace.resize::<B>(&plane, &filters, &mut best);
-        workspace.bands::<B>(&plane, &filters, &mut plain).run(Baseline);
+        with_vectors(workspace.bands::<B>(from, &filters, true, &mut best));
+        workspace.bands::<B>(from, &filters, true, &mut plain).run(Baseline);
         assert_eq!(best, plain);
     }
     check::<FixedPoint>(true);
@@ -262,4 +261,23 @@ fn a_shrunk_source_gives_the_box_of_the_full_size() {
         // A box that is off by one pixel of the full size differs by more than 1.5.
         assert!(mean < 0.3, "{mean} at 1/{shrink}");
     }
+}
+
+#[test]
+fn a_box_may_have_its_edges_within_pixels() {
+    // Averaging keeps a slope as it is, if the pixels beyond the box count.
+    let bytes: Vec<u8> = places(30, 30, 1).map(|(y, x, _)| (4 * (y + x)) as u8).collect();
+    let (dtype, strides) = (DType::U8, [1, 30, 1]);
+    let from = Pixels {
+        bytes: &bytes,
+        dtype,
+        channels: 1,
+        strides,
+        size: [30; 2],
+        origin: [0; 2],
+        shrink: 1,
+    };
+    let mut out = [0; 20];
+    Resampler::default().resize_box(&from, [5.25..21.25, 7.5..10.0], [4, 5], &mut out);
+    assert!(places(4, 5, 1).map(|(y, x, _)| (27 + 16 * y + 29 + 2 * x) as u8).eq(out), "{out:?}");
 }

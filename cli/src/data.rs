@@ -50,13 +50,19 @@ pub struct Data {
     /// Pad or cut rows to a length, in one column or in all that vary
     #[arg(long, value_parser = for_column::<usize>, value_name = "[NAME=]LENGTH", help_heading = "Files")]
     pad: Vec<(Option<String>, usize)>,
-    /// Read a TFRecord feature's strings as their line numbers in a file, from 0
+    /// Read these TFRecord or Arrow columns as encoded images
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
+    images: Vec<String>,
+    /// Turn encoded images as their EXIF tags say
+    #[arg(long, help_heading = "Files")]
+    upright: bool,
+    /// Read a TFRecord feature's strings, or a folder's classes, as their line numbers in a file, from 0
     #[arg(long, value_parser = pair, value_name = "NAME=FILE", help_heading = "Files")]
     vocabulary: Vec<(String, String)>,
     /// Make one column of several, whose names may have one *, such as 'x=age,feature_*'
     #[arg(long, value_parser = pair, value_name = "NAME=NAMES", help_heading = "Files")]
     stack: Vec<(String, String)>,
-    /// Where TFRecord indexes are kept [default: $GPUFEED_INDEX_DIR, or ~/.cache/gpufeed/index]
+    /// Where indexes of TFRecord and tar files are kept [default: $GPUFEED_INDEX_DIR, or ~/.cache/gpufeed/index]
     #[arg(long, value_name = "FOLDER", help_heading = "Files")]
     index_folder: Option<PathBuf>,
 }
@@ -109,6 +115,8 @@ impl Data {
         let mut options = Dataset::options()
             .schema(self.schema.clone())
             .shape(&*self.shape)
+            .images(&self.images)
+            .upright(self.upright)
             .progress(move |done, total| {
                 bar.get_or_init(|| progress("indexing", total)).set_position(done);
                 true

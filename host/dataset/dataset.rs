@@ -11,7 +11,7 @@ use crate::source::{Heeded, Skipped, Stored, absent_column};
 use crate::{Error, Field, Result};
 
 /// Named columns with the same number of rows. Opening one reads no rows, unless a TFRecord file
-/// has yet to be indexed. Clones and subsets share the data.
+/// or a tar shard has yet to be indexed. Clones and subsets share the data.
 ///
 /// Files are memory-mapped. Do not change one while it is open: with [`Io::Map`](crate::Io::Map),
 /// a file that is cut short at the wrong moment ends the process with SIGBUS.
@@ -23,10 +23,17 @@ pub struct Dataset {
     pub(crate) opened_row_bytes: u64,
     pub(super) skipped: Arc<Vec<Skipped>>,
     pub(super) heeded: Heeded,
+    /// What opening has to tell the user.
+    pub(super) notes: Arc<Vec<String>>,
+    /// The column that knows the rows' files, which is kept through `select` and `stack`.
+    pub(super) named_by: Option<Arc<Stored>>,
 }
 
 impl Dataset {
     pub(crate) fn new(columns: Vec<Stored>, skipped: Vec<Skipped>) -> Result<Self> {
+        let encoded = columns.iter().find(|column| column.field.is_encoded);
+        let named_by = encoded.or_else(|| columns.iter().find(|it| it.file_names.is_some()));
+        let named_by = named_by.cloned().map(Arc::new);
         let columns = ColumnList::of(columns.into_iter().map(Composed::alone).map(Arc::new))?;
         Ok(Self {
             subset: Subset::all(columns[0].rows()),
@@ -34,6 +41,8 @@ impl Dataset {
             columns,
             skipped: skipped.into(),
             heeded: Heeded::default(),
+            notes: Arc::default(),
+            named_by,
         })
     }
 
@@ -90,6 +99,12 @@ impl Dataset {
         }
         self.opened_row_bytes += other.opened_row_bytes;
         self.heeded |= other.heeded;
+        self.named_by = self.named_by.or(other.named_by);
+        for note in other.notes.iter() {
+            if !self.notes.contains(note) {
+                Arc::make_mut(&mut self.notes).push(note.clone());
+            }
+        }
         // Views of one dataset share their list.
         if !other.skipped.is_empty() && !Arc::ptr_eq(&self.skipped, &other.skipped) {
             Arc::make_mut(&mut self.skipped).extend(other.skipped.iter().cloned());

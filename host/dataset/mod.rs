@@ -5,6 +5,7 @@ mod composed;
 #[allow(clippy::module_inception)]
 mod dataset;
 mod open;
+mod origins;
 mod stack;
 mod subset;
 mod track;

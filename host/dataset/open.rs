@@ -2,11 +2,13 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Dataset;
 use crate::source::formats::{self, Request};
-use crate::source::{OpenOptions, Run, Source, Stored, Table, columns_of, folder};
-use crate::store;
+use crate::source::{OpenOptions, Run, Source, Stored, Table, columns_of, folder, photos};
+use crate::store::{self, Blob};
+use crate::text::plain;
 use crate::{Error, Field, Result, Scalar};
 
 impl Dataset {
@@ -21,6 +23,9 @@ impl Dataset {
     /// TFRecord, Arrow, safetensors, .npz and structured .npy files name their own columns. Any
     /// other file is one column, named as the file is without its ending, or `data` for a glob. A
     /// folder is one that Hugging Face saved, or has a column for each .npy file in it.
+    ///
+    /// A folder of images gives the column `image`, and `label` if it has a subfolder for each class.
+    /// A WebDataset shard has a column for each ending of its members.
     ///
     /// A column that cannot be loaded is left out, and [`skipped`](Self::skipped) says why.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -47,15 +52,7 @@ impl Dataset {
 
     /// Makes one column of values in memory, whose rows have the shape `row_shape`.
     pub fn from_vec<T: Scalar>(name: &str, row_shape: &[usize], values: Vec<T>) -> Result<Self> {
-        struct Values<T>(Vec<T>);
-
-        impl<T: Scalar> AsRef<[u8]> for Values<T> {
-            fn as_ref(&self) -> &[u8] {
-                bytemuck::cast_slice(&self.0)
-            }
-        }
-
-        Self::from_bytes(Field::new(name, T::DTYPE, row_shape), Values(values))
+        Self::from_blob(Field::new(name, T::DTYPE, row_shape), &store::of_values(values))
     }
 
     /// Makes one column of the rows that lie end to end in `bytes`, with no copy.
@@ -63,25 +60,41 @@ impl Dataset {
         field: Field,
         bytes: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let (len, stride_bytes) = (bytes.as_ref().len(), field.row_bytes().max(1));
+        Self::from_blob(field, &store::in_memory(bytes))
+    }
+
+    fn from_blob(field: Field, blob: &Arc<dyn Blob>) -> Result<Self> {
+        refuse_encoded([&field])?;
+        let (len, stride_bytes) = (blob.len(), field.row_bytes().max(1));
         if !len.is_multiple_of(stride_bytes) {
             return Err(Error::Data(format!(
                 "{len} bytes are not a whole number of rows of {field}; check the shape"
             )));
         }
-        let run =
-            Run::dense(&store::in_memory(bytes), 0, (len / stride_bytes) as u64, stride_bytes);
+        let run = Run::dense(blob, 0, (len / stride_bytes) as u64, stride_bytes);
         Self::new(vec![Stored::new(field, vec![Box::new(run)])], Vec::new())
     }
 
     /// Streams from storage of your own.
     pub fn from_source(source: impl Source) -> Result<Self> {
-        Self::new(columns_of(source), Vec::new())
+        let columns = columns_of(source);
+        refuse_encoded(columns.iter().map(|column| &column.field))?;
+        Self::new(columns, Vec::new())
     }
 
     fn stored_columns(&self) -> Vec<&Stored> {
         self.columns.iter().filter_map(|column| column.stored()).collect()
     }
+}
+
+/// A field may have been copied from a dataset of images, but only files give such rows.
+fn refuse_encoded<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Result<()> {
+    fields.into_iter().find(|field| field.is_encoded).map_or(Ok(()), |field| {
+        Err(Error::Data(format!(
+            "column {:?} is declared as encoded images, which only files can give; make its field with Field::new",
+            field.name
+        )))
+    })
 }
 
 impl OpenOptions {
@@ -155,6 +168,9 @@ impl OpenOptions {
                     );
                     return Err(Error::file(folder, problem));
                 }
+                (None, Some(first)) if photos::begins_list(first, options) => {
+                    photos::open_files(&paths, column)?
+                }
                 (None, Some(_)) => {
                     let stem = stem.filter(|_| paths == typed).map(OsStr::to_string_lossy);
                     let name = column.or(stem.as_deref()).unwrap_or("data");
@@ -165,8 +181,8 @@ impl OpenOptions {
     }
 
     fn dataset(&self, table: Table) -> Result<Dataset> {
-        let Table { columns, skipped, heeded } = table.finish(self)?;
-        let data = Dataset { heeded, ..Dataset::new(columns, skipped)? };
+        let Table { columns, skipped, heeded, notes } = table.finish(self)?;
+        let data = Dataset { heeded, notes: notes.into(), ..Dataset::new(columns, skipped)? };
         if !self.is_for_part {
             self.check_layout(heeded, &data.stored_columns())?;
         }
@@ -174,10 +190,11 @@ impl OpenOptions {
     }
 
     /// A note for each of these settings that did nothing to `data`, which was opened with them, or
-    /// not what it seems to say. It fails where opening would, for a `dtype` or a `shape`.
+    /// not what it seems to say, and for files that were passed over. It fails where opening would, for
+    /// a `dtype` or a `shape`.
     pub fn review(&self, data: &Dataset) -> Result<Vec<String>> {
         let columns = data.stored_columns();
         self.check_layout(data.heeded, &columns)?;
-        Ok(self.idle_settings(data.heeded, &columns))
+        Ok(data.notes.iter().map(plain).chain(self.idle_settings(data.heeded, &columns)).collect())
     }
 }

@@ -20,6 +20,11 @@ impl Dataset {
         columns: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self> {
         let members = self.select(columns)?.columns;
+        if let Some(images) = members.iter().find(|member| member.field.is_encoded) {
+            let name = &images.field.name;
+            let problem = format!("{name:?} holds encoded images, of any size; leave it out");
+            return Err(Error::setting("stack", problem));
+        }
         let dtype = common_type(&members)?;
         let len = members.iter().map(|member| member.field.row_len()).sum::<usize>();
         let names: HashSet<_> = members.iter().map(|member| &member.field.name).collect();

@@ -76,14 +76,16 @@ impl Table {
         let fills = options.fills.keys().map(|name| ("fill", name));
         let pads = options.pads.keys().map(|name| ("pad", name));
         let vocabularies = options.vocabularies.keys().map(|name| ("vocabulary", name));
-        for (setting, name) in
-            fills.chain(pads).chain(vocabularies).filter(|(_, name)| options.wants(name))
-        {
+        let images = options.images.iter().map(|name| ("images", name));
+        let settings = images.chain(fills).chain(pads).chain(vocabularies);
+        for (setting, name) in settings.filter(|(_, name)| options.wants(name)) {
             let column: &Stored = &self.columns[find(name).map_err(|cause| match cause {
                 Error::Data(problem) => Error::setting(setting, problem),
                 other => other,
             })?];
             let applies = match setting {
+                "images" => column.field.is_encoded,
+                _ if column.field.is_encoded => false,
                 // A converted column may have been given the same already.
                 "pad" => {
                     positions.contains_key(&length_name(name))
@@ -114,6 +116,12 @@ impl Table {
             options.schema.iter().map(|field| (&field.name, field)).collect();
         for Stored { field, .. } in &mut self.columns {
             let Some(&declared) = declared.get(&field.name) else { continue };
+            if declared.is_encoded != field.is_encoded {
+                let problem = format!(
+                    "declares {declared}, but {field} is stored; encoded images are named in `images`, and not declared"
+                );
+                return Err(Error::setting("schema", problem));
+            }
             if (declared.dtype, declared.row_len()) != (field.dtype, field.row_len()) {
                 let problem = format!(
                     "declares {declared}, but {field} is stored; declare that type and as many values, and cast in the loader"
@@ -122,6 +130,16 @@ impl Table {
             }
             *field = declared.clone();
         }
+        for column in self.columns.iter_mut().filter(|column| column.field.is_encoded) {
+            if !cfg!(feature = "images") {
+                return Err(Error::Data(format!(
+                    "column {:?} holds encoded images, whose decoders this build leaves out; enable gpufeed's Cargo feature `images`",
+                    column.field.name
+                )));
+            }
+            column.is_upright = options.is_upright;
+        }
+        self.notes.iter().for_each(|note| log::warn!("{}", plain(note)));
         for skipped in self.skipped.iter().filter(|skipped| !skipped.is_unconverted) {
             log::warn!("{}", plain(format_args!("left out: {}", skipped.error())));
         }

@@ -21,6 +21,12 @@ impl OpenOptions {
         !self.has_chosen() || self.is_chosen(column) || self.is_chosen(&length_name(column))
     }
 
+    /// Whether a column was asked for as encoded images.
+    #[cfg(any(feature = "arrow", feature = "tfrecord", feature = "webdataset"))]
+    pub(super) fn has_images_in(&self, column: &str) -> bool {
+        self.images.iter().any(|name| name == column)
+    }
+
     /// The options for a file that is to give the column `name`. Choosing among its columns by any
     /// other name could leave one alone, which would then be taken for `name`.
     pub(crate) fn for_column(&self, name: Option<&str>) -> Cow<'_, Self> {

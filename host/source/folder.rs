@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::OpenOptions;
-use super::advice::{ZARR, convert_advice};
+use super::advice::ZARR;
 use super::converted::{add_summaries, check_converted};
+use super::file_names::NameLists;
 use super::formats::{self, Request};
 use super::hugging_face::{saved_files, saved_splits};
 use super::options::length_name;
 use super::table::Table;
+use super::{OpenOptions, photos};
 use crate::store::paths::{self, quoted};
 use crate::{Error, Result};
 
@@ -22,17 +24,16 @@ struct Holdings {
 }
 
 impl Holdings {
-    fn of(folder: &Path) -> Result<Self> {
-        let entries = paths::list(folder)?;
+    /// `None` for any other folder, which may be one of images.
+    fn of(folder: &Path) -> Result<Option<Self>> {
+        let files = paths::list(folder, |name| name.extension() == Some(OsStr::new("npy")))?;
         check_converted(folder)?;
-        let arrays = entries.iter().filter(|path| path.extension() == Some(OsStr::new("npy")));
-        let files = Vec::from_iter(arrays.cloned());
         if !files.is_empty() {
-            return Ok(Self { files, are_shards: false });
+            return Ok(Some(Self { files, are_shards: false }));
         }
         match saved_files(folder)? {
-            Some(files) => Ok(Self { files, are_shards: true }),
-            None => Err(Error::file(folder, advice(folder, &entries)?)),
+            Some(files) => Ok(Some(Self { files, are_shards: true })),
+            None => refuse_known(folder).map(|()| None),
         }
     }
 
@@ -53,7 +54,18 @@ fn stem(file: &Path) -> String {
 
 /// Opens at least one folder, as shards. `column` is the only one that is needed, if it is given.
 pub fn open(folders: &[PathBuf], column: Option<&str>, options: &OpenOptions) -> Result<Table> {
-    let mut all = folders.iter().map(|folder| Holdings::of(folder)).collect::<Result<Vec<_>>>()?;
+    let all = folders.iter().map(|folder| Holdings::of(folder)).collect::<Result<Vec<_>>>()?;
+    if all.iter().all(Option::is_none) {
+        return photos::open_folders(folders, column, options)?.or_else(refuse_other);
+    } else if let Some(odd) = all.iter().position(Option::is_none) {
+        let other = &folders[all.iter().position(Option::is_some).unwrap_or_default()];
+        let problem = format!(
+            "is a folder with no .npy file in it, and not saved by Hugging Face, so it cannot be a shard beside {}",
+            other.display()
+        );
+        return Err(Error::file(&folders[odd], problem));
+    }
+    let mut all = Vec::from_iter(all.into_iter().flatten());
     if let Some(odd) = all.iter().position(|own| own.are_shards != all[0].are_shards) {
         let problem = format!(
             "and {} cannot be shards of one dataset, because only one of them has .npy files; convert the other",
@@ -79,6 +91,9 @@ pub fn open(folders: &[PathBuf], column: Option<&str>, options: &OpenOptions) ->
     if folders.len() > 1 {
         table.check_shard_ends()?;
     }
+    let names = table.columns.first().and_then(|it| NameLists::of(folders, it.segments.ends()));
+    let names = names.map(|names| Arc::new(names) as _);
+    table.columns.iter_mut().for_each(|column| column.file_names.clone_from(&names));
     Ok(table)
 }
 
@@ -98,35 +113,30 @@ fn check_names(folders: &[PathBuf], all: &[Holdings]) -> Result<()> {
     Ok(())
 }
 
-/// What to open instead. Its files are not taken for shards, because they may be several splits.
-fn advice(folder: &Path, entries: &[PathBuf]) -> Result<String> {
+/// Refuses the folders whose files say what they are.
+fn refuse_known(folder: &Path) -> Result<()> {
     if let Some(splits) = saved_splits(folder)? {
         let splits: Vec<_> = splits.iter().map(|split| quoted(split)).collect();
-        return Ok(format!("is a folder of several splits; open one of {}", splits.join(", ")));
+        let problem = format!("is a folder of several splits; open one of {}", splits.join(", "));
+        return Err(Error::file(folder, problem));
     }
-    if [".zarray", ".zgroup", "zarr.json"].iter().any(|name| folder.join(name).is_file()) {
-        return Ok(ZARR.into());
-    }
+    let is_zarr = [".zarray", ".zgroup", "zarr.json"].iter().any(|it| folder.join(it).is_file());
+    if is_zarr { Err(Error::file(folder, ZARR)) } else { Ok(()) }
+}
+
+/// Says what to open instead. Its files are not taken for shards, because they may be several splits.
+fn refuse_other(folder: &Path) -> Result<Table> {
     let size = |path: &&PathBuf| {
         path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len())
     };
-    let has_images = || {
-        let inside =
-            entries.iter().find(|path| path.is_dir()).and_then(|class| paths::list(class).ok());
-        entries.iter().chain(inside.iter().flatten()).any(|path| {
-            let ending = path.extension().unwrap_or_default();
-            ["jpg", "jpeg", "png"].iter().any(|image| ending.eq_ignore_ascii_case(image))
-        })
-    };
-    Ok(match entries.iter().filter(|path| size(path).is_some()).max_by_key(size) {
-        _ if has_images() => format!(
-            "is a folder of images, which need decoding; {}",
-            convert_advice(&[folder.into()])
-        ),
+    let entries = paths::list(folder, |_| true)?;
+    let cure = match entries.iter().filter(|path| size(path).is_some()).max_by_key(size) {
         Some(largest) => format!(
-            "is a folder with no .npy file in it; give a file, such as {}, or a glob that matches the shards of one split",
+            "give a file, such as {}, or a glob that matches the shards of one split",
             quoted(largest)
         ),
-        None => "is a folder with no .npy file in it; give the files themselves".to_owned(),
-    })
+        None => "give the files themselves".to_owned(),
+    };
+    let problem = format!("is a folder with no .npy file in it, and not one of images; {cure}");
+    Err(Error::file(folder, problem))
 }

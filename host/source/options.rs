@@ -33,6 +33,8 @@ pub struct OpenOptions {
     /// The names in `columns`, or else those in `schema`.
     pub(super) chosen_set: Option<Arc<HashSet<String>>>,
     pub(super) vocabularies: Arc<BTreeMap<String, Arc<[String]>>>,
+    pub(super) images: Arc<[String]>,
+    pub(super) is_upright: bool,
     pub(super) most_learned_words: Option<usize>,
     pub(super) fills: Arc<BTreeMap<String, Number>>,
     pub(super) default_fill: Option<Number>,
@@ -83,8 +85,24 @@ impl OpenOptions {
         self.with_chosen_set()
     }
 
+    /// Reads these columns as encoded images: TFRecord features of bytes, Arrow's binary columns,
+    /// Hugging Face's `Image`, or the members of tar shards whatever their ending. They are opened
+    /// beside those of a [`schema`](Self::schema).
+    pub fn images(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.images = columns.into_iter().map(Into::into).collect();
+        self.with_chosen_set()
+    }
+
+    /// Whether encoded images are turned as their EXIF tags say. By default they are not, as in Pillow.
+    pub fn upright(mut self, is_upright: bool) -> Self {
+        self.is_upright = is_upright;
+        self
+    }
+
     /// Reads a TFRecord feature of strings as `int64` positions in `words`. Any other string is an
     /// error, unless the column has a [`fill`](Self::fill) of its own.
+    ///
+    /// For `label` in a folder of images, it gives the classes their codes, such as the training set's.
     pub fn vocabulary(
         mut self,
         column: impl Into<String>,
@@ -137,7 +155,7 @@ impl OpenOptions {
         self
     }
 
-    /// Where the indexes of TFRecord files are kept. The default is `$GPUFEED_INDEX_DIR`, or else
+    /// Where the indexes of TFRecord files and tar shards are kept. The default is `$GPUFEED_INDEX_DIR`, or else
     /// `gpufeed/index` in the user's cache folder.
     pub fn index_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.index_folder = Some(folder.into());
@@ -146,6 +164,7 @@ impl OpenOptions {
 
     /// Is called with the bytes done and the bytes in all, about ten times a second while files are
     /// indexed, on the thread that opens them. Returning `false` stops the opening with an error.
+    /// While a folder of images is listed, the numbers count its classes.
     pub fn progress(mut self, report: impl Fn(u64, u64) -> bool + Send + Sync + 'static) -> Self {
         self.progress = Some(Arc::new(report));
         self
@@ -172,9 +191,16 @@ impl OpenOptions {
 
     /// The columns that were asked for by name, if any were.
     pub(super) fn chosen(&self) -> Option<Vec<&str>> {
-        let declared = || self.schema.iter().map(|field| &*field.name).collect();
+        let declared = || {
+            let images = self.images.iter().filter(|name| self.declared(name).is_none());
+            self.schema.iter().map(|field| &field.name).chain(images).map(|it| &**it).collect()
+        };
         let listed = self.columns.as_ref().map(|names| names.iter().map(|name| &**name).collect());
         listed.or_else(|| (!self.schema.is_empty()).then(declared))
+    }
+
+    fn declared(&self, column: &str) -> Option<&Field> {
+        self.schema.iter().find(|field| field.name == column)
     }
 
     fn with_chosen_set(self) -> Self {

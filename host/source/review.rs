@@ -12,6 +12,16 @@ impl OpenOptions {
     pub(crate) fn check_layout(&self, heeded: Heeded, columns: &[&Stored]) -> Result<()> {
         let shape = self.shape.as_ref().filter(|shape| !shape.is_empty());
         for column in columns.iter().filter(|column| !heeded.layout && !column.is_lengths) {
+            if column.field.is_encoded && (self.dtype.is_some() || shape.is_some()) {
+                let problem = format!(
+                    "only describes files with no header, and {:?} holds encoded images; leave it out, and resize and cast them in the loader",
+                    column.field.name
+                );
+                return Err(Error::setting(
+                    if shape.is_some() { "shape" } else { "dtype" },
+                    problem,
+                ));
+            }
             let (setting, given, cure) = match (self.dtype, shape) {
                 (Some(dtype), _) if dtype != column.field.dtype => {
                     ("dtype", dtype.to_string(), "cast the column in the loader")
@@ -49,6 +59,9 @@ impl OpenOptions {
         }
         if self.most_learned_words.is_some() && !heeded.words {
             notes.push("`learn_vocabularies` does nothing, because it is only for TFRecord".into());
+        }
+        if self.is_upright && !fields().any(|field| field.is_encoded) {
+            notes.push("`upright` does nothing, because no column holds encoded images".into());
         }
         let Some(fill) = self.default_fill.filter(|_| heeded.gaps) else { return notes };
         let lengths = columns.iter().filter(|column| column.is_lengths);

@@ -58,6 +58,11 @@ pub trait Segment: Send + Sync {
     fn origin(&self, _row: u64, _input: &mut Input) -> Result<Option<Origin>> {
         Ok(None)
     }
+
+    /// The name that `Dataset::file_names` gives to a row.
+    fn file_name(&self, row: u64, input: &mut Input) -> Result<Option<PathBuf>> {
+        Ok(self.origin(row, input)?.map(Origin::into_name))
+    }
 }
 
 /// The bytes of one image's file.
@@ -74,6 +79,14 @@ pub struct Origin {
     pub path: PathBuf,
     /// Such as `member 0001.jpg` or `record 17`.
     pub place: Option<String>,
+}
+
+impl Origin {
+    pub fn into_name(self) -> PathBuf {
+        let mut name = self.path.into_os_string();
+        self.place.into_iter().for_each(|place| name.push(format!(", {place}")));
+        name.into()
+    }
 }
 
 /// Evenly spaced rows of one column. Whoever makes one has checked that they all lie within the blob.

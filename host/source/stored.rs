@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::file_names::FileNames;
 use super::options::length_name;
 use super::{Run, Segment};
-use crate::store::{Blob, Medium};
-use crate::{DType, Field};
+use crate::store::{self, Blob, Input, Medium};
+use crate::{DType, Error, Field, Result, Scalar};
 
 #[derive(Clone)]
 pub struct Stored {
@@ -26,6 +28,8 @@ pub struct Stored {
     pub is_tokens: bool,
     /// Whether its encoded images are turned as their EXIF tags say.
     pub is_upright: bool,
+    /// Where the names of its rows' files are found, unless it holds encoded images.
+    pub file_names: Option<Arc<dyn FileNames>>,
 }
 
 impl Stored {
@@ -44,7 +48,15 @@ impl Stored {
             is_lengths: false,
             is_tokens: false,
             is_upright: false,
+            file_names: None,
         }
+    }
+
+    /// A column of values in memory, which make whole rows.
+    pub fn of_values<T: Scalar>(field: Field, values: Vec<T>) -> Self {
+        let rows = (values.len() / field.row_len()) as u64;
+        let run = Run::dense(&store::of_values(values), 0, rows, field.row_bytes());
+        Self::new(field, vec![Box::new(run)])
     }
 
     /// The lengths that the rows of the column `padded` had.
@@ -55,6 +67,18 @@ impl Stored {
 
     pub fn rows(&self) -> u64 {
         self.segments.rows()
+    }
+
+    /// The name of a row's file. The column holds encoded images, or has `file_names`.
+    pub fn file_name(&self, row: u64, input: &mut Input) -> Result<PathBuf> {
+        let name = match &self.file_names {
+            Some(names) => Some(names.get(row)?),
+            None => {
+                let (segment, rows) = self.segments.find(row);
+                segment.file_name(row - rows.start, input)?
+            }
+        };
+        name.ok_or_else(|| Error::Data(format!("row {row} has no file name")))
     }
 }
 

@@ -52,6 +52,8 @@ pub struct Table {
     pub columns: Vec<Stored>,
     pub skipped: Vec<Skipped>,
     pub heeded: Heeded,
+    /// What was passed over, or may not be as the user means it.
+    pub notes: Vec<String>,
 }
 
 impl Table {
@@ -87,6 +89,7 @@ impl Table {
         self.columns.extend(other.columns);
         self.skipped.extend(other.skipped);
         self.heeded |= other.heeded;
+        self.notes.extend(other.notes);
     }
 }
 

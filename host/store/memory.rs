@@ -5,13 +5,25 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::blob::{Blob, Handle, Identity, Medium};
-use crate::Result;
+use crate::{Result, Scalar};
 
 #[derive(Clone)]
 struct MemoryBlob(Arc<dyn AsRef<[u8]> + Send + Sync>);
 
 pub fn in_memory(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Arc<dyn Blob> {
     Arc::new(MemoryBlob(Arc::new(bytes)))
+}
+
+pub fn of_values<T: Scalar>(values: Vec<T>) -> Arc<dyn Blob> {
+    struct Values<T>(Vec<T>);
+
+    impl<T: Scalar> AsRef<[u8]> for Values<T> {
+        fn as_ref(&self) -> &[u8] {
+            bytemuck::cast_slice(&self.0)
+        }
+    }
+
+    in_memory(Values(values))
 }
 
 impl MemoryBlob {

@@ -33,7 +33,7 @@ pub use fetcher::FetchPool;
 pub use handles::Handles;
 pub use input::{CHUNK_BYTES, Input};
 pub use lookout::{Lookout, Mark};
-pub use memory::in_memory;
+pub use memory::{in_memory, of_values};
 pub use open::open;
 pub use pattern::expand;
 pub use reader::BlobReader;

@@ -40,12 +40,15 @@ pub fn quoted(path: &Path) -> String {
     shell_word(&if text.starts_with('-') { format!("./{text}") } else { text.into_owned() })
 }
 
-/// The visible entries of a folder, with 2 before 10.
-pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(Error::io(folder))?;
-    paths.retain(|path| !is_hidden(path));
+/// The visible entries of a folder whose names are wanted, with 2 before 10.
+pub fn list(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in folder.read_dir().map_err(Error::io(folder))? {
+        let name = PathBuf::from(entry.map_err(Error::io(folder))?.file_name());
+        if !is_hidden(&name) && is_wanted(&name) {
+            paths.push(folder.join(name));
+        }
+    }
     Ok(naturally(paths))
 }
 

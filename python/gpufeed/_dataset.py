@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._errors import ArgumentError, DataError, SettingError
-from ._values import Progress, check_columns, listed
+from ._values import Progress, check_columns, is_boolean, listed, numeric
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -17,6 +17,24 @@ class Field(NamedTuple):
 
     dtype: str
     shape: tuple[int, ...] = ()
+
+    @property
+    def is_encoded(self) -> bool:
+        """Whether each row is an encoded image of any size, which a loader decodes."""
+        return False
+
+
+class _EncodedField(Field):
+    """A class of its own, so that a field stays the pair that programs unpack and compare."""
+
+    __slots__ = ()
+
+    @property
+    def is_encoded(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"Field(dtype={self.dtype!r}, shape={self.shape}, is_encoded=True)"
 
 
 class Stats(NamedTuple):
@@ -50,13 +68,17 @@ class Dataset:
         return self._native.rows()
 
     def __repr__(self) -> str:
-        columns = [f"{name!r}: {f.dtype}{list(f.shape) or ''}" for name, f in self.schema.items()]
+        def kind(field: Field) -> str:
+            return "encoded image" if field.is_encoded else f"{field.dtype}{[*field.shape] or ''}"
+
+        columns = [f"{name!r}: {kind(field)}" for name, field in self.schema.items()]
         more = [f"and {len(columns) - 20} more"] if len(columns) > 20 else []
         return f"gpufeed.Dataset({len(self)} rows, {', '.join(columns[:20] + more)})"
 
     @cached_property
     def _fields(self) -> dict[str, Field]:
-        return schema_of(self._native.fields())
+        fields = schema_of(self._native.fields())
+        return fields | {name: _EncodedField(*fields[name]) for name in self._native.encoded()}
 
     @property
     def schema(self) -> dict[str, Field]:
@@ -75,6 +97,24 @@ class Dataset:
         """
         check_columns([column], self._fields)
         return self._native.vocabulary(column)
+
+    def file_names(self, rows: Any) -> list[str]:
+        """The file behind each of these row numbers, such as a batch's `index` column.
+
+        A member of a tar shard is named as "shard.tar/member". Hugging Face's images have their
+        stored path, and a converted folder's rows the names of the files that they were made from.
+        """
+        if hasattr(rows, "tolist"):
+            rows = rows.tolist()
+        elif hasattr(rows, "__dlpack__"):
+            rows = numeric(rows, "rows").tolist()
+        numbers = list(rows) if isinstance(rows, Iterable) else [rows]
+        for row in numbers:
+            if is_boolean(row) or not hasattr(row, "__index__"):
+                raise ArgumentError(f"rows: takes row numbers, and has {row!r}")
+            if not 0 <= row < len(self):
+                raise SettingError(f"rows: has {row}, but the dataset has {len(self)} rows")
+        return self._native.file_names(numbers)
 
     def join(self, other: "Dataset") -> "Dataset":
         """Puts the columns of `other` beside these."""

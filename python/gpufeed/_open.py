@@ -39,6 +39,8 @@ def open(
     seq_len: int | None = None,
     columns: Sequence[str] | None = None,
     schema: Mapping[str, Any] | None = None,
+    images: Sequence[str] | None = None,
+    upright: bool = False,
     vocabularies: Mapping[str, Sequence[str]] | None = None,
     learn_vocabularies: int | None = None,
     fill: float | Mapping[str, float] | None = None,
@@ -58,12 +60,16 @@ def open(
         columns: Opens only these. A dict as `source` makes that choice itself.
         schema: Opens only these columns, each as a type or as `(type, shape)`. With a dict as
             `source`, its other columns are opened as they are stored.
-        vocabularies: For TFRecord features of strings, the words that become codes.
+        images: The TFRecord, Arrow or Hugging Face columns that hold encoded images.
+        upright: Turns encoded images as their EXIF tags say.
+        vocabularies: For TFRecord features of strings, the words that become codes. For "label" in
+            a folder of images, the classes, such as those of the training set.
         learn_vocabularies: Finds the words of each such feature that has at most this many.
         fill: What stands for a missing value: one number, or a dict by column.
         pad: The length to pad or cut rows of varying length to: one, or a dict by column.
-        index_folder: Where the indexes of TFRecord files are kept.
+        index_folder: Where the indexes of TFRecord files and tar shards are kept.
         progress: Called with the bytes done and the bytes in all, while files are indexed.
+            While a folder of images is listed, the numbers count its classes.
     """
     options = {
         "dtype": None if dtype is None else stored_dtype("dtype", dtype),
@@ -73,6 +79,8 @@ def open(
         "schema": {
             name: _declared(name, kind) for name, kind in by_column("schema", schema).items()
         },
+        "images": None if images is None else listed(images) or None,
+        "upright": upright or None,
         "vocabularies": dict(by_column("vocabularies", vocabularies)),
         "learn_vocabularies": learn_vocabularies,
         "index_folder": index_folder,
@@ -118,7 +126,8 @@ def _check_used(options: dict[str, Any], files: list[str]) -> None:
     known = set(files)
     for key, value in options.items():
         setting = key.removeprefix("default_")
-        if key in _BY_COLUMN and (strays := [name for name in value if name not in known]):
+        named = value if key in _BY_COLUMN or (key == "images" and value) else ()
+        if strays := [name for name in named if name not in known]:
             raise SettingError(
                 f"{setting}: {strays[0]!r} is not one of the columns given as files, {files}"
             )
@@ -148,7 +157,8 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
             key: {name: options[key][name]} if name in options.get(key, ()) else {}
             for key in _BY_COLUMN
         }
-        return from_files(name, given, options | own, progress)
+        images = [name] if name in (options.get("images") or ()) else None
+        return from_files(name, given, options | own | {"images": images}, progress)
     lazy = all(hasattr(given, attribute) for attribute in ("shape", "dtype", "__getitem__"))
     in_memory = hasattr(given, "__dlpack__") or hasattr(given, "to_numpy")
     return _sliced(name, given) if lazy and not in_memory else _array(name, given)

@@ -1,6 +1,7 @@
 //! Opening data, and views of it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -43,7 +44,8 @@ fn options(settings: &Settings<'_>) -> Result<OpenOptions> {
     let mut options = gpufeed::Dataset::options();
     apply!(options, settings.word: dtype);
     apply!(options, settings.get: shape as Vec<usize>, columns as Vec<String>, index_folder as PathBuf);
-    apply!(options, settings.get: seq_len, learn_vocabularies, default_pad);
+    apply!(options, settings.get: seq_len, learn_vocabularies, default_pad, upright);
+    apply!(options, settings.get: images as Vec<String>);
     if let Some(schema) = settings.get::<Vec<Described>>("schema")? {
         options = options.schema(schema.into_iter().map(field).collect::<Result<Vec<_>>>()?);
     }
@@ -115,7 +117,7 @@ impl Dataset {
     }
 
     fn review(&self, settings: Settings<'_>) -> Result<Vec<String>> {
-        Ok(options(&settings)?.review(&self.0)?)
+        Ok(options(&settings)?.review(&self.0)?.iter().map(|note| for_python(note)).collect())
     }
 
     fn rows(&self) -> u64 {
@@ -124,6 +126,15 @@ impl Dataset {
 
     fn fields(&self) -> Vec<Described> {
         self.0.fields().map(described).collect()
+    }
+
+    fn encoded(&self) -> Vec<&str> {
+        self.0.fields().filter(|field| field.is_encoded).map(|field| &*field.name).collect()
+    }
+
+    fn file_names(&self, py: Python<'_>, rows: Vec<u64>) -> Result<Vec<OsString>> {
+        let names = py.detach(|| self.0.file_names(rows))?;
+        Ok(names.into_iter().map(PathBuf::into_os_string).collect())
     }
 
     fn skipped(&self) -> Vec<(&str, String)> {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::splits::{neighbours, training_split};
+use gpufeed::internal::{neighbours, training_split};
+
 use crate::write::Table;
 
 /// Compares the categories of `column` in `root` with those that `list` finds in the other splits.

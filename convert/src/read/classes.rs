@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use gpufeed::internal::is_visible;
+
 use super::agreement::training_categories;
-use super::find::is_visible;
 use crate::write::Table;
 use crate::{Error, Result};
 

@@ -1,15 +1,13 @@
 //! From what the user typed to a list of shards.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
-use gpufeed::internal::{expand, natural_order, saved_files, saved_splits};
+use gpufeed::internal::{expand, is_split, is_visible, natural_order, saved_files, saved_splits};
 use walkdir::WalkDir;
 
 use super::input::Compression;
 use super::sniff::{Format, ZARR, ZARR_MARKS, sniff};
-use super::splits::is_split;
 use crate::{Converter, Error, Result};
 
 const IMAGES: [&str; 4] = ["jpg", "jpeg", "jfif", "png"];
@@ -154,12 +152,6 @@ fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
 pub fn subfolder(root: &Path, file: &Path) -> Option<String> {
     let top = file.parent()?.strip_prefix(root).ok()?.iter().next()?;
     Some(top.to_string_lossy().into())
-}
-
-/// Whether a file or folder is the user's, and not one that a program left.
-pub fn is_visible(name: &OsStr) -> bool {
-    let left = ["__MACOSX", "__pycache__", "@eaDir", "lost+found", "_temporary", "_delta_log"];
-    !name.as_encoded_bytes().starts_with(b".") && left.iter().all(|left| name != *left)
 }
 
 /// The visible files at any depth, with 2 before 10.

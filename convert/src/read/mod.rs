@@ -19,14 +19,13 @@ mod parquet;
 mod partitioned;
 mod picture;
 mod sniff;
-mod splits;
 
 use std::fs;
 use std::path::PathBuf;
 
 pub use find::{Shard, find};
+pub use gpufeed::internal::training_split;
 pub use sniff::Format;
-pub use splits::training_split;
 
 use crate::progress::Meter;
 use crate::write::Table;

@@ -71,7 +71,9 @@ fn format(kind: FileKind, was_compressed: bool) -> Result<Format, &'static str> 
         OldMegatron | Pickle | Unknown => Ok(Format::Library),
         EncryptedParquet => Err("is encrypted Parquet; write it again without encryption"),
         Feather1 => Err("is Feather version 1; write it again with pyarrow.feather.write_feather"),
-        Jpeg | Png => Err("is one image; give the folder that has a subfolder for each class"),
+        Jpeg | Png | WebP => {
+            Err("is one image; give the folder that has a subfolder for each class")
+        }
         Gzip | Zlib | Zstd => {
             Err("is compressed twice; undo the outer layer with gunzip or unzstd")
         }

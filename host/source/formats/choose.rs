@@ -109,9 +109,9 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         Pickle => refuse(
             "is a pickle, which is never loaded because it can run code; save each array with np.save",
         ),
-        Jpeg | Png => refuse(
-            "is one image; run `gpufeed convert` on the folder that has a subfolder of images for each class",
-        ),
+        Jpeg | Png | WebP => {
+            refuse("is an image among files of another kind; narrow the glob or the list")
+        }
         _ if name.contains(".tfrec") && !matches!(kind, Text | Json | Markup) => {
             Ok(Format::TfRecord)
         }

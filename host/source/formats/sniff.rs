@@ -41,6 +41,7 @@ pub enum FileKind {
     Lz4,
     Jpeg,
     Png,
+    WebP,
     GitLfsPointer,
     Json,
     /// HTML or XML.
@@ -89,6 +90,7 @@ const SIGNS: &[(FileKind, Sign)] = &[
         head.starts_with(b"\xff\xd8") && (has_at(head, 2, b"\xff") || !is_text(head))
     }),
     (FileKind::Png, |head| head.starts_with(b"\x89PNG")),
+    (FileKind::WebP, |head| head.starts_with(b"RIFF") && has_at(head, 8, b"WEBPVP8")),
     (FileKind::Excel, |head| head.starts_with(b"\xd0\xcf\x11\xe0")),
     (FileKind::Tar, |head| has_at(head, 257, b"ustar") && !is_text(head)),
     (FileKind::Json, |head| {

@@ -82,6 +82,11 @@ pub fn check_dtype(file: &dyn Blob, stored: DType, request: &Request) -> Result<
 ///
 /// Row `i` of a shard begins at its token `i * seq_len`, so each token is a target once.
 pub fn cut(table: Table, seq_len: usize, path: &Path) -> Result<Table> {
+    if let Some(images) = table.columns.iter().find(|column| column.field.is_encoded) {
+        let name = &images.field.name;
+        let problem = format!("cuts tokens, but {name:?} holds encoded images; leave it out");
+        return Err(Error::setting("seq_len", problem));
+    }
     let is_tokens = |column: &&Stored| {
         let Field { dtype, shape, .. } = &column.field;
         shape.is_empty() && !dtype.is_float() && !dtype.is_complex() && *dtype != DType::Bool
@@ -132,5 +137,5 @@ pub fn cut(table: Table, seq_len: usize, path: &Path) -> Result<Table> {
         );
         return Err(Error::file(path, problem));
     }
-    Ok(Table { columns: columns.into(), skipped: Vec::new(), heeded: table.heeded })
+    Ok(Table { columns: columns.into(), skipped: Vec::new(), ..table })
 }

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use gpufeed::internal::NAMES_FILE;
+
 use super::Table;
 use crate::write::names::file_stem;
 use crate::write::write_json;
 use crate::{Error, LeftOut, Result, SourceSummary, Summary};
-
-const FILE_NAMES: &str = "files.json";
 
 impl Table<'_> {
     /// Moves the columns into `folder`, beside those that the summary already has.
@@ -67,8 +67,8 @@ impl Table<'_> {
         };
         summary.sources.extend(self.shards.into_iter().map(source));
         if !self.file_names.is_empty() {
-            write_json(&folder.join(FILE_NAMES), &self.file_names)?;
-            summary.file_names = Some(FILE_NAMES.into());
+            write_json(&folder.join(NAMES_FILE), &self.file_names)?;
+            summary.file_names = Some(NAMES_FILE.into());
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Recognising a dataset's splits by their names, such as `train` and `val`.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf, absolute};
 
@@ -44,6 +45,16 @@ fn around<'a>(name: &'a OsStr, words: &[&str]) -> Option<(&'a str, &'a str)> {
         };
         words.iter().find(begins).map(|word| (&name[..start], &name[start + word.len()..]))
     })
+}
+
+/// Two of these names that differ only as splits do, such as `seg_train` and `seg_test`.
+pub fn twin_splits<'a>(names: &[&'a OsStr]) -> Option<[&'a OsStr; 2]> {
+    let pattern = |name, words: &[&str]| {
+        around(name, words).map(|(before, after)| (before, after.trim_matches(char::is_numeric)))
+    };
+    let training = names.iter().filter_map(|&name| Some((pattern(name, &TRAINING)?, name)));
+    let training = HashMap::<_, _>::from_iter(training);
+    names.iter().find_map(|&name| Some([*training.get(&pattern(name, &HELD_OUT)?)?, name]))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -68,6 +68,7 @@ pub use writer::{Output, Writer, WriterBuilder};
 /// What gpufeed's own crates share. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::dataset::ImageReader;
     #[cfg(feature = "cuda")]
     pub use crate::device::cuda::foreign::{clear, ordinal_of};
     pub use crate::picture::{Decoder, Header, MAX_PIXELS, Pixels, Resampler, Scaling, Wanted};

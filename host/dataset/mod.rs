@@ -4,6 +4,7 @@ mod columns;
 mod composed;
 #[allow(clippy::module_inception)]
 mod dataset;
+mod image_reader;
 mod open;
 mod origins;
 mod stack;
@@ -11,5 +12,6 @@ mod subset;
 mod track;
 
 pub use dataset::Dataset;
+pub use image_reader::ImageReader;
 pub(crate) use subset::{Selection, Subset};
 pub(crate) use track::{Strand, Track};

@@ -64,6 +64,19 @@ fn converted_shards_get_one_vocabulary() {
 }
 
 #[test]
+fn converted_folders_keep_the_names_of_their_files() {
+    let folder = folder();
+    converted(&folder, "a", json!(["x", "y"]), "days");
+    converted(&folder, "b", json!(["x"]), "days");
+    save(&folder, "a/files.json", r#"["x/1.jpg", "y/2.jpg"]"#);
+    save(&folder, "b/files.json", r#"["x/3.jpg"]"#);
+    let open = || Dataset::open(folder.path().join("*")).unwrap().slice(1..).unwrap();
+    assert_eq!(open().file_names([1, 0]).unwrap(), ["x/3.jpg", "y/2.jpg"].map(PathBuf::from));
+    save(&folder, "b/files.json", "[]");
+    assert_refused(open().file_names([1]), &["b/files.json", "not a list of 1 names"]);
+}
+
+#[test]
 fn folders_that_disagree_are_both_named() {
     let folder = folder();
     let a = converted(&folder, "a", json!(["x", "y"]), "days");

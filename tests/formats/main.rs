@@ -7,6 +7,7 @@ mod index;
 mod large;
 mod numbered;
 mod patterns;
+mod photos;
 mod pinned;
 mod records;
 mod refusals;

@@ -42,6 +42,16 @@ pub fn column<T: gpufeed::Scalar>(data: &Dataset, name: &str) -> gpufeed::Result
     builder.build()?.next_batch()?.unwrap()[name].to_vec()
 }
 
+/// The files of a column of encoded images as text, or in brackets why a row has none.
+pub fn image_files(data: &Dataset, name: &str) -> Vec<String> {
+    let mut reader = data.image_reader(name).unwrap();
+    let text = |row| match reader.read(row).unwrap() {
+        Ok(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+        Err(why) => format!("[{why}]"),
+    };
+    (0..data.len()).map(text).collect()
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()

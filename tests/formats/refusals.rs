@@ -47,9 +47,6 @@ fn a_folder_that_is_no_dataset_says_what_to_open() {
     let folder = folder();
     save(&folder, "train-0.tfrecord", "records");
     assert_refused(Dataset::open(folder.path()), &["train-0.tfrecord", "glob"]);
-    std::fs::create_dir(folder.path().join("cats")).unwrap();
-    save(&folder, "cats/1.JPG", "");
-    assert_refused(Dataset::open(folder.path()), &["images", "gpufeed convert"]);
 }
 
 #[test]

@@ -62,7 +62,10 @@ pub use pipeline::{
 pub use plan::{Access, ColumnPlan, Io, Plan, SupplyKind};
 pub use schema::{DType, Field, Scalar};
 pub use source::{OpenOptions, Source};
-pub use transform::{Argument, Blocks, CustomKernel, OutOfRange, Transform, Values};
+pub use transform::{
+    Argument, Blocks, ColorJitter, CustomKernel, Jitter, OutOfRange, RandomErasing, Transform,
+    Values,
+};
 pub use writer::{Output, Writer, WriterBuilder};
 
 /// What gpufeed's own crates share. It is no part of the API, and may change in any release.

@@ -7,7 +7,11 @@ use gpufeed_kernels::Element;
 use super::Rows;
 use super::pace::Pace;
 use super::streaming::Appender;
+use crate::Result;
 use crate::system::vectorised;
+
+/// Maps rows into a buffer.
+pub type Gather = Box<dyn Fn(Rows, RowsOut) -> Result<()> + Send + Sync>;
 
 /// An element that may lie at any address.
 #[derive(Clone, Copy)]

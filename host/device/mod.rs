@@ -23,5 +23,5 @@ pub(crate) use calls::{CallClock, Caller};
 pub use choice::{Device, DeviceInfo};
 pub(crate) use choice::{Opened, open};
 pub(crate) use copy::copy_rows;
-pub(crate) use cpu::scratch_bytes;
-pub(crate) use rows::{DENSE_ROWS, Rows, Scattered, all_within};
+pub(crate) use cpu::{scratch_bytes, work_bytes};
+pub(crate) use rows::{DENSE_ROWS, Rows, Scattered, WholeBatch, all_within};

@@ -208,3 +208,12 @@ impl Rows<'_> {
         derive(self.epoch_key, self.numbers[index])
     }
 }
+
+/// One stored column of all of a batch's rows.
+#[derive(Clone, Copy)]
+pub struct WholeBatch<'a> {
+    /// End to end.
+    pub bytes: &'a [u8],
+    pub numbers: &'a [u64],
+    pub epoch_key: u64,
+}

@@ -5,7 +5,7 @@ use super::facts::facts;
 use super::mode::Mode;
 use crate::order::{Order, Schedule};
 use crate::plan::{Blueprint, Demand};
-use crate::transform::{Recipe, Wishes, share_tokens};
+use crate::transform::{Recipe, Wishes, mix_labels, share_tokens};
 use crate::{DType, Dataset, Device, Error, Field, Io, Plan, Result, Shuffle, Transform, device};
 
 /// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
@@ -270,6 +270,7 @@ impl LoaderBuilder {
         }
         let mut recipes =
             wishes.recipes(&self.data.fields().cloned().chain(index).collect::<Vec<_>>())?;
+        mix_labels(&mut recipes, |name| self.data.vocabulary(name).map(<[_]>::len))?;
         if let Some(pair) = self.data.token_pair() {
             share_tokens(&mut recipes, pair);
         }

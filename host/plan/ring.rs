@@ -1,7 +1,7 @@
 //! The memory that batches take on their way to the consumer.
 
 use super::Demand;
-use crate::device::{GpuSetup, scratch_bytes};
+use crate::device::{GpuSetup, scratch_bytes, work_bytes};
 use crate::order::{Schedule, Sequence};
 use crate::transform::{Operation, Portion, SlotLayout, padded_bytes, portions};
 use crate::{Dataset, Field};
@@ -85,6 +85,7 @@ impl RingSizes {
         let stacks = total(&mut stacks.map(|(_, part)| buffer_bytes(&part.input, batch_rows)));
         let streamed =
             recipes.iter().filter(|_| !on_gpu).map(|recipe| scratch_bytes(recipe, batch_rows));
+        let work = parts.iter().filter(|_| !on_gpu).map(|(_, part)| work_bytes(part)).max();
         Self {
             on_gpu,
             threads,
@@ -97,7 +98,9 @@ impl RingSizes {
             most_pinned: demand.memory_limit.unwrap_or(MOST_PINNED_BYTES),
             held_batches: demand.held_batches.min(MAX_PREFETCH),
             batch_scratch: total(&mut [stacks, batch_rows.saturating_mul(INDEX_BYTES)].into_iter()),
-            thread_scratch: (streamed.max().unwrap_or(0) + Sequence::bytes(order, schedule)) as u64,
+            thread_scratch: (streamed.max().unwrap_or(0)
+                + work.unwrap_or(0)
+                + Sequence::bytes(order, schedule)) as u64,
         }
     }
 
@@ -184,8 +187,10 @@ impl RingSizes {
     }
 }
 
-/// Whether a stack's rows are put together in scratch memory, and not in the batch itself.
+/// Whether a stack's rows are put together in scratch memory, and not in the batch itself. So are
+/// those of a column that the CPU device mixes, since it needs a whole batch.
 pub fn is_stacked_apart(data: &Dataset, part: &Portion, on_gpu: bool) -> bool {
     let is_stack = data.columns.get(part.column).is_some_and(|column| column.stored().is_none());
-    is_stack && (on_gpu || part.in_matrix.is_some() || !matches!(part.operation, Operation::Copy))
+    let is_transformed = part.in_matrix.is_some() || !matches!(part.operation, Operation::Copy);
+    is_stack && (on_gpu || is_transformed) || !on_gpu && part.mix().is_some()
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::convert::convert_rows;
 use crate::dataset::Strand;
-use crate::device::{Buffer, DENSE_ROWS, Filler, Rows, Scattered, Slot, copy_rows};
+use crate::device::{Buffer, DENSE_ROWS, Filler, Rows, Scattered, Slot, WholeBatch, copy_rows};
 use crate::plan::{Blueprint, Strip, is_stacked_apart};
 use crate::system::{LINE, zeros};
 use crate::transform::{Portion, portions};
@@ -48,6 +48,8 @@ struct Destination {
     dtype: DType,
     row_bytes: usize,
     is_stack: bool,
+    /// Whether the CPU device mixes its rows, which then wait in `apart` too.
+    is_mixed: bool,
     /// For a stack that the device has yet to transform or send: the job's rows. Otherwise empty.
     apart: Vec<u8>,
 }
@@ -66,6 +68,7 @@ impl Assembly {
                 dtype: part.input.dtype,
                 row_bytes: part.input.row_bytes(),
                 is_stack: data.columns.get(part.column).is_some_and(|it| it.stored().is_none()),
+                is_mixed: !blueprint.on_gpu && part.mix().is_some(),
                 apart: zeros(rows * part.input.row_bytes())?,
             })
         };
@@ -123,8 +126,9 @@ impl Assembly {
     #[inline]
     fn put_strand(&mut self, strand: &Strand, rows: Rows, batch: usize) -> Result<()> {
         let buffers = &mut self.buffers[batch * self.batch_buffers..][..self.batch_buffers];
-        let Destination { dtype, row_bytes, is_stack, apart } = &mut self.columns[strand.column];
-        if !*is_stack || strand.bytes == *row_bytes && strand.is_plain(*dtype) {
+        let Destination { dtype, row_bytes, is_stack, is_mixed, apart } =
+            &mut self.columns[strand.column];
+        if !*is_mixed && (!*is_stack || strand.bytes == *row_bytes && strand.is_plain(*dtype)) {
             // A stack that comes whole needs no putting together.
             if !apart.is_empty() {
                 *apart = Vec::new();
@@ -160,6 +164,9 @@ impl Assembly {
                 for (column, bytes, row_bytes) in
                     stacks.chain(index.map(|it| (it, bytemuck::cast_slice(own), 8)))
                 {
+                    if self.columns[column].is_mixed {
+                        continue;
+                    }
                     let (first, from) =
                         (part.start - batch.start, Scattered::dense(bytes, row_bytes));
                     self.hands.filler().gather(
@@ -168,6 +175,17 @@ impl Assembly {
                         buffers,
                     )?;
                 }
+            }
+            for (column, mixed) in self.columns.iter().enumerate().filter(|(_, it)| it.is_mixed) {
+                let numbers = &numbers[batch.clone()];
+                let bytes = match index == Some(column) {
+                    true => bytemuck::cast_slice(numbers),
+                    false => {
+                        &mixed.apart[batch.start * mixed.row_bytes..batch.end * mixed.row_bytes]
+                    }
+                };
+                let whole = WholeBatch { bytes, numbers, epoch_key: self.epoch_key };
+                self.hands.filler().mix(column, whole, buffers)?;
             }
             self.hands.filler().submit(batch.len(), buffers)?;
         }

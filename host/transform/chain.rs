@@ -3,6 +3,7 @@
 use gpufeed_kernels::Op;
 
 use super::arithmetic::FittedOp;
+use super::augment::{Augment, Augmentation, Reached};
 use super::image::Move;
 use super::link::{Link, Resumed};
 use super::{Arithmetic, Custom, Image, OneHot, Operation, Portion, Transform, Values};
@@ -55,7 +56,7 @@ pub fn reduce(
         }
     };
     if in_matrix && matches!(operation, Operation::Image(..)) {
-        return Err("an image's crops, flips and resizing cannot be part of a concat; deliver it as a column of its own".to_owned());
+        return Err("an image's crops, flips, resizing and augmentation cannot be part of a concat; deliver it as a column of its own".to_owned());
     }
     let output = Field::new(&input.name, dtype, shape);
     if let Some(problem) = output.problem() {
@@ -100,6 +101,7 @@ impl Draft<'_> {
                 self.resumed = Resumed { channels_last, ..*resumed };
                 Ok(())
             }
+            Link::Augment(augmentation) => self.augment(augmentation),
             Link::OneHot { .. } => {
                 Err("one-hot must come first, and only a cast can follow it".to_owned())
             }
@@ -143,6 +145,9 @@ impl Draft<'_> {
             }
         };
         let resizes = matches!(next, Some(Move::Resize(_)));
+        if let (Some(augment), Some(next)) = (&image.augment, next) {
+            augment.check_move(matches!(next, Move::Crop { .. }), resizes)?;
+        }
         let minds = |stage: &FittedOp| {
             pads || resizes && stage.op != Op::Affine
                 || stage.varying_axes().any(|axis| Some(axis) != channel_axis)
@@ -162,7 +167,33 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn finish(self, in_matrix: bool) -> Result<(Operation, (DType, Vec<usize>)), String> {
+    fn augment(&mut self, link: &Augmentation) -> Result<(), String> {
+        let mut image =
+            self.image.take().map_or_else(|| Image::new(&self.shape, self.resumed), Ok)?;
+        let reached = Reached {
+            stored: self.input.dtype,
+            dtype: self.dtype,
+            channels: image.channels,
+            size: image.size,
+            is_resized: image.geometry().resized_from[0] != 0,
+            stages: &self.stages,
+        };
+        let augment = image.augment.get_or_insert_with(|| Augment::new(self.resumed.view).into());
+        augment.push(link, reached)?;
+        if let [true, _] = augment.mixes() {
+            self.become_float();
+        }
+        self.image = Some(image);
+        Ok(())
+    }
+
+    fn finish(mut self, in_matrix: bool) -> Result<(Operation, (DType, Vec<usize>)), String> {
+        if let Some(image) = &mut self.image
+            && let (_, channel_axis) = image.shape()
+            && let Some(augment) = &mut image.augment
+        {
+            augment.finish(&self.stages, image.size, channel_axis)?;
+        }
         let (stored, dtype) = (self.input.dtype, self.dtype);
         let is_wide = |dtype: DType| dtype.size() > 2 && dtype != DType::F32;
         let arithmetic = |wide| Arithmetic::new(&self.shape, &self.stages, wide);

@@ -3,6 +3,7 @@
 use gpufeed_kernels::order::{PlainMove, place};
 use gpufeed_kernels::{Geometry, Placement};
 
+use super::augment::Augment;
 use super::link::Resumed;
 
 /// Keeps positions exact in `f32`, and their sums within `i32`.
@@ -38,6 +39,8 @@ pub struct Image {
     /// Whether those can show padding.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub is_padded: [bool; 2],
+    /// Its colour, erasing and mixing, if it has any.
+    pub augment: Option<Box<Augment>>,
     has_channel_axis: bool,
     stored_size: [usize; 2],
     stored_channels_last: bool,
@@ -76,6 +79,7 @@ impl Image {
             channels_last,
             is_moved: [false; 2],
             is_padded: [false; 2],
+            augment: None,
             has_channel_axis: row.len() == 3,
             stored_size: size,
             stored_channels_last: channels_last,

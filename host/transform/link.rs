@@ -1,5 +1,6 @@
 //! The transforms that a user can ask for.
 
+use super::augment::Augmentation;
 use super::image::Move;
 use super::{CustomKernel, OutOfRange, Values};
 use crate::DType;
@@ -39,6 +40,7 @@ pub(super) enum Link {
     ChannelsFirst,
     /// Stands in place of the links that a cut has taken, or at the start of a view's chain.
     Resumed(Resumed),
+    Augment(Augmentation),
     Custom(CustomKernel),
 }
 

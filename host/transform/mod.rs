@@ -2,12 +2,15 @@
 
 mod argument;
 mod arithmetic;
+mod augment;
+mod augmenting;
 mod chain;
 #[allow(unsafe_code)]
 mod custom;
 mod grid;
 mod image;
 mod link;
+mod mixed;
 mod one_hot;
 mod operation;
 mod recipe;
@@ -19,10 +22,15 @@ pub use argument::Argument;
 #[cfg(feature = "cuda")]
 pub(crate) use argument::{MAX_PARAMETERS, Parameter};
 pub(crate) use arithmetic::Arithmetic;
+pub(crate) use augment::Augment;
+#[cfg(feature = "cuda")]
+pub(crate) use augment::MixedLabels;
+pub use augment::{ColorJitter, Jitter, RandomErasing};
 pub use custom::CustomKernel;
 pub use grid::Blocks;
 pub(crate) use image::Image;
 pub use link::Transform;
+pub(crate) use mixed::mix_labels;
 pub(crate) use one_hot::OneHot;
 pub use one_hot::OutOfRange;
 pub(crate) use operation::{Custom, Operation, Portion};

@@ -1,8 +1,11 @@
 //! What a chain of transforms is reduced to.
 
+use gpufeed_kernels::augment::MixOdds;
+
 use super::argument::Parameter;
+use super::augment::{Augment, MixedLabels};
 use super::{Arithmetic, CustomKernel, Image, OneHot};
-use crate::Field;
+use crate::{DType, Field};
 
 #[derive(Clone, Debug)]
 pub enum Operation {
@@ -11,6 +14,7 @@ pub enum Operation {
     Convert(Arithmetic),
     Image(Image, Arithmetic),
     OneHot(OneHot),
+    Labels(MixedLabels),
     Custom(Custom),
 }
 
@@ -59,8 +63,49 @@ impl Portion {
         rows: impl Iterator<Item = &'a [u8]>,
         numbers: &[u64],
     ) -> crate::Result<()> {
-        let Operation::OneHot(one_hot) = &self.first().operation else { return Ok(()) };
+        let (Operation::OneHot(one_hot)
+        | Operation::Labels(MixedLabels { one_hot: Some(one_hot), .. })) = &self.first().operation
+        else {
+            return Ok(());
+        };
         rows.zip(numbers).try_for_each(|(row, &number)| one_hot.encode(row, number, drop))
+    }
+
+    /// Its image's colour, erasing and mixing, also before a custom kernel.
+    pub fn augment(&self) -> Option<&Augment> {
+        match &self.first().operation {
+            Operation::Image(image, _) => image.augment.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// How its images or labels are mixed, if they are. A row then depends on the rest of its batch.
+    pub fn mix(&self) -> Option<&MixOdds> {
+        match &self.operation {
+            Operation::Labels(labels) => Some(&labels.odds),
+            _ => Some(&self.augment()?.mixing.as_ref()?.odds),
+        }
+    }
+
+    /// What comes before its augmentation, in `float32`: an image's moves, or a label's one-hot.
+    pub fn unaugmented(&self, channels_first: bool) -> Self {
+        let none = || Arithmetic { repeat: 1, len: 1, ops: Vec::new(), wide: false };
+        let mut part = self.clone();
+        part.output.dtype = DType::F32;
+        part.operation = match part.operation {
+            Operation::Image(mut image, _) => {
+                if channels_first {
+                    image.put_channels_first();
+                }
+                (image.augment, part.output.shape) = (None, image.shape().0);
+                Operation::Image(image, none())
+            }
+            Operation::Labels(MixedLabels { one_hot, .. }) => {
+                one_hot.map_or_else(|| Operation::Convert(none()), Operation::OneHot)
+            }
+            other => other,
+        };
+        part
     }
 
     /// What reads the stored rows: the built-in transforms before a custom kernel, or else this.

@@ -25,6 +25,9 @@ pub fn padded_bytes(row_bytes: usize, rows: u64) -> u64 {
 pub fn share_tokens(recipes: &mut [Recipe], (inputs, targets): (usize, usize)) {
     let mut parts = recipes.iter_mut().flat_map(|recipe| &mut recipe.parts);
     let Some(part) = parts.find(|part| part.column == targets) else { return };
+    if part.mix().is_some() {
+        return;
+    }
     part.follows = Some(inputs);
     if let Operation::Custom(Custom { before, .. }) = &mut part.operation {
         // A user's kernel needs whole rows, so those are put together for it first.

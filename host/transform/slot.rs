@@ -1,18 +1,21 @@
 //! Where each stored column lies in a GPU's memory: in a batch's slot, and among resident rows.
 
 use gpufeed_kernels::Placement;
+use gpufeed_kernels::augment::{BLEND_BYTES, RowChoices};
 
-use super::{Operation, Recipe, padded_bytes, portions};
+use super::{Augment, Operation, Recipe, padded_bytes, portions};
 
 /// One stored column's offsets, each a multiple of 256.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub struct SlotPlace {
     pub rows: u64,
-    /// Of its images' placements, if it has any.
+    /// Of its images' placements, if it has any. With augmentation, of its blend and its rows' choices.
     pub placements: u64,
     /// In the scratch memory: of what built-in transforms make for a custom kernel.
     pub scratch: u64,
+    /// In the same: of its images' mean greys, for contrast.
+    pub means: u64,
 }
 
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
@@ -32,14 +35,24 @@ impl SlotLayout {
             let first = part.first();
             let is_image = matches!(first.operation, Operation::Image(..));
             let is_two = !std::ptr::eq(first, part);
+            let placement_bytes = match part.augment() {
+                Some(_) => size_of::<RowChoices>(),
+                None if is_image => size_of::<Placement>(),
+                None => 0,
+            };
+            let needs_means = part.augment().is_some_and(Augment::needs_means);
             places.push(SlotPlace {
                 rows: extend(&mut bytes, part.sent_bytes()),
-                placements: extend(&mut bytes, if is_image { size_of::<Placement>() } else { 0 }),
+                placements: extend(&mut bytes, placement_bytes),
                 scratch: extend(
                     &mut scratch_bytes,
                     if is_two { first.output.row_bytes() } else { 0 },
                 ),
+                means: extend(&mut scratch_bytes, if needs_means { size_of::<f32>() } else { 0 }),
             });
+            if part.augment().is_some() || part.mix().is_some() {
+                bytes += BLEND_BYTES as u64;
+            }
         }
         Self { places, batch_rows: batch_rows as usize, bytes, scratch_bytes }
     }

@@ -1,6 +1,7 @@
 //! What the kernels are told that draw a batch from rows that are resident on the GPU.
 
 use crate::Divisor;
+use crate::augment::{MixOdds, Odds};
 use crate::order::{LaneLayout, Permutation};
 
 /// The threads in a block of either kernel.
@@ -54,6 +55,18 @@ pub struct ImageColumn {
     pub size: [i32; 2],
     /// Where its moves begin and end in the list of all.
     pub moves: [u32; 2],
+}
+
+/// A column of augmented images, or of their labels, whose choices are drawn with the rows.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct AugmentedColumn {
+    /// Its offset is that of the blend. Labels have a size of 0.
+    pub image: ImageColumn,
+    /// For each image.
+    pub odds: Odds,
+    /// For the batch. Both alphas are 0 if it is not mixed.
+    pub mix: MixOdds,
 }
 
 /// A resident column. It is copied in the widest units that divide its rows.

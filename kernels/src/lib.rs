@@ -8,6 +8,7 @@
 #![no_std]
 #![cfg_attr(target_os = "cuda", feature(abi_ptx, asm_experimental_arch, stmt_expr_attributes))]
 
+pub mod augment;
 #[cfg(target_os = "cuda")]
 #[allow(unsafe_code)]
 mod device;

@@ -1,5 +1,6 @@
 //! What the fused launch is told about each of its tasks.
 
+use crate::augment::Palette;
 use crate::{Divisor, Geometry};
 
 /// The unit of offsets into a staged batch, in bytes.
@@ -8,6 +9,9 @@ pub const STAGED_UNIT: usize = 256;
 pub const TABLE_UNIT: usize = 16;
 /// The rows of a matrix that one thread fills.
 pub const MATRIX_LINES: usize = 8;
+
+/// The threads that sum one image's greys, which are a block. Each may then have 128 registers.
+pub const MEAN_THREADS: u32 = 512;
 
 /// The bands of lines that a resized image is cut into, if it is. One channel has the least to share
 /// the work on its taps with.
@@ -165,6 +169,44 @@ pub struct Pixels {
     pub entries: Entries,
 }
 
+/// A column of images with colour, erasing or mixing. They are not cut into bands.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Augmenting {
+    /// All that they share with other images.
+    pub pixels: Pixels,
+    /// For the changes of colour.
+    pub palette: Palette,
+    /// The bits of those that an image may have.
+    pub adjustments: u32,
+    /// With contrast: the rows' mean greys in the scratch memory, in [`STAGED_UNIT`]s.
+    pub means: u32,
+    /// Whether an image may have an erased part.
+    pub erases: u32,
+    /// Whether that holds noise.
+    pub is_noisy: u32,
+    /// Each channel's erased value and its noise's factor, in [`TABLE_UNIT`]s.
+    pub fills: u32,
+    /// Whether a batch may have MixUp.
+    pub may_weigh: u32,
+    /// Whether it may have CutMix.
+    pub may_paste: u32,
+}
+
+/// A column of labels that are mixed.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Labelling {
+    /// The elements of a delivered row.
+    pub row_len: Divisor,
+    /// For codes: the classes that their type can reach. 0 if a row is stored as it is delivered.
+    pub reachable: u32,
+    /// The size of a stored element.
+    pub stored_bytes: u32,
+    /// The size of a delivered one.
+    pub delivered_bytes: u32,
+}
+
 /// A description that the host hands over a word at a time.
 pub trait Words {
     /// Its fields, in order.
@@ -185,4 +227,4 @@ macro_rules! words {
 }
 
 #[cfg(not(target_os = "cuda"))]
-words!(Share Flat Gathered Matrix Cell Pixels);
+words!(Share Flat Gathered Matrix Cell Pixels Augmenting Labelling);

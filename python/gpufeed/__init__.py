@@ -8,6 +8,7 @@ takes results back to a file:
         step(batch["x"], batch["y"])
 """
 
+from ._augmentation import ColorJitter, CutMix, MixUp, RandomChoice, RandomErasing, RandomGrayscale
 from ._dataset import Dataset, Field, Stats
 from ._errors import (
     ArgumentError,
@@ -62,8 +63,10 @@ __all__ = [
     "ChannelsFirst",
     "CheckpointError",
     "Clip",
+    "ColorJitter",
     "ColumnError",
     "CustomKernel",
+    "CutMix",
     "DataError",
     "Dataset",
     "DeviceError",
@@ -80,9 +83,13 @@ __all__ = [
     "Log1p",
     "MemoryLimitError",
     "MissingFileError",
+    "MixUp",
     "Normalize",
     "OneHot",
+    "RandomChoice",
     "RandomCrop",
+    "RandomErasing",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomVerticalFlip",
     "Report",

@@ -5,6 +5,7 @@
 //! held its locks are gone.
 
 mod array;
+mod augmentation;
 #[allow(unsafe_code)]
 mod conversion;
 mod dataset;

@@ -4,6 +4,7 @@ use gpufeed::{Argument, Blocks, CustomKernel, OutOfRange, Transform, Values};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyWeakrefProxy};
 
+use crate::augmentation;
 use crate::error::{Raised, Result};
 use crate::memory::copy_from;
 use crate::settings::{Settings, apply};
@@ -36,6 +37,11 @@ pub fn transform(kind: &str, settings: &Settings<'_>) -> Result<Transform> {
         "RandomVerticalFlip" => Transform::random_vertical_flip(settings.need("p")?),
         "Resize" => Transform::resize(settings.need("size")?),
         "ChannelsFirst" => Transform::channels_first(),
+        "ColorJitter" => augmentation::jitter(settings)?,
+        "RandomGrayscale" => Transform::random_grayscale(settings.need("p")?),
+        "RandomErasing" => augmentation::erasing(settings)?,
+        "MixUp" | "CutMix" => augmentation::mix(kind, settings)?,
+        "RandomChoice" => augmentation::choice(settings)?,
         "CustomKernel" => Transform::custom(custom(settings)?),
         _ => {
             let message = format!("transforms: {kind} is not one of gpufeed's transforms");

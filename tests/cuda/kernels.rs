@@ -16,7 +16,7 @@ const UNWRITTEN: u8 = 0xA5;
 
 /// Writes an epoch into targets that end where the batch does, and compares them with the CPU's
 /// columns. The simulator reports a write past their end. `wanted` picks the columns.
-fn agree_on_some(builder: LoaderBuilder, wanted: impl Fn(usize) -> bool) {
+pub fn agree_on_some(builder: LoaderBuilder, wanted: impl Fn(usize) -> bool) {
     let mut cpu = builder.clone().device(Device::Cpu).build().unwrap();
     let mut gpu = builder.clone().device(Device::Cuda(0)).threads(1).build().unwrap();
     for batch in cpu.iter() {
@@ -46,12 +46,12 @@ fn agree_on_some(builder: LoaderBuilder, wanted: impl Fn(usize) -> bool) {
     }
 }
 
-fn agree(builder: LoaderBuilder) {
+pub fn agree(builder: LoaderBuilder) {
     agree_on_some(builder, |_| true);
 }
 
 /// Runs `body` with a context current, for the targets.
-fn on(machine: Machine, body: impl FnOnce()) {
+pub fn on(machine: Machine, body: impl FnOnce()) {
     machine.run_anywhere(|| {
         let _context = Consumer::new();
         body();

@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+mod augmented;
 mod calls;
 mod consumer;
 mod custom;

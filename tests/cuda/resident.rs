@@ -17,13 +17,13 @@ use crate::support::*;
 const SHUFFLES: [Shuffle; 3] = [Shuffle::None, Shuffle::Full, Shuffle::Block];
 
 /// Streamed on the CPU device first, and then the three ways that must equal it.
-fn ways(builder: &LoaderBuilder) -> [LoaderBuilder; 4] {
+pub fn ways(builder: &LoaderBuilder) -> [LoaderBuilder; 4] {
     [(Device::Cpu, false), (Device::Cpu, true), (Device::Cuda(0), false), (Device::Cuda(0), true)]
         .map(|(device, is_resident)| builder.clone().device(device).resident(is_resident))
 }
 
 /// The next batches, over the ends of epochs: each column's bytes, and the checkpoint after it.
-fn take(loader: &mut Loader, count: usize) -> Vec<(Vec<Vec<u8>>, gpufeed::Checkpoint)> {
+pub fn take(loader: &mut Loader, count: usize) -> Vec<(Vec<Vec<u8>>, gpufeed::Checkpoint)> {
     let next = |_| {
         let batch = loader.next_batch().unwrap().or_else(|| loader.next_batch().unwrap()).unwrap();
         let columns = batch.columns().iter().map(|column| column.to_bytes().unwrap());
@@ -32,7 +32,7 @@ fn take(loader: &mut Loader, count: usize) -> Vec<(Vec<Vec<u8>>, gpufeed::Checkp
     (0..count).map(next).collect()
 }
 
-fn assert_alike(builder: &LoaderBuilder, count: usize) {
+pub fn assert_alike(builder: &LoaderBuilder, count: usize) {
     let [expected, others @ ..] = ways(builder).map(|way| take(&mut way.build().unwrap(), count));
     for (way, found) in others.iter().enumerate() {
         assert!(*found == expected, "way {way} of {builder:?}");

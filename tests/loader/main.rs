@@ -1,5 +1,6 @@
 //! The library on the CPU device, through its public interface.
 
+mod augmented;
 mod batches;
 mod custom;
 mod files;

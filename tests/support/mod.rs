@@ -3,6 +3,7 @@
 // Each test program uses a part of this.
 #![allow(dead_code)]
 
+pub mod augmented;
 pub mod pinned;
 pub mod ptx;
 pub mod samples;

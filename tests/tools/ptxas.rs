@@ -69,7 +69,7 @@ fn loaders(folder: &tempfile::TempDir) -> Vec<LoaderBuilder> {
     let scalars = [U8, I16, F32, I64].map(|stored| (stored, vec![], vec![T::scale(2.0)]));
     let tokens = save(folder, "tokens.bin", vec![0; 1 << 20]);
     let tokens = on_cpu(&Dataset::options().dtype(U16).seq_len(7).open(tokens).unwrap(), 2048);
-    vec![
+    let mut all = vec![
         loader(
             casts.flat_map(|(stored, to)| [to, F64].map(|to| (stored, vec![7], vec![T::cast(to)]))),
         ),
@@ -92,7 +92,11 @@ fn loaders(folder: &tempfile::TempDir) -> Vec<LoaderBuilder> {
             .concat("all", (0..6).map(|index| format!("c{index}"))),
         tokens.clone(),
         tokens.transform("targets", longest(F16)),
-    ]
+    ];
+    all.extend(augmented::chains().into_iter().map(|(dtype, shape, chain)| {
+        on_cpu(&augmented::labelled(dtype, 64, &shape), 64).transform("image", chain)
+    }));
+    all
 }
 
 #[test]
@@ -101,8 +105,11 @@ fn ptxas_assembles_spliced_kernels_with_no_spill_or_stack_frame() {
     let folder = folder();
     for (index, builder) in loaders(&folder).iter().enumerate() {
         for assembler @ (_, capability) in ASSEMBLERS {
-            let [(ptx, _)] = &kernel_listings(builder, capability).unwrap()[..] else { panic!() };
-            assert_clean(&save(&folder, &format!("{index}.ptx"), ptx), assembler);
+            let listings = kernel_listings(builder, capability).unwrap();
+            assert!(!listings.is_empty());
+            for (ptx, _) in listings {
+                assert_clean(&save(&folder, &format!("{index}.ptx"), ptx), assembler);
+            }
         }
     }
 }

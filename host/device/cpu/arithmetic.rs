@@ -51,7 +51,7 @@ impl<R: Real> Constants<R> {
     }
 
     /// Not generic in the stored and delivered types, so that there is one copy for each `R`.
-    fn apply(&self, start: usize, values: &mut [R]) {
+    pub fn apply(&self, start: usize, values: &mut [R]) {
         crate::system::vectorised(
             #[inline(always)]
             || {

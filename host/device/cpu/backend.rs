@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::buffer::{CacheLine, HostBuffer};
-use super::compile::{Gather, compile};
+use super::compile::{Mixer, compile, mixer};
 use super::stores::{Stores, scratch_bytes};
 use crate::Result;
-use crate::device::gather::RowsOut;
-use crate::device::{Backend, Buffer, DeviceTimes, Filler, Rows, Scattered, copy_rows};
+use crate::device::gather::{Gather, RowsOut};
+use crate::device::{Backend, Buffer, DeviceTimes, Filler, Rows, Scattered, WholeBatch, copy_rows};
 use crate::system::zeros;
 use crate::transform::{Operation, Portion, Recipe, portions};
 
@@ -17,9 +17,15 @@ const SHORT_LEN: usize = 64;
 /// Short rows are transformed this many elements at a time. An element has at most 8 bytes.
 const TILE_LEN: usize = 1024;
 
+/// What makes a column's rows.
+enum Maker {
+    Rows(Gather),
+    Batches(Mixer),
+}
+
 /// One stored column's way into a batch.
 struct Route {
-    gather: Gather,
+    maker: Maker,
     is_copy: bool,
     /// For short rows whose elements are transformed each by itself: how many make a tile.
     tile_rows: Option<usize>,
@@ -41,7 +47,10 @@ impl Cpu {
             let (output, len) = (&recipes[buffer].output, part.input.row_len());
             let is_elementwise = matches!(part.operation, Operation::Widen | Operation::Convert(_));
             Ok(Route {
-                gather: compile(part)?,
+                maker: match part.mix() {
+                    Some(_) => Maker::Batches(mixer(part)?),
+                    None => Maker::Rows(compile(part)?),
+                },
                 is_copy: matches!(part.operation, Operation::Copy),
                 tile_rows: (is_elementwise && len < SHORT_LEN).then(|| TILE_LEN / len),
                 buffer,
@@ -84,6 +93,13 @@ struct CpuFiller {
 }
 
 impl Route {
+    fn gather(&self, rows: Rows, target: RowsOut) -> Result<()> {
+        match &self.maker {
+            Maker::Rows(gather) => gather(rows, target),
+            Maker::Batches(_) => unreachable!("a mixed column comes a batch at a time"),
+        }
+    }
+
     fn bytes<'a>(&self, buffers: &'a mut [Buffer]) -> &'a mut [u8] {
         match &mut buffers[self.buffer] {
             Buffer::Host(buffer) => &mut buffer.bytes_mut()[self.offset_bytes..],
@@ -111,9 +127,9 @@ impl Route {
             scratch: None,
         };
         if self.pitch_bytes == row_bytes {
-            return (self.gather)(long, target(out));
+            return self.gather(long, target(out));
         }
-        (self.gather)(long, target(delivered))?;
+        self.gather(long, target(delivered))?;
         copy_rows(
             Scattered::dense(&delivered[..from.len() * row_bytes], row_bytes),
             out,
@@ -148,12 +164,20 @@ impl Filler for CpuFiller {
         if route.is_copy && scratch.is_none() {
             copy_rows(rows.from, bytes, pitch_bytes);
         } else {
-            (route.gather)(rows, RowsOut { bytes, row_bytes, pitch_bytes, scratch })?;
+            route.gather(rows, RowsOut { bytes, row_bytes, pitch_bytes, scratch })?;
         }
         if let Some(start) = start {
             self.writing += start.elapsed();
         }
         Ok(())
+    }
+
+    fn mix(&mut self, column: usize, batch: WholeBatch, buffers: &mut [Buffer]) -> Result<()> {
+        let route = &self.routes[column];
+        match &route.maker {
+            Maker::Batches(mixer) => mixer(batch, route.bytes(buffers)),
+            Maker::Rows(_) => unreachable!("the column is not mixed"),
+        }
     }
 
     fn untransformed<'a>(&self, column: usize, buffers: &'a mut [Buffer]) -> Option<&'a mut [u8]> {

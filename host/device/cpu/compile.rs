@@ -6,16 +6,17 @@ use std::marker::PhantomData;
 use gpufeed_kernels::{Bf16, Bool, Delivered, Element, F16, Integer, Op, Real};
 
 use super::arithmetic::{Affine, Chain, Constants};
+use super::augmented::Augmented;
 use super::image::Pixels;
-use crate::device::Rows;
-use crate::device::gather::{Bytes, RowMap, RowsOut, Unaligned, gather};
+use crate::device::gather::{Bytes, Gather, RowMap, RowsOut, Unaligned, gather};
 use crate::device::pace::Pace;
+use crate::device::{Rows, WholeBatch};
 use crate::system::zeros;
 use crate::transform::{Arithmetic, Custom, OneHot, Operation, Portion};
 use crate::{DType, Error, Field, Result};
 
-/// Maps rows into a buffer.
-pub type Gather = Box<dyn Fn(Rows, RowsOut) -> Result<()> + Send + Sync>;
+/// Maps a whole batch into a buffer.
+pub type Mixer = Box<dyn Fn(WholeBatch, &mut [u8]) -> Result<()> + Send + Sync>;
 
 /// Evaluates `$body` with `$name` standing for the Rust type of `$dtype`.
 macro_rules! with_type {
@@ -30,6 +31,7 @@ macro_rules! with_type {
     }};
 }
 
+/// For a part that is not mixed.
 pub fn compile(part: &Portion) -> Result<Gather> {
     use DType as D;
     let (stored, delivered) = (part.input.dtype, part.output.dtype);
@@ -60,6 +62,10 @@ pub fn compile(part: &Portion) -> Result<Gather> {
                 }
             )
         ),
+        Operation::Image(image, _) if image.augment.is_some() => {
+            let augmented = Augmented::new(part, compile)?;
+            Box::new(move |rows, target| augmented.gather(rows, target))
+        }
         Operation::Image(image, arithmetic) => {
             macro_rules! pixels {
                 ($stored:ty, $delivered:ty) => {
@@ -79,8 +85,35 @@ pub fn compile(part: &Portion) -> Result<Gather> {
             }
         }
         Operation::OneHot(one_hot) => encoder(one_hot.clone(), delivered),
-        Operation::Custom(custom) => twin(custom, &part.input)?,
+        Operation::Labels(_) => unreachable!("labels are mixed"),
+        Operation::Custom(custom) => match &custom.before {
+            Some(before) => after(before, twin(custom, &part.input)?)?,
+            None => row_by_row(twin(custom, &part.input)?),
+        },
     })
+}
+
+/// For a part that is mixed.
+pub fn mixer(part: &Portion) -> Result<Mixer> {
+    let augmented = Augmented::new(part.first(), compile)?;
+    let (row_bytes, between_bytes) = (part.output.row_bytes(), part.first().output.row_bytes());
+    let twin = match &part.operation {
+        Operation::Custom(custom) => Some(twin(custom, &part.input)?),
+        _ => None,
+    };
+    Ok(Box::new(move |batch, bytes| {
+        augmented.mix(batch, |index, deliver| {
+            let out = &mut bytes[index * row_bytes..][..row_bytes];
+            let Some(twin) = &twin else {
+                deliver(out);
+                return Ok(());
+            };
+            with_between(between_bytes, |between| {
+                deliver(between);
+                twin(between, batch.numbers[index], out)
+            })
+        })
+    }))
 }
 
 fn boxed(map: impl RowMap) -> Gather {
@@ -141,7 +174,11 @@ fn encoder(one_hot: OneHot, delivered: DType) -> Gather {
     })
 }
 
-fn twin(custom: &Custom, stored: &Field) -> Result<Gather> {
+/// A custom kernel's twin, which takes a row, its number, and where it goes.
+fn twin(
+    custom: &Custom,
+    stored: &Field,
+) -> Result<impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + use<>> {
     let name = format!("column {:?}: kernel {:?}", stored.name, custom.kernel.entry);
     let missing = || {
         Error::setting(
@@ -151,15 +188,22 @@ fn twin(custom: &Custom, stored: &Field) -> Result<Gather> {
     };
     let twin = custom.kernel.twin.clone().ok_or_else(missing)?;
     let shape = custom.before.as_ref().map_or(stored, |before| &before.output).shape.clone();
-    let each = move |row: &[u8], number, out: &mut [u8]| {
+    Ok(move |row: &[u8], number, out: &mut [u8]| {
         twin(&shape, row, out).map_err(|cause| {
             Error::Data(format!("{name}: its CPU twin failed at row {number}: {cause}"))
         })
-    };
-    match &custom.before {
-        Some(before) => after(before, each),
-        None => Ok(row_by_row(each)),
-    }
+    })
+}
+
+/// Lends this thread's room for a row on its way to a twin.
+fn with_between(bytes: usize, work: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+    thread_local!(static BETWEEN: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) });
+    BETWEEN.with_borrow_mut(|words| {
+        if size_of_val(&words[..]) < bytes {
+            *words = zeros(bytes.div_ceil(size_of::<u64>()))?;
+        }
+        work(&mut bytemuck::cast_slice_mut(words)[..bytes])
+    })
 }
 
 /// As [`row_by_row`], on what `before` makes of each row.
@@ -167,14 +211,9 @@ fn after(
     before: &Portion,
     each: impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static,
 ) -> Result<Gather> {
-    thread_local!(static BETWEEN: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) });
     let (first, between_bytes) = (compile(before)?, before.output.row_bytes());
     Ok(Box::new(move |rows, RowsOut { bytes, row_bytes, pitch_bytes, .. }| {
-        BETWEEN.with_borrow_mut(|words| {
-            if size_of_val(&words[..]) < between_bytes {
-                *words = zeros(between_bytes.div_ceil(size_of::<u64>()))?;
-            }
-            let between = &mut bytemuck::cast_slice_mut(words)[..between_bytes];
+        with_between(between_bytes, |between| {
             (0..rows.from.len()).try_for_each(|index| {
                 let (from, numbers) =
                     (rows.from.part(index..index + 1), &rows.numbers[index..][..1]);

@@ -1,12 +1,15 @@
 //! The CPU device: each column's transform is fused into the gather.
 
 mod arithmetic;
+mod augmented;
 mod backend;
 mod buffer;
 mod compile;
 mod image;
+mod painter;
 mod stores;
 
+pub use augmented::work_bytes;
 pub use backend::Cpu;
 pub use buffer::HostBuffer;
 pub use stores::scratch_bytes;

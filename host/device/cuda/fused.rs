@@ -10,12 +10,13 @@ use super::kernel::{self, argument};
 use super::memory::DeviceMemory;
 use super::module::Function;
 pub use super::splice::FusedPart;
-use super::splice::{BLOCK_THREADS, ENTRY, Listing};
+use super::splice::{ENTRY, Listing};
 use super::stream::StreamRef;
 use super::{Gpu, table};
 use crate::Result;
 
-/// There is more than one launch only if the targets' addresses do not fit one's parameters.
+/// There is more than one launch only for contrast, or if the targets' addresses do not fit one's
+/// parameters.
 pub struct Fused(Vec<FusedLaunch>);
 
 struct FusedLaunch {
@@ -24,16 +25,18 @@ struct FusedLaunch {
     tables: Option<DeviceMemory>,
     /// Enough for a whole batch. In a short one, the spare threads leave at once.
     blocks: u32,
+    block_threads: u32,
     targets: Range<usize>,
 }
 
 impl Fused {
     pub fn new(gpu: &Gpu, parts: &[FusedPart], batch_rows: usize) -> Result<Self> {
-        let load = |Listing { ptx, tables, threads, targets }| {
+        let load = |Listing { ptx, tables, threads, block_threads, targets }| {
             Ok(FusedLaunch {
                 function: kernel::shared(&gpu.context, ptx, ENTRY)?,
                 tables: table::upload(gpu, &tables)?,
-                blocks: threads.div_ceil(BLOCK_THREADS),
+                blocks: threads.div_ceil(block_threads),
+                block_threads,
                 targets,
             })
         };
@@ -45,11 +48,12 @@ impl Fused {
     ///
     /// # Safety
     /// `staged` holds a batch, and each target has room for `rows` rows and is aligned to 16 bytes.
+    /// `scratch` has the layout's size, and no other work uses it meanwhile.
     /// They stay allocated, as this does, until the work is done. `rows` is from 1 to the batch size.
     pub unsafe fn launch(
         &self,
         current: &Current,
-        staged: CUdeviceptr,
+        [staged, scratch]: [CUdeviceptr; 2],
         targets: &[CUdeviceptr],
         rows: usize,
         stream: StreamRef,
@@ -61,14 +65,19 @@ impl Fused {
                 continue;
             }
             let tables = launch.tables.as_ref().map_or(0, |tables| tables.address);
-            let mut arguments =
-                [argument(&staged), argument(&tables), argument(&rows), argument(targets)];
+            let mut arguments = [
+                argument(&staged),
+                argument(&scratch),
+                argument(&tables),
+                argument(&rows),
+                argument(targets),
+            ];
             // SAFETY: these are the kernel's parameters, and the caller answers for the buffers.
             unsafe {
                 launch.function.launch(
                     current,
                     launch.blocks,
-                    BLOCK_THREADS,
+                    launch.block_threads,
                     &mut arguments,
                     stream,
                 )?

@@ -49,7 +49,7 @@ impl Launcher {
     /// A target of 0 is left out.
     ///
     /// # Safety
-    /// As for [`Fused::launch`]. `scratch` has the layout's size, and no other work uses it meanwhile.
+    /// As for [`Fused::launch`].
     pub unsafe fn launch(
         &self,
         current: &Current,
@@ -64,7 +64,7 @@ impl Launcher {
         }
         if let Some(built_in) = &self.built_in {
             // SAFETY: the caller's contract.
-            unsafe { built_in.launch(current, staged, &targets, rows, stream)? };
+            unsafe { built_in.launch(current, [staged, scratch], &targets, rows, stream)? };
         }
         for step in self.customs.iter().filter(|step| targets[step.target] != 0) {
             let source = step.source + if step.is_in_scratch { scratch } else { staged };
@@ -87,13 +87,20 @@ fn built_in_parts<'a>(recipes: &'a [Recipe], layout: &SlotLayout) -> Vec<FusedPa
             Some(inputs) => (layout.places[inputs].rows, place.rows),
             None => (place.rows, place.placements),
         };
+        let means = place.means;
         let Operation::Custom(custom) = &portion.operation else {
-            parts.push(FusedPart { portion, source, extras, target });
+            parts.push(FusedPart { portion, source, extras, means, target });
             continue;
         };
         if let Some(portion) = &custom.before {
             // Each custom kernel has a target for its input, after those of the columns.
-            parts.push(FusedPart { portion, source, extras, target: recipes.len() + customs });
+            parts.push(FusedPart {
+                portion,
+                source,
+                extras,
+                means,
+                target: recipes.len() + customs,
+            });
         }
         customs += 1;
     }

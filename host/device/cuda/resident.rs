@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use cust::sys::CUdeviceptr;
-use gpufeed_kernels::fetch::{Drawing, ImageColumn, StoredColumn, THREAD_UNITS, THREADS};
+use gpufeed_kernels::fetch::{
+    AugmentedColumn, Drawing, ImageColumn, StoredColumn, THREAD_UNITS, THREADS,
+};
 
 use super::context::{Current, call};
 use super::kernel::argument;
@@ -64,16 +66,17 @@ pub struct Drawer {
     numbers: DeviceMemory,
     /// Where the index goes in a slot.
     index: Option<u64>,
-    /// The tables of stored columns, of images and of their moves, and the lengths of the first two.
-    tables: [Option<DeviceMemory>; 3],
-    counts: [u32; 2],
+    /// The tables of stored columns, of images, of augmented columns and of the images' moves, and
+    /// the lengths of the first three.
+    tables: [Option<DeviceMemory>; 4],
+    counts: [u32; 3],
     blocks: u32,
     rows: Arc<ResidentRows>,
 }
 
 impl Drawer {
     pub fn new(rows: &Arc<ResidentRows>, layout: &SlotLayout) -> Result<Self> {
-        let (mut columns, mut images, mut moves, mut blocks) = (vec![], vec![], vec![], 0);
+        let (mut columns, mut blocks) = (vec![], 0);
         for ((part, &source), place) in rows.parts.iter().zip(&rows.offsets).zip(&layout.places) {
             let unit_bytes = 1 << part.sent_bytes().trailing_zeros().min(4);
             let row_units = part.sent_bytes() / unit_bytes;
@@ -88,26 +91,43 @@ impl Drawer {
                 first_block: blocks,
             });
             blocks += (units as u32).div_ceil(THREADS * THREAD_UNITS);
+        }
+        let (mut images, mut augmented, mut moves) = (vec![], vec![], vec![]);
+        for (part, place) in rows.parts.iter().zip(&layout.places) {
+            let (first, mut size) = (moves.len() as u32, [0; 2]);
             if let Operation::Image(image, _) = &part.first().operation {
-                let first = moves.len() as u32;
                 moves.extend(image.plain_moves());
-                let (size, moves) = (image.stored_sides(), [first, moves.len() as u32]);
-                images.push(ImageColumn { offset: place.placements, size, moves });
+                size = image.stored_sides();
+            }
+            let image =
+                ImageColumn { offset: place.placements, size, moves: [first, moves.len() as u32] };
+            match (part.augment().map(|augment| augment.odds), part.mix().copied()) {
+                (None, None) => images.extend((size[0] > 0).then_some(image)),
+                (odds, mix) => augmented.push(AugmentedColumn {
+                    image,
+                    odds: odds.unwrap_or_default(),
+                    mix: mix.unwrap_or_default(),
+                }),
             }
         }
         let gpu = &rows.gpu;
         let number_bytes = padded_bytes(size_of::<u64>(), layout.batch_rows as u64);
         Ok(Self {
-            draw: gpu.kernel("draw_rows")?,
+            draw: gpu.kernel(if augmented.is_empty() {
+                "draw_rows"
+            } else {
+                "draw_augmented_rows"
+            })?,
             copy: gpu.kernel("fetch_rows")?,
             numbers: DeviceMemory::new(&gpu.context, number_bytes as usize)?,
             index: layout.places.get(columns.len()).map(|place| place.rows),
             tables: [
                 table::upload(gpu, &columns)?,
                 table::upload(gpu, &images)?,
+                table::upload(gpu, &augmented)?,
                 table::upload(gpu, &moves)?,
             ],
-            counts: [columns.len() as u32, images.len() as u32],
+            counts: [columns.len(), images.len(), augmented.len()].map(|len| len as u32),
             blocks,
             rows: Arc::clone(rows),
         })
@@ -123,10 +143,11 @@ impl Drawer {
         slot: CUdeviceptr,
         stream: StreamRef,
     ) -> Result<()> {
-        let [columns, images, moves] =
+        let [columns, images, augmented, moves] =
             self.tables.each_ref().map(|table| table.as_ref().map_or(0, |table| table.address));
         let (numbers, index) = (self.numbers.address, self.index.map_or(0, |at| slot + at));
-        let (rows, [column_count, image_count]) = (drawing.rows as u32, self.counts);
+        let (rows, [column_count, image_count, augmented_count]) =
+            (drawing.rows as u32, self.counts);
         let draw = &mut [
             argument(drawing),
             argument(&numbers),
@@ -135,7 +156,10 @@ impl Drawer {
             argument(&images),
             argument(&image_count),
             argument(&moves),
+            argument(&augmented),
+            argument(&augmented_count),
         ];
+        let draw = &mut draw[..if augmented_count == 0 { 7 } else { 9 }];
         let copy = &mut [
             argument(&self.rows.memory.address),
             argument(&numbers),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cust::sys::CUdeviceptr;
-use gpufeed_kernels::Placement;
+use gpufeed_kernels::augment::{BLEND_BYTES, RowChoices};
 
 use super::context::{Context, Current, call};
 use super::memory::PinnedMemory;
@@ -35,16 +35,24 @@ impl HostMemory {
 
     /// Puts some of a part's rows in their place, with what the kernels need beside them.
     pub fn gather(&mut self, part: &Portion, place: SlotPlace, rows: Rows) -> Result<()> {
-        let (stored, placements) = self.bytes_mut().split_at_mut(place.placements as usize);
+        let (stored, extras) = self.bytes_mut().split_at_mut(place.placements as usize);
         let row_bytes = part.sent_bytes();
         let bytes = &mut stored[place.rows as usize + rows.first * row_bytes..];
         copy_rows(rows.from.field(rows.from.row_bytes() - row_bytes, row_bytes), bytes, row_bytes);
+        if let Some(mix) = part.mix().filter(|_| rows.first == 0 && rows.from.len() > 0) {
+            put(extras, 0, mix.draw(rows.key(0)));
+        }
         if let Operation::Image(image, _) = &part.first().operation {
-            let places = placements.chunks_exact_mut(size_of::<Placement>()).skip(rows.first);
-            for (index, place) in places.take(rows.from.len()).enumerate() {
-                let place = place.as_mut_ptr().cast::<Placement>();
-                // SAFETY: `place` has the size of a placement, which has no padding.
-                unsafe { place.write_unaligned(image.placement(rows.key(index))) };
+            for index in 0..rows.from.len() {
+                let (row, key) = (rows.first + index, rows.key(index));
+                let placement = image.placement(key);
+                match &image.augment {
+                    Some(augment) => {
+                        let choices = augment.odds.draw(key);
+                        put(&mut extras[BLEND_BYTES..], row, RowChoices { placement, choices });
+                    }
+                    None => put(extras, row, placement),
+                }
             }
         }
         part.check(rows.from.iter(), rows.numbers)
@@ -71,4 +79,11 @@ impl HostMemory {
             }
         }
     }
+}
+
+/// Sets item `index` of an array of one of the kernels' records, none of which has padding.
+fn put<T: Copy>(array: &mut [u8], index: usize, record: T) {
+    let place = &mut array[index * size_of::<T>()..][..size_of::<T>()];
+    // SAFETY: the place has the record's size, and all of a record's bytes are initialised.
+    unsafe { place.as_mut_ptr().cast::<T>().write_unaligned(record) };
 }

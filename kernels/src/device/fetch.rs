@@ -3,7 +3,8 @@
 use cuda_std::{kernel, thread};
 
 use crate::Placement;
-use crate::fetch::{Drawing, ImageColumn, StoredColumn, THREAD_UNITS, THREADS};
+use crate::augment::{BLEND_BYTES, Blend, RowChoices};
+use crate::fetch::{AugmentedColumn, Drawing, ImageColumn, StoredColumn, THREAD_UNITS, THREADS};
 use crate::order::{PlainMove, derive, place};
 
 /// A thread for each row writes its number, also to `index` unless that is null, and its placements.
@@ -17,24 +18,81 @@ pub unsafe fn draw_rows(
     image_count: u32,
     moves: *const PlainMove,
 ) {
+    // SAFETY: the host's contract is the same.
+    unsafe { draw(&drawing, [numbers, index], slot, (images, image_count), moves) };
+}
+
+/// The same, and the choices of colour, erasing and mixing, whose code most loaders need not load.
+#[kernel]
+pub unsafe fn draw_augmented_rows(
+    drawing: Drawing,
+    numbers: *mut u64,
+    index: *mut u64,
+    slot: *mut u8,
+    images: *const ImageColumn,
+    image_count: u32,
+    moves: *const PlainMove,
+    columns: *const AugmentedColumn,
+    column_count: u32,
+) {
+    // SAFETY: as for `draw`. Each of these columns has room for a blend, and one of images for each
+    // row's choices too.
+    unsafe {
+        let drawn = draw(&drawing, [numbers, index], slot, (images, image_count), moves);
+        let Some((at, key)) = drawn else { return };
+        for column in 0..column_count as usize {
+            let AugmentedColumn { image, odds, mix } = &*columns.add(column);
+            let extras = slot.add(image.offset as usize);
+            if at == 0 && mix.alphas[0] + mix.alphas[1] > 0.0 {
+                extras.cast::<Blend>().write(mix.draw(key));
+            }
+            if image.size[0] > 0 {
+                let own =
+                    RowChoices { placement: placed(image, moves, key), choices: odds.draw(key) };
+                extras.add(BLEND_BYTES).cast::<RowChoices>().add(at).write(own);
+            }
+        }
+    }
+}
+
+/// Gives this thread's place in the batch and its row's key, if it has a row.
+///
+/// # Safety
+/// The outputs have room for each row of a batch, and the tables have the stated lengths.
+#[inline(always)]
+unsafe fn draw(
+    drawing: &Drawing,
+    [numbers, index]: [*mut u64; 2],
+    slot: *mut u8,
+    (images, image_count): (*const ImageColumn, u32),
+    moves: *const PlainMove,
+) -> Option<(usize, u64)> {
     let at = thread::index_1d() as usize;
     if at as u64 >= drawing.rows {
-        return;
+        return None;
     }
     let number = drawing.order.row(drawing.first + at as u64 * drawing.stride);
-    // SAFETY: the outputs have room for each row of a batch, and the tables have the stated lengths.
+    let key = derive(drawing.epoch_key, number);
+    // SAFETY: the contract.
     unsafe {
         numbers.add(at).write(number);
         if !index.is_null() {
             index.add(at).write(number);
         }
         for image in 0..image_count as usize {
-            let ImageColumn { offset, size, moves: [first, end] } = images.add(image).read();
-            let own = (first..end).map(|number| moves.add(number as usize).read());
-            let placement = place(size, own, derive(drawing.epoch_key, number));
-            slot.add(offset as usize).cast::<Placement>().add(at).write(placement);
+            let image = images.add(image).read();
+            let placement = placed(&image, moves, key);
+            slot.add(image.offset as usize).cast::<Placement>().add(at).write(placement);
         }
     }
+    Some((at, key))
+}
+
+#[inline(always)]
+unsafe fn placed(image: &ImageColumn, moves: *const PlainMove, key: u64) -> Placement {
+    let [first, end] = image.moves;
+    // SAFETY: the caller passes the list that has the image's moves.
+    place(image.size, (first..end).map(|number| unsafe { moves.add(number as usize).read() }), key)
 }
 
 /// Each block copies a stretch of one column of the batch.

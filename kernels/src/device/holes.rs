@@ -92,6 +92,13 @@ pub fn launch(target: u32) -> Launch {
     }
 }
 
+/// The address of the batch's scratch memory.
+#[inline(always)]
+pub fn scratch() -> u64 {
+    // SAFETY: the hole becomes a move from a parameter.
+    unsafe { value!(reg64, "//@ scratch {}") }
+}
+
 /// Loads one entry of constants, for each later [`deliver`].
 ///
 /// # Safety
@@ -142,6 +149,33 @@ pub unsafe fn deliver(value: u64, lane: usize, class: u32) -> u64 {
         )
     };
     delivered
+}
+
+/// The first half of [`deliver`]: the arithmetic.
+///
+/// # Safety
+/// As for that, and the task computes.
+#[inline(always)]
+pub unsafe fn compute(value: u64, lane: usize) -> f32 {
+    let computed: u64;
+    // SAFETY: as for `deliver`.
+    unsafe {
+        numbered!(
+            lane,
+            asm!(
+                "//@ compute {} {} {}",
+                out(reg64) computed, in(reg64) value, const N, options(nomem, nostack),
+            )
+        )
+    };
+    f32::from_bits(computed as u32)
+}
+
+/// The second half: the rounding.
+#[inline(always)]
+pub fn round(value: f32) -> u64 {
+    // SAFETY: the hole becomes a step, which only computes.
+    unsafe { value!(reg64, "//@ round {} {}", in(reg64) u64::from(value.to_bits())) }
 }
 
 /// [`deliver`] for two neighbouring elements of 16 bits, which newer GPUs round and pack at once.

@@ -15,25 +15,26 @@ use crate::{Placement, Taps};
 
 /// What is fixed when a walker is compiled.
 #[derive(Clone, Copy)]
-struct Form {
+pub struct Form {
     /// The channels that are made at once.
-    len: usize,
+    pub len: usize,
     /// Whether a pixel has more than that.
-    loops: bool,
-    resizes: bool,
-    bands: usize,
+    pub loops: bool,
+    pub resizes: bool,
+    pub bands: usize,
 }
 
 type AxisTaps = ([Shown; 2], f32);
 
 /// Makes `form.len` channels of one pixel, from the stored channel that begins at `plane`.
+/// `finish` takes each one's value and lane.
 #[inline(always)]
-unsafe fn make(
+pub unsafe fn make(
     task: &Pixels,
     form: Form,
     plane: u64,
-    rows: AxisTaps,
-    columns: AxisTaps,
+    [rows, columns]: [AxisTaps; 2],
+    finish: impl Fn(u64, usize) -> u64,
 ) -> [u64; 4] {
     let [channel_bytes, y_bytes, x_bytes] = task.stride_bytes;
     let (len, corners) = (form.len, if form.resizes { 4 } else { 1 });
@@ -63,10 +64,56 @@ unsafe fn make(
         } else {
             holes::read(a)
         };
-        // SAFETY: the caller has loaded the constants.
-        made[lane % 4] = unsafe { holes::deliver(value, lane, 0) };
+        made[lane % 4] = finish(value, lane);
     });
     made
+}
+
+/// The elements from one delivered pixel to the next, and from one channel to the next.
+#[inline(always)]
+fn strides(task: &Pixels) -> (u32, u32) {
+    let area = task.height * task.width.get();
+    if task.geometry.channels_last != 0 { (task.channels, 1) } else { (1, area) }
+}
+
+/// The address of the first channel of a row's delivered pixel number `place`.
+#[inline(always)]
+pub fn first_element(work: &Work, task: &Pixels, row: u32, place: u32) -> u64 {
+    let area = task.height * task.width.get();
+    at(work.target, row * task.channels * area + place * strides(task).0, task.delivered_bytes)
+}
+
+/// Stores `len` channels from `channel` on, of the pixel that is `skipped` after the one at `first`.
+///
+/// # Safety
+/// The image has them, and all threads of the warp that have such a pixel call this.
+#[inline(always)]
+pub unsafe fn put(
+    task: &Pixels,
+    first: u64,
+    [place, skipped, channel]: [u32; 3],
+    made: [u64; 4],
+    len: usize,
+) {
+    let (size, area) = (task.delivered_bytes, task.height * task.width.get());
+    let (is_interleaved, (pixel_len, channel_len)) =
+        (task.geometry.channels_last != 0, strides(task));
+    let to = first + u64::from((skipped * pixel_len + channel * channel_len) * size);
+    let last = place | 31;
+    let is_whole_warp = (task.is_ragged == 0) | (last < task.band_pixels) & (skipped + last < area);
+    // SAFETY: the contract.
+    unsafe {
+        if len == 3 && is_interleaved & is_whole_warp {
+            triples::store(to, place & 31, made, size);
+        } else if is_interleaved {
+            holes::store(to, made, len);
+        } else {
+            unroll!(for lane in 0..len {
+                let to = to + lane as u64 * u64::from(channel_len * size);
+                holes::store(to, [made[lane % 4]; 4], 1);
+            });
+        }
+    }
 }
 
 #[inline(always)]
@@ -87,11 +134,7 @@ unsafe fn image(form: Form) {
         let columns = Axis::<1>::load(&task, placement, form.resizes).taps(&task, x, 0);
 
         let stored = at(work.source, row, task.stored_row_bytes);
-        let (size, area) = (task.delivered_bytes, task.height * task.width.get());
-        let is_interleaved = task.geometry.channels_last != 0;
-        let (pixel_len, channel_len) = if is_interleaved { (task.channels, 1) } else { (1, area) };
-        let delivered = at(work.target, row * task.channels * area + place * pixel_len, size);
-        let channel_bytes = u64::from(channel_len * size);
+        let delivered = first_element(&work, &task, row, place);
 
         let (mut pass, mut channel) = (0, 0);
         loop {
@@ -109,23 +152,11 @@ unsafe fn image(form: Form) {
                     &task,
                     form,
                     plane,
-                    down.taps(&task, first_y, band as u32 * task.band_lines),
-                    columns,
+                    [down.taps(&task, first_y, band as u32 * task.band_lines), columns],
+                    #[inline(always)]
+                    |value, lane| holes::deliver(value, lane, 0),
                 );
-                let to =
-                    delivered + u64::from((skipped * pixel_len + channel * channel_len) * size);
-                let last = place | 31;
-                let is_whole_warp =
-                    !is_ragged | (last < task.band_pixels) & (skipped + last < area);
-                if len == 3 && is_interleaved & is_whole_warp {
-                    triples::store(to, place & 31, made, size);
-                } else if is_interleaved {
-                    holes::store(to, made, len);
-                } else {
-                    unroll!(for lane in 0..len {
-                        holes::store(to + lane as u64 * channel_bytes, [made[lane % 4]; 4], 1);
-                    });
-                }
+                put(&task, delivered, [place, skipped, channel], made, len);
             });
             (pass, channel) = (pass + 1, channel + len as u32);
             if !form.loops || channel == task.channels {

@@ -62,6 +62,9 @@ steps! {
     float64_as_bfloat16 = Real::round::<Bf16>(take::<0, f64>());
     float64_as_float32 = Real::round::<f32>(take::<0, f64>());
 
+    // Only for values that the delivered integer holds exactly.
+    float32_as_integer = take::<0, f32>() as i32;
+
     // Unsigned integers need no step.
     bool_as_int64 = take::<0, Bool>().to_i64();
     int8_as_int64 = take::<0, i8>().to_i64();

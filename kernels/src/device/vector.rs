@@ -117,6 +117,24 @@ impl Vector {
     }
 }
 
+/// Loads a `T` of up to four whole vectors.
+///
+/// # Safety
+/// As for [`Vector::load`] of each, and they hold a `T`.
+#[inline(always)]
+pub unsafe fn load<T>(address: u64) -> T {
+    const { assert!(size_of::<T>() <= 64 && align_of::<T>() == 16) };
+    let mut words = [[0_u32; 4]; 4];
+    lanes(
+        size_of::<T>() / 16,
+        #[inline(always)]
+        // SAFETY: the contract.
+        |lane| words[lane % 4] = unsafe { Vector::load(address + 16 * lane as u64, 16) }.0,
+    );
+    // SAFETY: the contract.
+    unsafe { core::mem::transmute_copy(&words) }
+}
+
 /// Calls `each` for every lane below `len`, which is at most 16, with no loop: an array that is
 /// indexed in a loop would live on the stack.
 #[inline(always)]

@@ -41,10 +41,17 @@ impl Formula {
         let (stored, delivered) = (part.input.dtype, part.output.dtype);
         let method = match &part.operation {
             Operation::Convert(arithmetic) | Operation::Image(_, arithmetic)
-                if delivered.is_float() =>
+                if delivered.is_float() || part.augment().is_some() =>
             {
                 let real = if arithmetic.wide { DType::F64 } else { DType::F32 };
                 Method::Computed { real, ops: arithmetic.ops.iter().map(|(op, _)| *op).collect() }
+            }
+            Operation::Labels(_) => {
+                let is_wide = stored.size() > 2 && stored != DType::F32;
+                Method::Computed {
+                    real: if is_wide { DType::F64 } else { DType::F32 },
+                    ops: vec![],
+                }
             }
             Operation::OneHot(_) => Method::OneHot,
             _ if stored == delivered => Method::Unchanged,
@@ -79,6 +86,11 @@ impl Formula {
             ["deliver", to, value, lane, class] => {
                 copy(to, value) + &self.deliver(to, number(lane), class, capability)
             }
+            ["compute", to, value, lane] => {
+                let Method::Computed { real, .. } = self.method else { unreachable!("{hole:?}") };
+                copy(to, value) + &self.compute(to, number(lane)) + &cast(real, DType::F32, to)
+            }
+            ["round", to, value] => copy(to, value) + &self.round(DType::F32, to, capability),
             ["deliver_pair", to, low, high, lane] => {
                 self.deliver_pair(to, [low, high], number(lane), capability)
             }
@@ -125,19 +137,27 @@ impl Formula {
         ops.iter().enumerate().map(apply).collect()
     }
 
-    fn deliver(&self, value: &str, lane: usize, class: &str, capability: u32) -> String {
-        let last = match (&self.method, self.native_rounding(capability)) {
-            (&Method::Computed { real, .. }, Some(half)) => format!(
+    /// The last rounding, from `real`.
+    fn round(&self, real: DType, value: &str, capability: u32) -> String {
+        match self.native_rounding(capability) {
+            Some(half) => format!(
                 "{}{{\n.reg .b32 %full;\n.reg .b16 %half;\ncvt.u32.u64 %full, {value};\n\
                  cvt.rn.{half}.f32 %half, %full;\ncvt.u64.u16 {value}, %half;\n}}\n",
                 cast(real, DType::F32, value)
             ),
-            (&Method::Computed { real, .. }, None) => cast(real, self.delivered, value),
-            (Method::OneHot, _) => {
+            None if self.delivered.is_float() => cast(real, self.delivered, value),
+            None => step("float32_as_integer", value, &[value]),
+        }
+    }
+
+    fn deliver(&self, value: &str, lane: usize, class: &str, capability: u32) -> String {
+        let last = match self.method {
+            Method::Computed { real, .. } => self.round(real, value, capability),
+            Method::OneHot => {
                 let one = format!("{:#x}", OneHot::one(self.delivered));
                 step("one_hot", value, &[value, class, &one])
             }
-            (Method::Unchanged | Method::Widened, _) => String::new(),
+            Method::Unchanged | Method::Widened => String::new(),
         };
         self.compute(value, lane) + &last
     }

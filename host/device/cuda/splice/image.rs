@@ -9,22 +9,53 @@ use crate::Result;
 use crate::device::cuda::table::divisor;
 use crate::transform::Image;
 
+/// What every walker of images is given.
+pub struct Walk {
+    pub pixels: Pixels,
+    /// Where the constants begin.
+    pub table: u32,
+    pub formula: Formula,
+}
+
 pub fn task(
     part: &FusedPart,
     image: &Image,
     batch_rows: usize,
     tables: &mut TableBytes,
 ) -> Result<FusedTask> {
-    let (portion, &Image { channels, size: [height, width], channels_last, .. }) =
-        (part.portion, image);
-    divisor(portion.output.row_len().saturating_mul(batch_rows))?;
-    let area = height * width;
+    let &Image { channels, channels_last, .. } = image;
     // A thread makes up to four channels at once, and loops over any more.
     let (len, by) = match channels {
         ..=4 => (channels, ""),
         _ if channels.is_multiple_of(4) => (4, "by_"),
         _ => (1, "by_"),
     };
+    // A thread for each pixel is the rule. These resizes would spend most of it on finding taps.
+    let is_costly =
+        channels < 3 || channels == 3 && channels_last || image.is_moved.contains(&true);
+    let (kind, bands) = match image.geometry().resized_from[0] {
+        0 => ("crop", 1),
+        _ if is_costly && channels <= 4 => ("banded", image_bands(channels)),
+        _ => ("resize", 1),
+    };
+    let Walk { pixels, table, formula } = walk(part, image, [len, bands], batch_rows, tables)?;
+    let variant = Variant { walker: format!("{kind}_{by}{len}"), formula, cells: Vec::new() };
+    let threads = divisor(pixels.threads.get() as usize * batch_rows)?.get();
+    Ok(FusedTask::new(part, variant, (threads, table), &pixels))
+}
+
+/// For a walker that makes `len` channels at once, in each of `bands` bands.
+pub fn walk(
+    part: &FusedPart,
+    image: &Image,
+    [len, bands]: [usize; 2],
+    batch_rows: usize,
+    tables: &mut TableBytes,
+) -> Result<Walk> {
+    let (portion, &Image { channels, size: [height, width], channels_last, .. }) =
+        (part.portion, image);
+    divisor(portion.output.row_len().saturating_mul(batch_rows))?;
+    let area = height * width;
 
     // The arithmetic counts in elements, and the walker in pixels.
     let arithmetic = formula::arithmetic(portion);
@@ -49,14 +80,6 @@ pub fn task(
     }
 
     let geometry = image.geometry();
-    // A thread for each pixel is the rule. These resizes would spend most of it on finding taps.
-    let is_costly =
-        channels < 3 || channels == 3 && channels_last || image.is_moved.contains(&true);
-    let (kind, bands) = match geometry.resized_from[0] {
-        0 => ("crop", 1),
-        _ if is_costly && channels <= 4 => ("banded", image_bands(channels)),
-        _ => ("resize", 1),
-    };
     let band_lines = height.div_ceil(bands);
     let threads = (band_lines * width).next_multiple_of(WARP_THREADS);
     let pixels = Pixels {
@@ -75,7 +98,5 @@ pub fn task(
         delivered_bytes: portion.output.dtype.size() as u32,
         entries: tables::entries(arithmetic, lanes, [repeat, period])?,
     };
-    let (walker, formula) = (format!("{kind}_{by}{len}"), Formula::new(portion, lanes));
-    let variant = Variant { walker, formula, cells: Vec::new() };
-    Ok(FusedTask::new(part, variant, (divisor(threads * batch_rows)?.get(), table), &pixels))
+    Ok(Walk { pixels, table, formula: Formula::new(portion, lanes) })
 }

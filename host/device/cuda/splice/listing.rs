@@ -4,59 +4,81 @@ use std::collections::{BTreeMap, HashMap};
 use std::iter;
 use std::ops::Range;
 
-use gpufeed_kernels::task::TABLE_UNIT;
+use gpufeed_kernels::task::{MEAN_THREADS, TABLE_UNIT};
 
 use super::fragment::{Nesting, call, choose, copy, fragment, number};
 use super::tables::TableBytes;
 use super::task::{FusedPart, FusedTask, Variant, WARP_THREADS};
-use super::{flat, image, matrix};
+use super::{augmented, flat, image, matrix};
 use crate::nvidia::ptx::own_header;
-use crate::transform::Operation;
+use crate::transform::{Augment, Operation};
 use crate::{Error, Result};
 
 pub const ENTRY: &str = "gpufeed_batch";
 /// Small, so that a small batch still spreads over many multiprocessors.
-pub const BLOCK_THREADS: u32 = 128;
-/// A kernel's parameters may take 4,096 bytes, of which the others take 24.
+const BLOCK_THREADS: u32 = 128;
+/// A kernel's parameters may take 4,096 bytes, of which the others take 32.
 const MAX_TARGETS: usize = 500;
 /// Every driver that knows such a GPU takes this version.
 const SM_80: &str = ".version 7.0\n.target sm_80\n.address_size 64\n";
 
-/// One launch. Its parameters are the staged batch, the tables, the rows, and its targets.
+/// One launch. Its parameters are the staged batch, the scratch memory, the tables, the rows, and its targets.
 pub struct Listing {
     pub ptx: String,
     pub tables: Vec<u8>,
     /// The threads that have a task, or fill up the warp of one.
     pub threads: u32,
+    pub block_threads: u32,
     /// The numbers of the targets whose addresses it takes.
     pub targets: Range<usize>,
 }
 
 impl Listing {
     /// The launches for these parts, on a GPU of this capability: one, but for very many targets.
+    /// If any has contrast, a launch that finds the images' mean greys comes first.
     pub fn all(parts: &[FusedPart], batch_rows: usize, capability: u32) -> Result<Vec<Self>> {
         let mut by_target = BTreeMap::<_, Vec<_>>::new();
         for part in parts {
             by_target.entry(part.target).or_default().push(part);
         }
         let targets = Vec::from_iter(by_target.into_values());
-        targets
-            .chunk_by(|a, b| a[0].target / MAX_TARGETS == b[0].target / MAX_TARGETS)
-            .map(|targets| Self::new(targets, batch_rows, capability))
-            .collect()
+        let needs_means =
+            |parts: &&Vec<&FusedPart>| parts[0].portion.augment().is_some_and(Augment::needs_means);
+        let with_means = Vec::from_iter(targets.iter().filter(needs_means).cloned());
+        let mut all = Vec::new();
+        for (targets, for_means) in [(with_means, true), (targets, false)] {
+            for near in
+                targets.chunk_by(|a, b| a[0].target / MAX_TARGETS == b[0].target / MAX_TARGETS)
+            {
+                all.push(Self::new(near, (batch_rows, for_means), capability)?);
+            }
+        }
+        Ok(all)
     }
 
     /// `each_target` has the parts of some targets, in order.
-    fn new(each_target: &[Vec<&FusedPart>], batch_rows: usize, capability: u32) -> Result<Self> {
+    fn new(
+        each_target: &[Vec<&FusedPart>],
+        (batch_rows, for_means): (usize, bool),
+        capability: u32,
+    ) -> Result<Self> {
+        let block_threads = if for_means { MEAN_THREADS } else { BLOCK_THREADS };
         let targets = each_target[0][0].target..each_target[each_target.len() - 1][0].target + 1;
         let mut tables = TableBytes::default();
         let (mut numbers, mut variants) = (HashMap::new(), Vec::<Vec<FusedTask>>::new());
         for parts in each_target {
             let mut task = match (&parts[0].portion.operation, parts[0].portion.in_matrix) {
                 (_, Some(_)) => matrix::task(parts, batch_rows, &mut tables)?,
-                (Operation::Image(own, _), _) => {
-                    image::task(parts[0], own, batch_rows, &mut tables)?
-                }
+                (Operation::Image(own, _), _) => match own.augment.as_deref() {
+                    Some(augment) => augmented::task(
+                        parts[0],
+                        (own, augment),
+                        (batch_rows, for_means),
+                        &mut tables,
+                    )?,
+                    None => image::task(parts[0], own, batch_rows, &mut tables)?,
+                },
+                (Operation::Labels(labels), _) => augmented::labels(parts[0], labels, batch_rows)?,
                 _ => flat::task(parts[0], batch_rows, &mut tables)?,
             };
             task.share.target -= targets.start as u32;
@@ -71,7 +93,7 @@ impl Listing {
             for FusedTask { share, .. } in tasks.iter_mut() {
                 share.first_thread = threads;
                 let end = threads.checked_add(share.threads.next_multiple_of(WARP_THREADS as u32));
-                threads = end.filter(|end| end.checked_add(BLOCK_THREADS).is_some()).ok_or_else(
+                threads = end.filter(|end| end.checked_add(block_threads).is_some()).ok_or_else(
                     || {
                         Error::setting(
                             "batch_size",
@@ -86,17 +108,18 @@ impl Listing {
             tasks[0].variant.formulas().any(|it| it.native_rounding(capability).is_some())
         };
         let header = if variants.iter().any(is_newer) { SM_80 } else { own_header() };
-        let ptx = entry(header, targets.len(), &choose("%thread", &cases));
-        Ok(Self { ptx, tables: tables.0, threads, targets })
+        let ptx = entry(header, targets.len(), block_threads, &choose("%thread", &cases));
+        Ok(Self { ptx, tables: tables.0, threads, block_threads, targets })
     }
 }
 
-fn entry(header: &str, targets: usize, body: &str) -> String {
+fn entry(header: &str, targets: usize, block_threads: u32, body: &str) -> String {
     let bytes = 8 * targets;
     format!(
         "{header}
 .visible .entry {ENTRY}(
-.param .u64 staged, .param .u64 tables, .param .u32 rows, .param .align 8 .b8 targets[{bytes}]
+.param .u64 staged, .param .u64 scratch, .param .u64 tables, .param .u32 rows,
+.param .align 8 .b8 targets[{bytes}]
 )
 {{
 .reg .b32 %thread, %block, %index;
@@ -107,7 +130,7 @@ ld.param.u64 %tables, [tables];
 cvta.to.global.u64 %tables, %tables;
 mov.u32 %block, %ctaid.x;
 mov.u32 %thread, %tid.x;
-mad.lo.u32 %thread, %block, {BLOCK_THREADS}, %thread;
+mad.lo.u32 %thread, %block, {block_threads}, %thread;
 {body}ret;
 }}
 "
@@ -139,6 +162,9 @@ fn code(tasks: &[FusedTask], capability: u32, tables: &mut TableBytes) -> String
         ["thread", to] => format!("mov.b32 {to}, %thread;\n"),
         ["rows", to] => format!("ld.param.u32 {to}, [rows];\n"),
         ["staged", to] => copy(to, "%staged"),
+        ["scratch", to] => {
+            format!("ld.param.u64 {to}, [scratch];\ncvta.to.global.u64 {to}, {to};\n")
+        }
         ["tables", to] => copy(to, "%tables"),
         ["target", to, _] if tasks.len() == 1 => {
             format!("ld.param.u64 {to}, [targets+{}];\n", 8 * tasks[0].share.target)

@@ -3,6 +3,7 @@
 //! Each part, or each concat, becomes a task. Tasks that differ only in their numbers are of one
 //! variant, and share its code: a walker from kernels/, with steps spliced into its holes.
 
+mod augmented;
 mod flat;
 mod formula;
 mod fragment;
@@ -12,5 +13,5 @@ mod matrix;
 mod tables;
 mod task;
 
-pub use listing::{BLOCK_THREADS, ENTRY, Listing};
+pub use listing::{ENTRY, Listing};
 pub use task::FusedPart;

@@ -14,6 +14,8 @@ pub struct FusedPart<'a> {
     pub source: u64,
     /// Where that lies which comes with them: images' placements, or each row's last target.
     pub extras: u64,
+    /// Where its images' mean greys lie in the scratch memory, if it has any.
+    pub means: u64,
     /// The number of the target that it writes.
     pub target: usize,
 }
@@ -47,10 +49,6 @@ impl FusedTask {
         (threads, table): (u32, u32),
         description: &impl Words,
     ) -> Self {
-        let units = |offset: u64| {
-            assert!(offset.is_multiple_of(STAGED_UNIT as u64));
-            (offset / STAGED_UNIT as u64).try_into().expect("a staged batch is below 1 TiB")
-        };
         let share = Share {
             first_thread: 0,
             threads,
@@ -66,4 +64,10 @@ impl FusedTask {
     pub fn words(&self) -> Vec<u32> {
         [self.share.words(), &self.words].concat()
     }
+}
+
+/// An offset in the staged batch or the scratch memory, as a kernel takes it.
+pub fn units(offset: u64) -> u32 {
+    assert!(offset.is_multiple_of(STAGED_UNIT as u64));
+    (offset / STAGED_UNIT as u64).try_into().expect("a staged batch is below 1 TiB")
 }

@@ -48,7 +48,7 @@ mod writer;
 
 #[cfg(feature = "cuda")]
 pub use cust;
-pub use dataset::Dataset;
+pub use dataset::{Damaged, Dataset, OnDamaged};
 pub use device::{Device, DeviceInfo};
 pub use error::{BoxError, Error, Result};
 pub use half::{bf16, f16};

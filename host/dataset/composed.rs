@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::Field;
 use crate::source::{Run, Stored};
 
+#[derive(Clone)]
 pub struct Composed {
     pub field: Field,
     /// Their values lie end to end in a row, each converted to the field's type.

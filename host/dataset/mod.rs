@@ -1,7 +1,9 @@
 //! Columns of equal length, and views of them: select, join, stack, slice and split.
 
+mod album;
 mod columns;
 mod composed;
+mod damage;
 #[allow(clippy::module_inception)]
 mod dataset;
 mod image_reader;
@@ -11,6 +13,9 @@ mod stack;
 mod subset;
 mod track;
 
+pub(crate) use album::Album;
+pub(crate) use damage::DamageLog;
+pub use damage::{Damaged, OnDamaged};
 pub use dataset::Dataset;
 pub use image_reader::ImageReader;
 pub(crate) use subset::{Selection, Subset};

@@ -105,9 +105,10 @@ impl Dataset {
         tracks
     }
 
-    /// A track for each stored column.
+    /// A track for each stored column but those of encoded images.
     fn single_tracks(&self) -> impl Iterator<Item = Track> {
-        self.columns.iter().enumerate().flat_map(|(column, composed)| {
+        let columns = self.columns.iter().enumerate().filter(|(_, it)| !it.field.is_encoded);
+        columns.flat_map(|(column, composed)| {
             let mut end = 0;
             composed.members.iter().map(move |member| {
                 let (stored, is_rounded, at) = (&member.stored, member.is_rounded, end);

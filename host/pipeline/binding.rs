@@ -22,7 +22,7 @@ impl Loader {
     }
 
     pub fn checkpoint_at(&self, mark: Bookmark) -> Checkpoint {
-        Checkpoint::new(&self.demand().data, self.demand().order, mark.cursor)
+        Checkpoint::new(&self.demand().given, self.demand().order, mark.cursor)
     }
 
     /// The warning that `set_epoch`, or with no epoch `end_pass`, would log.

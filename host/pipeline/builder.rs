@@ -5,8 +5,11 @@ use super::facts::facts;
 use super::mode::Mode;
 use crate::order::{Order, Schedule};
 use crate::plan::{Blueprint, Demand};
-use crate::transform::{Recipe, Wishes, mix_labels, share_tokens};
-use crate::{DType, Dataset, Device, Error, Field, Io, Plan, Result, Shuffle, Transform, device};
+use crate::supply::sizes_of;
+use crate::transform::{Recipe, Wishes, asks_for_size, mix_labels, share_tokens};
+use crate::{
+    DType, Dataset, Device, Error, Field, Io, OnDamaged, Plan, Result, Shuffle, Transform, device,
+};
 
 /// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
 #[derive(Clone, Debug)]
@@ -28,6 +31,7 @@ pub struct LoaderBuilder {
     device_memory_limit: Option<u64>,
     held_batches: usize,
     is_resident: bool,
+    on_damaged: OnDamaged,
     /// The mode of a benchmark.
     pub(super) trial: Option<Mode>,
 }
@@ -59,6 +63,7 @@ impl Loader {
             device_memory_limit: None,
             held_batches: 3,
             is_resident: false,
+            on_damaged: OnDamaged::Error,
             trial: None,
         }
     }
@@ -123,6 +128,24 @@ impl LoaderBuilder {
         self
     }
 
+    /// Delivers a column once under each of these names, in its place, each with random choices of
+    /// its own. An encoded image is decoded once for all. A view that is given no transforms takes
+    /// those of the column.
+    pub fn views(
+        mut self,
+        column: impl Into<String>,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.wishes.views.push((column.into(), names.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// What to do with an image that cannot be decoded. By default it is an error.
+    pub fn on_damaged(mut self, on_damaged: OnDamaged) -> Self {
+        self.on_damaged = on_damaged;
+        self
+    }
+
     /// Adds an `int64` column with each row's number within the dataset.
     pub fn index(mut self, name: impl Into<String>) -> Self {
         self.index = Some(name.into());
@@ -160,8 +183,8 @@ impl LoaderBuilder {
         self
     }
 
-    /// The threads that decode and gather rows. The default is one for each core, up to 8. Threads
-    /// that only wait for the disk are apart from these.
+    /// The threads that decode and gather rows. The default is one for each core, up to 8, or
+    /// for encoded images up to 32. Threads that only wait for the disk are apart from these.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads);
         self
@@ -222,11 +245,13 @@ impl LoaderBuilder {
     }
 
     pub(super) fn demand(&self) -> Result<Demand> {
+        let data = self.data.with_views(&self.wishes.views)?;
         Ok(Demand {
-            data: self.data.clone(),
+            given: self.data.clone(),
             order: self.order()?,
             schedule: self.schedule,
-            recipes: self.recipes()?,
+            recipes: self.recipes(&data)?,
+            data,
             has_block_rows: self.block_rows.is_some(),
             io: self.io,
             threads: self.threads,
@@ -235,6 +260,8 @@ impl LoaderBuilder {
             device_memory_limit: self.device_memory_limit,
             held_batches: self.held_batches,
             is_resident: self.is_resident,
+            on_damaged: self.on_damaged,
+            damage: Default::default(),
         })
     }
 
@@ -251,8 +278,8 @@ impl LoaderBuilder {
     }
 
     /// The index counts as a stored column, after the dataset's.
-    fn recipes(&self) -> Result<Vec<Recipe>> {
-        if let Some(name) = self.index.as_ref().filter(|name| self.data.column(name).is_ok()) {
+    fn recipes(&self, data: &Dataset) -> Result<Vec<Recipe>> {
+        if let Some(name) = self.index.as_ref().filter(|name| data.column(name).is_ok()) {
             return Err(Error::setting(
                 "index",
                 format!("the dataset already has a column {name:?}; choose another name"),
@@ -261,17 +288,25 @@ impl LoaderBuilder {
         let index = self.index.as_ref().map(|name| Field::new(name, DType::I64, []));
         let mut wishes = self.wishes.clone();
         // An embedding takes int64, which cannot hold every uint64.
-        let tokens = self.data.columns.iter().filter(|column| column.is_tokens());
+        let tokens = data.columns.iter().filter(|column| column.is_tokens());
         for field in tokens.map(|column| &column.field).filter(|field| field.dtype != DType::U64) {
             wishes
                 .chains
                 .entry(field.name.clone())
                 .or_insert_with(|| vec![Transform::cast(DType::I64)]);
         }
+        for album in data.albums() {
+            let names = album.columns.iter().map(|&column| &data.columns[column].field.name);
+            let names = Vec::from_iter(names.filter(|name| asks_for_size(wishes.chain(name))));
+            if !names.is_empty() {
+                let sizes = sizes_of(&album)?;
+                wishes.sizes.extend(names.into_iter().map(|name| (name.clone(), sizes.clone())));
+            }
+        }
         let mut recipes =
-            wishes.recipes(&self.data.fields().cloned().chain(index).collect::<Vec<_>>())?;
-        mix_labels(&mut recipes, |name| self.data.vocabulary(name).map(<[_]>::len))?;
-        if let Some(pair) = self.data.token_pair() {
+            wishes.recipes(&data.fields().cloned().chain(index).collect::<Vec<_>>())?;
+        mix_labels(&mut recipes, |name| data.vocabulary(name).map(<[_]>::len))?;
+        if let Some(pair) = data.token_pair() {
             share_tokens(&mut recipes, pair);
         }
         Ok(recipes)

@@ -113,7 +113,7 @@ impl Engine {
         };
         // From here, an early return drops the engine, which stops the threads.
         engine.pools.stock(setup.stocked, &*engine.backend)?;
-        for _ in 0..engine.blueprint.plan.threads {
+        for _ in 0..engine.blueprint.takers() {
             let Self { blueprint, supplies, backend, pools, meter, .. } = &engine;
             let (worker, taken, sent) = (
                 Worker::new(blueprint, supplies, backend, pools, meter)?,

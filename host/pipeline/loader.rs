@@ -174,7 +174,7 @@ impl Loader {
     /// If those differ from the builder's, the loader has its buffers twice during the call, so that
     /// it still works after an error.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let (order, cursor) = checkpoint.unpack(&self.demand().data)?;
+        let (order, cursor) = checkpoint.unpack(&self.demand().given)?;
         self.schedule().check_from(cursor.position)?;
         if order != self.demand().order {
             let demand = Demand { order, ..self.demand().clone() };

@@ -43,10 +43,12 @@ impl Counters {
 #[derive(Clone, Default)]
 pub struct Totals {
     pub bytes_read: u64,
+    pub decoded_rows: u64,
     /// The time during which at least one piece was being read ahead.
     pub read: Duration,
     /// These are summed over the prefetch threads.
     pub own_read: Duration,
+    pub decode: Duration,
     pub gather: Duration,
     pub stall: Duration,
     pub running: Duration,
@@ -93,8 +95,10 @@ impl Totals {
         let earlier = then.read_by_column.iter().chain(std::iter::repeat(&Duration::ZERO));
         Self {
             bytes_read: self.bytes_read - then.bytes_read,
+            decoded_rows: self.decoded_rows - then.decoded_rows,
             read: less(|it| it.read),
             own_read: less(|it| it.own_read),
+            decode: less(|it| it.decode),
             gather: less(|it| it.gather),
             stall: less(|it| it.stall),
             running: less(|it| it.running),
@@ -155,15 +159,20 @@ impl Meter {
     pub fn add_work(&self, span: Range<Instant>, effort: &mut Effort) {
         let counters = &mut *self.counters.lock();
         let reading = span.end.min(span.start + effort.idle);
-        let gathering = span.end.min(reading + effort.read);
-        let (read, gather) = (
-            counters.note(Stage::Read, reading..gathering),
+        let helped = [take(&mut effort.helped_read), take(&mut effort.helped_decode)];
+        let decoding = span.end.min(reading + effort.read.saturating_sub(helped[0]));
+        let gathering = span.end.min(decoding + take(&mut effort.decode).saturating_sub(helped[1]));
+        let (read, decode, gather) = (
+            counters.note(Stage::Read, reading..decoding),
+            counters.note(Stage::Decode, decoding..gathering),
             counters.note(Stage::Gather, gathering..span.end),
         );
         let totals = &mut counters.totals;
-        totals.own_read += read;
+        totals.own_read += read + helped[0];
+        totals.decode += decode + helped[1];
         totals.gather += gather;
         totals.bytes_read += take(&mut effort.bytes_read);
+        totals.decoded_rows += take(&mut effort.decoded_rows);
         effort.idle = Duration::ZERO;
         if !take(&mut effort.read).is_zero() {
             let columns = totals.read_by_column.iter_mut().zip(&mut effort.read_by_column);
@@ -188,6 +197,10 @@ impl Meter {
 }
 
 impl Watcher for Meter {
+    fn thread_begun(&self) {
+        self.add_thread();
+    }
+
     fn read_begun(&self) {
         self.counters.lock().reading.get_or_insert_with(|| (0, Instant::now())).0 += 1;
     }

@@ -11,6 +11,9 @@ use super::{Report, Stage, StageTimes};
 use crate::plan::Blueprint;
 use crate::{ColumnPlan, DeviceInfo};
 
+/// A consumer that is away for less than this share of the time only counts batches.
+const LEAST_STEP: f64 = 0.005;
+
 /// A benchmark knows its `steps`' time and the whole time better than the loader does.
 pub fn reckon(
     engine: &Engine,
@@ -24,10 +27,12 @@ pub fn reckon(
     let (step, whole) = steps.unwrap_or((own_step, receipts.waited + receipts.away));
     let (seconds, batches) = (whole.as_secs_f64(), receipts.waits_ns.len());
     let per_thread = |time: Duration| time.as_secs_f64() / plan.threads as f64;
+    let per_taker = |time: Duration| time.as_secs_f64() / engine.blueprint.takers() as f64;
     let mut busy = StageTimes {
         // Reads ahead go on while the prefetch threads read and decode.
         read: totals.read.as_secs_f64().max(per_thread(totals.own_read)),
-        gather: per_thread(totals.gather.saturating_sub(totals.prefetch_calls)),
+        decode: per_thread(totals.decode),
+        gather: per_taker(totals.gather.saturating_sub(totals.prefetch_calls)),
         copy: totals.copy.seconds_for(batches),
         kernel: totals.kernel.seconds_for(batches),
         // Calls on one context largely take turns, whichever threads make them.
@@ -37,7 +42,7 @@ pub fn reckon(
     // A consumer that only queues its step on the GPU is never away. Its kernels show as slots
     // that stay taken although neither our copies nor our kernels fill the time.
     if steps.is_none()
-        && per_thread(totals.stall) > 0.25 * seconds
+        && per_taker(totals.stall) > 0.25 * seconds
         && busy.copy.max(busy.kernel).max(busy.driver) < 0.8 * seconds
     {
         busy.step = seconds;
@@ -48,6 +53,8 @@ pub fn reckon(
     // Reads ahead are not timed by column.
     let is_own_read = bottleneck == Stage::Read && per_thread(totals.own_read) >= busy.read;
     let slow = slow_column(&engine.blueprint, &totals).filter(|_| is_own_read);
+    let demand = &engine.blueprint.demand;
+    let (damaged_count, damaged) = demand.damage.read();
     let report = Report {
         device: device.clone(),
         plan: plan.clone(),
@@ -67,13 +74,15 @@ pub fn reckon(
         wait_p99_seconds: wait_at(0.99),
         batch_bytes: batch_bytes + engine.staging_bytes,
         batches_held: leased.saturating_sub(engine.leased_ahead()),
+        cores_needed: cores_needed(&totals, receipts.rows, busy.step, seconds),
+        damaged_count,
+        damaged,
     };
-    let demand = &engine.blueprint.demand;
     let usage = ThreadUsage {
         threads: plan.threads,
         cores: std::thread::available_parallelism().map_or(1, usize::from),
         prefetch: demand.prefetch,
-        working: (totals.own_read + totals.gather).as_secs_f64() / seconds,
+        working: (totals.own_read + totals.decode + totals.gather).as_secs_f64() / seconds,
         running: report.processor_seconds / seconds,
         queued: totals.queued.as_secs_f64() / seconds,
     };
@@ -87,9 +96,19 @@ pub fn reckon(
     Report { verdict: verdict::of(&report, &grounds), ..report }
 }
 
+/// The threads are ahead of the consumer, so each side's time is divided by its own rows.
+fn cores_needed(totals: &Totals, rows: u64, step: f64, seconds: f64) -> Option<usize> {
+    let has_both = totals.decoded_rows > 0 && rows > 0 && step > LEAST_STEP * seconds;
+    let work = totals.running.as_secs_f64() / totals.decoded_rows as f64;
+    has_both.then(|| (work / (step / rows as f64)).ceil().max(1.0) as usize)
+}
+
 /// The column that took over half of the threads' reading, and how many more are read with it.
 fn slow_column<'a>(blueprint: &'a Blueprint, totals: &Totals) -> Option<(&'a ColumnPlan, usize)> {
     let column = totals.read_by_column.iter().position(|&time| 2 * time > totals.own_read)?;
+    if blueprint.plan.columns[column].stored.is_encoded {
+        return Some((&blueprint.plan.columns[column], 0));
+    }
     let mut loads = blueprint.feeds.iter().flat_map(|feed| &feed.loads);
     let strands = &loads.find(|load| load.track.strands[0].column == column)?.track.strands;
     let others = strands.iter().filter(|strand| strand.column != column).count();

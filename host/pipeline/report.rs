@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::text::words;
-use crate::{DeviceInfo, Plan};
+use crate::{Damaged, DeviceInfo, Plan};
 
 /// A stage on a row's way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,9 +23,11 @@ pub enum Stage {
     Step,
     /// The host's calls to the driver, which queue the copies, kernels and events.
     Driver,
+    /// From an encoded image to its cropped and resized pixels.
+    Decode,
 }
 
-words!(Stage, "stage": Read = "read", Gather = "gather", Copy = "copy", Kernel = "kernel", Step = "step", Driver = "driver calls");
+words!(Stage, "stage": Read = "read", Gather = "gather", Copy = "copy", Kernel = "kernel", Step = "step", Driver = "driver calls", Decode = "decode");
 
 /// For how many seconds each stage was busy. Work shared by threads is divided by their number,
 /// so each figure is the least time that the run could take on that stage's account.
@@ -39,6 +41,7 @@ pub struct StageTimes {
     pub kernel: f64,
     pub step: f64,
     pub driver: f64,
+    pub decode: f64,
 }
 
 impl StageTimes {
@@ -53,9 +56,9 @@ impl StageTimes {
         ]
     }
 
-    /// Those, and then the driver calls, which accompany them.
+    /// Those, then the driver calls, which accompany them, and the decoding of images.
     pub fn all(&self) -> impl Iterator<Item = (Stage, f64)> + use<> {
-        self.each().into_iter().chain([(Stage::Driver, self.driver)])
+        self.each().into_iter().chain([(Stage::Driver, self.driver), (Stage::Decode, self.decode)])
     }
 
     /// The stage that was busy for longest.
@@ -109,6 +112,14 @@ pub struct Report {
     pub batch_bytes: u64,
     /// The batches of which the consumer still holds a column.
     pub batches_held: usize,
+    /// For encoded images: about how many cores like these would keep up with the step. `None` if
+    /// the step takes next to no time.
+    pub cores_needed: Option<usize>,
+    /// How many images have been [black](crate::OnDamaged::Zeros) since the loader was built, also in
+    /// batches that are yet to be delivered. Each counts once.
+    pub damaged_count: u64,
+    /// The first 1000 of them, by row.
+    pub damaged: Vec<Damaged>,
 }
 
 impl Report {
@@ -118,9 +129,9 @@ impl Report {
         let fields = serde_json::json!(self);
         let fields = fields.as_object().into_iter().flatten();
         let own = fields.filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)));
+        let name = |stage: Stage| stage.name().trim_end_matches(" calls");
         let stages =
-            self.busy_seconds.each().map(|(stage, time)| (format!("{stage}_seconds"), time));
-        let driver = ("driver_seconds".to_owned(), self.busy_seconds.driver);
-        own.chain(stages).chain([driver]).collect()
+            self.busy_seconds.all().map(|(it, time)| (format!("{}_seconds", name(it)), time));
+        own.chain(stages).collect()
     }
 }

@@ -85,6 +85,12 @@ impl Dataset {
 impl Per {
     /// The shape of the figures, and how many neighbouring values count towards one.
     fn groups(self, field: &Field) -> Result<(Vec<usize>, usize)> {
+        if field.is_encoded {
+            return Err(Error::Data(format!(
+                "column {:?} has encoded images, which have no fixed shape; take the figures from the batches of a loader that resizes them",
+                field.name
+            )));
+        }
         Ok(match self {
             Self::Feature => (field.shape.clone(), 1),
             Self::Column => (Vec::new(), field.row_len()),

@@ -3,7 +3,7 @@
 use super::usage::ThreadUsage;
 use super::{Report, Stage};
 use crate::plan::Demand;
-use crate::text::size;
+use crate::text::{plain, size};
 use crate::transform::{Operation, portions};
 use crate::{Access, ColumnPlan, Device, Io, Shuffle, SupplyKind};
 
@@ -49,7 +49,16 @@ pub fn of(report: &Report, grounds: &Grounds) -> String {
         _ => "",
     };
     let resident = resident_advice(report, grounds).unwrap_or_default();
-    let mut sentences = vec![&*cause, &gain, &cure, &resident, overlap];
+    let cores = match report.cores_needed {
+        Some(1) => "One core would decode fast enough for your step.".to_owned(),
+        Some(cores) => format!("About {cores} cores would decode fast enough for your step."),
+        None => String::new(),
+    };
+    let damage = report.damaged.first().map_or_else(String::new, |first| {
+        let (count, file) = (report.damaged_count, plain(&first.file));
+        format!("Black images stood for {count} that cannot be decoded, such as {file}.")
+    });
+    let mut sentences = vec![&*cause, &gain, &cure, &cores, &resident, overlap, &damage];
     sentences.retain(|sentence| !sentence.is_empty());
     sentences.join(" ")
 }
@@ -59,12 +68,15 @@ fn resident_advice(report: &Report, grounds: &Grounds) -> Option<String> {
     let is_read_again =
         |column: &ColumnPlan| matches!(column.supply, SupplyKind::Window | SupplyKind::Rows);
     let (place, helps) = match (report.device.device, report.bottleneck) {
-        (Device::Cpu, stage) => {
-            ("memory", stage == Stage::Read && report.plan.columns.iter().any(is_read_again))
-        }
-        (_, stage) => {
-            ("the GPU's memory", matches!(stage, Stage::Read | Stage::Gather | Stage::Copy))
-        }
+        (Device::Cpu, stage) => (
+            "memory",
+            matches!(stage, Stage::Read | Stage::Decode)
+                && report.plan.columns.iter().any(is_read_again),
+        ),
+        (_, stage) => (
+            "the GPU's memory",
+            matches!(stage, Stage::Read | Stage::Decode | Stage::Gather | Stage::Copy),
+        ),
     };
     let bytes = size(grounds.could_reside.filter(|_| helps)?);
     let may_change = grounds.demand.data.tracks().iter().any(|track| track.is_volatile());
@@ -83,7 +95,7 @@ fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
     };
     let is_on_gpu = report.plan.columns.iter().any(|column| column.supply == SupplyKind::Resident);
     match report.bottleneck {
-        Stage::Read if grounds.demand.is_resident => say(
+        Stage::Read | Stage::Decode if grounds.demand.is_resident => say(
             "Reading the rows that are to be resident limits the run.",
             "That happens once, so later epochs will be faster.",
         ),
@@ -95,6 +107,7 @@ fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
             "Store a narrower type, or select fewer columns.",
         ),
         Stage::Step => say("Your step limits the run.", "No setting of the loader needs changing."),
+        Stage::Decode => say("Decoding images limits the run.", &more_threads()),
         Stage::Read => reading(report, grounds),
         Stage::Gather if report.device.device == Device::Cpu => {
             say("Gathering and transforming rows on the CPU limits the run.", &more_threads())
@@ -124,6 +137,13 @@ fn reading(report: &Report, grounds: &Grounds) -> (String, String) {
         Some((slow, more)) => format!(" column {:?} and {more} more with it", slow.stored.name),
         None => String::new(),
     };
+    if suspects.iter().any(|column| column.stored.is_encoded) {
+        let cure = "Keep them on a local disk, or in tar shards if each file is slow to open. ";
+        return (
+            "Reading the images limits the run.".to_owned(),
+            cure.to_owned() + &grounds.usage.advice(false),
+        );
+    }
     if let Some(source) = with(Access::Source) {
         let fewer_calls = match source.supply {
             SupplyKind::Rows if plan.shuffle == Shuffle::Full => {

@@ -44,11 +44,11 @@ impl Worker {
         let demand = &blueprint.demand;
         let (parts, columns) = (portions(&demand.recipes), demand.data.columns.len());
         // A GPU that has the rows works out their numbers, and all that follows from them.
-        let gathers = !blueprint.feeds.is_empty();
+        let gathers = blueprint.gathers();
         let index = demand.index_column().filter(|_| gathers);
         let needs_numbers = index.is_some()
             || supplies.iter().any(|supply| supply.asks_for_numbers())
-            || gathers && parts.iter().any(|(_, part)| part.operation.asks_for_numbers());
+            || gathers && parts.iter().any(|(_, part)| part.asks_for_numbers());
         Ok(Self {
             meter: Arc::clone(meter),
             pools: Arc::clone(pools),

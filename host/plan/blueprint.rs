@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use super::access::Circumstances;
+use super::decoding::{DECODING_THREADS, check_resident};
 use super::refusal::{count, too_little_memory, too_little_on_gpu};
 use super::ring::{MAX_PREFETCH, Ring, RingSizes};
 use super::supplies::Chooser;
 use super::window::WindowSize;
-use super::{Access, ColumnPlan, Demand, Facts, Feed, Io, Load, Plan, SupplyKind};
-use crate::Result;
+use super::{Access, ColumnPlan, Decoding, Demand, Facts, Feed, Io, Load, Plan, SupplyKind};
 use crate::device::GpuSetup;
 use crate::order::Cuts;
 use crate::store::Medium;
 use crate::text::size;
 use crate::transform::{Operation, Portion, portions};
+use crate::{Field, Result};
 
 pub const MAX_THREADS: usize = 256;
 const DEFAULT_THREADS: usize = 8;
@@ -24,6 +25,7 @@ pub struct Blueprint {
     pub demand: Demand,
     pub plan: Plan,
     pub feeds: Vec<Arc<Feed>>,
+    pub decoding: Decoding,
     /// Of the one feed that has a window, if any has.
     pub window: WindowSize,
     pub on_gpu: bool,
@@ -44,12 +46,14 @@ pub struct Blueprint {
 
 impl Blueprint {
     pub fn new(demand: &Demand, facts: &Facts) -> Result<Self> {
+        check_resident(demand, facts.free_on_gpu.is_some())?;
         if let Some(free) = facts.free_on_gpu.filter(|_| demand.is_resident) {
             return Self::resident(demand, facts, free);
         }
         let Demand { data, order, schedule, .. } = demand;
-        let threads = count("threads", demand.threads, MAX_THREADS)?
-            .unwrap_or(facts.cores.min(DEFAULT_THREADS));
+        let mut decoding = Decoding::new(demand);
+        let asked = count("threads", demand.threads, MAX_THREADS)?;
+        let threads = asked.unwrap_or(facts.cores.min(DEFAULT_THREADS));
         let prefetch = count("prefetch", demand.prefetch, MAX_PREFETCH)?;
         let mut sizes = RingSizes::new(demand, facts.free_on_gpu.is_some(), threads);
         let smallest = *sizes.rings(prefetch.unwrap_or(1)).last().expect("there is a ring");
@@ -62,7 +66,7 @@ impl Blueprint {
         let mut files = tracks.iter().flat_map(|track| track.segments.files());
         let read_factor = if piece_rows == 1 { 1 } else { Cuts::sharing(order, schedule) };
         let row_bytes: u64 = tracks.iter().map(|track| track.row_bytes as u64).sum();
-        let all_rows = data.len().saturating_mul(row_bytes).min(1 << 48);
+        let all_rows = data.len().saturating_mul(row_bytes + decoding.row_bytes()).min(1 << 48);
         let beside_files = smallest.host + if demand.is_resident { all_rows } else { 0 };
         let given = Circumstances {
             tracks: &tracks,
@@ -71,7 +75,8 @@ impl Blueprint {
                 || file_bytes + beside_files <= roomy,
             fits_limit: file_bytes == 0
                 || demand.memory_limit.is_none_or(|limit| file_bytes + beside_files <= limit),
-            piece_rows,
+            // A record that has an image is read again for that, so it must stay in the page cache.
+            piece_rows: if decoding.is_needed() { 1 } else { piece_rows },
             readers: schedule.world_size / read_factor,
         };
         let (io, why) = given.io(demand.io, facts.refuses_direct.as_deref())?;
@@ -105,7 +110,7 @@ impl Blueprint {
             let mut reasons = Vec::new();
             let chooser =
                 Chooser { demand, fits_cache: given.fits_cache, allowance, reasons: &mut reasons };
-            (Supplies::new(chooser.feeds(loads.clone()), demand), reasons)
+            (Supplies::new(chooser.feeds(loads.clone()), demand, &decoding), reasons)
         };
         let (mut supplies, chosen) = Some(choose(spare / 2))
             .filter(|(supplies, _)| supplies.bytes(threads) <= spare / 4 * 3)
@@ -125,6 +130,15 @@ impl Blueprint {
             return Err(too_little_on_gpu(demand, facts, device_room, smallest));
         }
 
+        let spare = room - supplies.bytes(smallest.threads) - smallest.host;
+        let decoders =
+            decoding.threads_within(asked.unwrap_or(facts.cores.min(DECODING_THREADS)), spare);
+        let helping = (decoders - 1) as u64 * decoding.thread_bytes();
+        decoding.reserve(spare - helping, decoders);
+        decoding.limit = format!("{host_setting} is {}", size(limit));
+        supplies.decoding_bytes += helping;
+        let room = room - decoding.shared_bytes;
+
         // A user's code may fail once or be slow, and single reads are slow, so these keep to single batches.
         let is_own = |(_, part): &(usize, &Portion)| matches!(part.operation, Operation::Custom(_));
         let is_single = |feed: &Feed| {
@@ -133,6 +147,7 @@ impl Blueprint {
                     && feed.loads.iter().any(|load| load.track.is_foreign())
         };
         if facts.free_on_gpu.is_none()
+            && !decoding.is_needed()
             && !supplies.feeds.iter().any(is_single)
             && !portions(&demand.recipes).iter().any(is_own)
         {
@@ -146,11 +161,15 @@ impl Blueprint {
             None => sizes.deepest(fits),
         };
         let ring = ring.unwrap_or(smallest);
+        let all_threads = decoding.divide(&ring, decoders);
+        reasons.extend(decoding.reason(all_threads));
         reasons.push(format!(
             "{} threads, {}; {} batches ahead, {}; {} to a ticket",
-            ring.threads,
+            all_threads,
             match demand.threads {
-                _ if ring.threads < threads => "since no more batches are ahead".to_owned(),
+                _ if all_threads < threads && decoding.is_needed() =>
+                    "since memory is short".to_owned(),
+                _ if all_threads < threads => "since no more batches are ahead".to_owned(),
                 Some(_) => "as asked".to_owned(),
                 None => format!("for {} cores", facts.cores),
             },
@@ -191,6 +210,9 @@ impl Blueprint {
                 demand.device_room(free).saturating_sub(ring.device),
             ),
         };
+        let resident = Demand { is_resident: true, ..demand.clone() };
+        let may_reside =
+            !demand.is_resident && check_resident(&resident, facts.free_on_gpu.is_some()).is_ok();
         let plan = Plan {
             shuffle: order.shuffle,
             block_rows: order.block_rows,
@@ -198,12 +220,13 @@ impl Blueprint {
             io,
             cached: given.fits_cache && io != Io::Direct,
             columns: column_plans(demand, &supplies.feeds),
-            threads: ring.threads,
+            threads: all_threads,
             prefetch: ring.prefetch,
             read_factor,
             window_bytes: supply_bytes - supplies.held_bytes,
             held_bytes: supplies.held_bytes,
             resident_bytes: if demand.is_resident { supplies.held_bytes } else { 0 },
+            decode_bytes: decoding.shared_bytes,
             mapped_bytes,
             pinned_bytes: ring.pinned,
             host_bytes: supply_bytes + ring.host,
@@ -215,6 +238,7 @@ impl Blueprint {
             demand: demand.clone(),
             plan,
             feeds: supplies.feeds.into_iter().map(Arc::new).collect(),
+            decoding,
             window: supplies.window,
             on_gpu: facts.free_on_gpu.is_some(),
             gpu: ring.gpu,
@@ -222,10 +246,20 @@ impl Blueprint {
             ticket_batches: ring.ticket_batches,
             pool_limit,
             pool_setting,
-            could_reside: Some(bytes).filter(|_| !demand.is_resident && bytes <= spare_room / 2),
+            could_reside: Some(bytes).filter(|_| may_reside && bytes <= spare_room / 2),
             upload: None,
             reads_once: false,
         })
+    }
+
+    /// The threads that take tickets.
+    pub fn takers(&self) -> usize {
+        self.plan.threads - self.decoding.helpers
+    }
+
+    /// Whether the host has the rows, which it does unless they are resident on a GPU.
+    pub fn gathers(&self) -> bool {
+        !(self.on_gpu && self.demand.is_resident)
     }
 
     /// The most rows that a thread is given at once.
@@ -251,10 +285,12 @@ struct Supplies {
     window: WindowSize,
     held_bytes: u64,
     thread_bytes: u64,
+    /// What the threads that decode images have of their own.
+    decoding_bytes: u64,
 }
 
 impl Supplies {
-    fn new(feeds: Vec<Feed>, demand: &Demand) -> Self {
+    fn new(feeds: Vec<Feed>, demand: &Demand, decoding: &Decoding) -> Self {
         let Demand { data, order, schedule, .. } = demand;
         let of = |kind| feeds.iter().filter(move |feed| feed.kind == kind);
         Self {
@@ -262,7 +298,9 @@ impl Supplies {
                 .map(|feed| WindowSize::new(feed, data, order, schedule))
                 .next()
                 .unwrap_or_default(),
-            held_bytes: of(SupplyKind::Held).map(|feed| feed.bytes(data.len())).sum(),
+            held_bytes: of(SupplyKind::Held).map(|feed| feed.bytes(data.len())).sum::<u64>()
+                + decoding.kept_bytes(demand),
+            decoding_bytes: decoding.thread_bytes(),
             thread_bytes: feeds
                 .iter()
                 .map(|feed| feed.scratch_bytes(data, schedule.batch_rows()))
@@ -272,13 +310,18 @@ impl Supplies {
     }
 
     fn bytes(&self, threads: usize) -> u64 {
-        self.window.bytes() + self.held_bytes + threads as u64 * self.thread_bytes
+        self.window.bytes()
+            + self.held_bytes
+            + self.decoding_bytes
+            + threads as u64 * self.thread_bytes
     }
 }
 
 /// A stack whose members differ is described by the costliest.
 fn column_plans(demand: &Demand, feeds: &[Feed]) -> Vec<ColumnPlan> {
-    let mut ways = vec![None; demand.data.columns.len()];
+    let decoded = if demand.is_resident { SupplyKind::Held } else { SupplyKind::Rows };
+    let way = |field: &Field| field.is_encoded.then_some((Access::Decoded, decoded));
+    let mut ways = Vec::from_iter(demand.data.fields().map(way));
     for (feed, load) in
         feeds.iter().flat_map(|feed| feed.loads.iter().map(move |load| (feed, load)))
     {

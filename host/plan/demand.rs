@@ -1,16 +1,21 @@
 //! What a plan is made from.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::Io;
 use crate::Dataset;
+use crate::dataset::{DamageLog, OnDamaged};
 use crate::order::{Order, Schedule};
 use crate::transform::{Recipe, ResidentLayout, portions};
 
 /// A loader's settings, with the order and the transforms worked out.
 #[derive(Clone)]
 pub struct Demand {
+    /// With its views in the place of their columns.
     pub data: Dataset,
+    /// As it was given, which is what a checkpoint names.
+    pub given: Dataset,
     pub order: Order,
     pub schedule: Schedule,
     pub recipes: Vec<Recipe>,
@@ -23,6 +28,9 @@ pub struct Demand {
     pub device_memory_limit: Option<u64>,
     pub held_batches: usize,
     pub is_resident: bool,
+    pub on_damaged: OnDamaged,
+    /// Shared by all that read for one loader.
+    pub damage: Arc<DamageLog>,
 }
 
 impl Demand {

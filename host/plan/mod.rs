@@ -5,6 +5,7 @@
 
 mod access;
 mod blueprint;
+mod decoding;
 mod demand;
 mod feed;
 #[allow(clippy::module_inception)]
@@ -19,6 +20,7 @@ mod window;
 
 pub use access::{Access, Io};
 pub(crate) use blueprint::{Blueprint, MAX_THREADS};
+pub(crate) use decoding::{Decoding, OWN_DECODING_BYTES, ROWS_PER_HELPER, Shoot};
 pub(crate) use demand::{Demand, Facts};
 pub use feed::SupplyKind;
 pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};

@@ -35,6 +35,9 @@ pub struct Plan {
     /// The device's memory for rows that are [resident](crate::LoaderBuilder::resident), or 0. It is
     /// part of `device_bytes` on a GPU, and is `held_bytes` on the CPU device.
     pub resident_bytes: u64,
+    /// The most host memory that threads take for a while, to decode large images. It is no part of
+    /// `host_bytes`, and is within the limit.
+    pub decode_bytes: u64,
     /// The page cache that stays mapped. The kernel can take it back.
     pub mapped_bytes: u64,
     /// Page-locked host memory.
@@ -72,10 +75,10 @@ pub struct ColumnPlan {
 impl ColumnPlan {
     pub(super) fn new(part: &Portion, access: Access, supply: SupplyKind) -> Self {
         Self {
-            stored: part.input.clone(),
+            stored: part.stored().clone(),
             sent_bytes: part.sent_bytes(),
             delivered: part.output.clone(),
-            is_transformed: !matches!(part.operation, Operation::Copy),
+            is_transformed: part.cut.is_some() || !matches!(part.operation, Operation::Copy),
             access,
             supply,
         }

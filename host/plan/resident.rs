@@ -3,7 +3,7 @@
 use super::refusal::{count, too_large_to_reside};
 use super::ring::{MAX_PREFETCH, Ring, buffer_bytes};
 use super::window::WindowSize;
-use super::{Blueprint, ColumnPlan, Demand, Facts, Plan, SupplyKind};
+use super::{Blueprint, ColumnPlan, Decoding, Demand, Facts, Plan, SupplyKind};
 use crate::device::GpuSetup;
 use crate::order::{Order, Schedule};
 use crate::text::size;
@@ -79,6 +79,7 @@ impl Blueprint {
             demand: demand.clone(),
             plan,
             feeds: Vec::new(),
+            decoding: Decoding::default(),
             window: WindowSize::default(),
             on_gpu: true,
             gpu: ring.gpu,
@@ -93,10 +94,15 @@ impl Blueprint {
     }
 }
 
-/// All rows once, in order and as they are stored.
+/// All rows once, in order and as a GPU is sent them.
 fn upload_demand(demand: &Demand) -> Result<Demand> {
     let (data, rows) = (&demand.data, demand.data.len());
-    let fields = Vec::from_iter(data.fields().cloned());
+    let parts = &portions(&demand.recipes)[..data.columns.len()];
+    let fields = Vec::from_iter(parts.iter().map(|(_, part)| part.input.clone()));
+    let mut recipes = Wishes::default().recipes(&fields)?;
+    for (recipe, (_, part)) in recipes.iter_mut().zip(parts) {
+        recipe.parts[0].cut = part.cut.clone();
+    }
     let row_bytes: u64 = fields.iter().map(|field| field.row_bytes() as u64).sum();
     let part_bytes = UPLOAD_BYTES.min(demand.memory_limit.map_or(u64::MAX, |limit| limit / 16));
     let block_rows = demand.has_block_rows.then_some(demand.order.block_rows);
@@ -111,7 +117,7 @@ fn upload_demand(demand: &Demand) -> Result<Demand> {
             drop_last: false,
             even_steps: true,
         },
-        recipes: Wishes::default().recipes(&fields)?,
+        recipes,
         prefetch: None,
         is_resident: false,
         ..demand.clone()

@@ -3,7 +3,7 @@
 use super::Demand;
 use crate::device::{GpuSetup, scratch_bytes, work_bytes};
 use crate::order::{Schedule, Sequence};
-use crate::transform::{Operation, Portion, SlotLayout, padded_bytes, portions};
+use crate::transform::{Cutter, Operation, Portion, SlotLayout, padded_bytes, portions};
 use crate::{Dataset, Field};
 
 pub const MAX_PREFETCH: usize = 4096;
@@ -86,6 +86,9 @@ impl RingSizes {
         let streamed =
             recipes.iter().filter(|_| !on_gpu).map(|recipe| scratch_bytes(recipe, batch_rows));
         let work = parts.iter().filter(|_| !on_gpu).map(|(_, part)| work_bytes(part)).max();
+        let cuts = parts.iter().filter_map(|(_, part)| part.cut.as_ref());
+        let cutting = cuts.filter(|cut| !cut.stored.is_encoded).map(|cut| Cutter::memory(cut));
+        let own = work.unwrap_or(0) + streamed.max().unwrap_or(0) + cutting.max().unwrap_or(0);
         Self {
             on_gpu,
             threads,
@@ -98,9 +101,7 @@ impl RingSizes {
             most_pinned: demand.memory_limit.unwrap_or(MOST_PINNED_BYTES),
             held_batches: demand.held_batches.min(MAX_PREFETCH),
             batch_scratch: total(&mut [stacks, batch_rows.saturating_mul(INDEX_BYTES)].into_iter()),
-            thread_scratch: (streamed.max().unwrap_or(0)
-                + work.unwrap_or(0)
-                + Sequence::bytes(order, schedule)) as u64,
+            thread_scratch: (own + Sequence::bytes(order, schedule)) as u64,
         }
     }
 

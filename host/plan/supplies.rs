@@ -35,6 +35,9 @@ impl Chooser<'_> {
         let Demand { data, order, .. } = self.demand;
         let (is_shuffled, piece_rows) =
             (order.shuffle != Shuffle::None, order.piece_rows(data.len()));
+        if loads.is_empty() {
+            return Vec::new();
+        }
         if self.demand.is_resident {
             self.reasons.push("all columns are held, because the loader is resident".to_owned());
             let unit_rows = self.chunk_rows(&loads);

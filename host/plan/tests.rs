@@ -93,6 +93,7 @@ impl Case {
         };
         let data = Dataset::new(self.widths.iter().enumerate().map(column).collect(), Vec::new())?;
         let demand = Demand {
+            given: data.clone(),
             order: Order::resolve(self.shuffle, None, None, 0, rows, data.opened_row_bytes)?,
             schedule: Schedule {
                 rows,
@@ -112,6 +113,8 @@ impl Case {
             device_memory_limit: None,
             held_batches: 3,
             is_resident: false,
+            on_damaged: Default::default(),
+            damage: Arc::default(),
         };
         Blueprint::new(&demand, &self.facts)
     }

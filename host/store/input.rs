@@ -85,26 +85,35 @@ impl Input {
         {
             return Ok(staged);
         }
-        let holds = |(address, held, _): &(usize, Range<usize>, usize)| {
-            *address == blob.address() && held.start <= bytes.start && bytes.end <= held.end
-        };
-        let needed = Self::scratch_bytes(self.room.max(bytes.len()));
-        let scratch = match self.scratch.take().filter(|scratch| scratch.len() >= needed) {
-            Some(scratch) => self.scratch.insert(scratch),
-            None => self.scratch.insert(Region::new(needed)?),
-        };
-        let (address, held, start) = match self.held.take().filter(holds) {
-            Some(held) => held,
-            None => {
-                let manner = self.manner.of(bytes.len());
-                self.bytes_read += sectors(&bytes).len() as u64;
-                manner.read(blob, &self.handles, bytes.clone(), scratch)?;
-                (blob.address(), bytes.clone(), bytes.start - manner.span(&bytes).start)
-            }
-        };
-        let lent = &scratch[start + bytes.start - held.start..][..bytes.len()];
-        self.held = Some((address, held, start));
-        Ok(lent)
+        if self.at_hand(blob, &bytes).is_none() {
+            self.held = None;
+            let needed = Self::scratch_bytes(self.room.max(bytes.len()));
+            let scratch = match self.scratch.take().filter(|scratch| scratch.len() >= needed) {
+                Some(scratch) => self.scratch.insert(scratch),
+                None => self.scratch.insert(Region::new(needed)?),
+            };
+            let manner = self.manner.of(bytes.len());
+            self.bytes_read += sectors(&bytes).len() as u64;
+            manner.read(blob, &self.handles, bytes.clone(), scratch)?;
+            let start = bytes.start - manner.span(&bytes).start;
+            self.held = Some((blob.address(), bytes.clone(), start));
+        }
+        Ok(self.at_hand(blob, &bytes).expect("they have been read"))
+    }
+
+    /// These bytes, if the last read had them.
+    pub fn at_hand(&self, blob: &dyn Blob, bytes: &Range<usize>) -> Option<&[u8]> {
+        let (address, held, start) = self.held.as_ref()?;
+        let has = *address == blob.address() && held.start <= bytes.start && bytes.end <= held.end;
+        let scratch = self.scratch.as_ref().filter(|_| has)?;
+        Some(&scratch[start + bytes.start - held.start..][..bytes.len()])
+    }
+
+    /// Frees the memory of a range that was longer than `room`.
+    pub fn trim(&mut self) {
+        if self.scratch.take_if(|it| it.len() > Self::scratch_bytes(self.room)).is_some() {
+            self.held = None;
+        }
     }
 
     /// Fails if what was lent from mappings may have been zeros in the place of bytes that were cut

@@ -11,6 +11,7 @@ mod file;
 mod handles;
 mod input;
 mod lookout;
+mod loose;
 #[allow(unsafe_code)]
 mod mapping;
 mod memory;
@@ -33,6 +34,7 @@ pub use fetcher::FetchPool;
 pub use handles::Handles;
 pub use input::{CHUNK_BYTES, Input};
 pub use lookout::{Lookout, Mark};
+pub use loose::LooseFile;
 pub use memory::{in_memory, of_values};
 pub use open::open;
 pub use pattern::expand;

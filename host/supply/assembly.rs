@@ -1,13 +1,15 @@
 //! The batches of the job in hand, as supplies fill them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::convert::convert_rows;
 use crate::dataset::Strand;
 use crate::device::{Buffer, DENSE_ROWS, Filler, Rows, Scattered, Slot, WholeBatch, copy_rows};
+use crate::order::derive;
 use crate::plan::{Blueprint, Strip, is_stacked_apart};
 use crate::system::{LINE, zeros};
-use crate::transform::{Portion, portions};
+use crate::transform::{Cutter, ImageCut, Portion, portions};
 use crate::{DType, Result};
 
 /// Rows with several strands are taken this many bytes at a time, so that they are fetched once and
@@ -25,6 +27,9 @@ pub struct Assembly {
     batch_rows: usize,
     batch_buffers: usize,
     columns: Vec<Destination>,
+    /// For stored images that are cut, with room for one row of any of them.
+    cutter: Cutter,
+    cut_row: Vec<u8>,
 }
 
 /// What takes the rows: on the CPU device the thread's own filler, and on a GPU the ticket's slot.
@@ -52,33 +57,38 @@ struct Destination {
     is_mixed: bool,
     /// For a stack that the device has yet to transform or send: the job's rows. Otherwise empty.
     apart: Vec<u8>,
+    cut: Option<Arc<ImageCut>>,
 }
 
 impl Assembly {
     pub fn new(blueprint: &Blueprint, own: Option<Box<dyn Filler>>) -> Result<Self> {
         let (data, recipes) = (&blueprint.demand.data, &blueprint.demand.recipes);
         let destination = |(_, part): (usize, &Portion)| {
-            let rows =
-                if is_stacked_apart(data, part, blueprint.on_gpu) && !blueprint.feeds.is_empty() {
-                    blueprint.job_rows()
-                } else {
-                    0
-                };
+            let rows = if is_stacked_apart(data, part, blueprint.on_gpu) && blueprint.gathers() {
+                blueprint.job_rows()
+            } else {
+                0
+            };
             Ok(Destination {
                 dtype: part.input.dtype,
                 row_bytes: part.input.row_bytes(),
                 is_stack: data.columns.get(part.column).is_some_and(|it| it.stored().is_none()),
                 is_mixed: !blueprint.on_gpu && part.mix().is_some(),
+                cut: part.cut.clone().filter(|cut| !cut.stored.is_encoded && blueprint.gathers()),
                 apart: zeros(rows * part.input.row_bytes())?,
             })
         };
+        let columns = portions(recipes).into_iter().map(destination).collect::<Result<Vec<_>>>()?;
+        let cuts = columns.iter().filter_map(|column| column.cut.as_ref());
         Ok(Self {
+            cutter: Cutter::default(),
+            cut_row: zeros(cuts.map(|cut| cut.output.row_bytes()).max().unwrap_or(0))?,
             hands: Hands { own, slot: None },
             buffers: Vec::with_capacity(blueprint.ticket_batches * recipes.len()),
             epoch_key: 0,
             batch_rows: blueprint.batch_rows,
             batch_buffers: if blueprint.on_gpu { 0 } else { recipes.len() },
-            columns: portions(recipes).into_iter().map(destination).collect::<Result<_>>()?,
+            columns,
         })
     }
 
@@ -113,7 +123,10 @@ impl Assembly {
                     numbers: own.unwrap_or_default(),
                     epoch_key: self.epoch_key,
                 };
-                self.put_strand(strand, rows, batch)?;
+                match self.columns[strand.column].cut.is_some() {
+                    true => self.cut(strand.column, from, first + start, numbers)?,
+                    false => self.put_strand(strand, rows, batch)?,
+                }
             }
             (start, within) = (end, within + end - start);
             if within == self.batch_rows {
@@ -123,10 +136,34 @@ impl Assembly {
         Ok(())
     }
 
+    /// Takes stored images, which are the job's from `first` on.
+    #[inline(never)]
+    fn cut(&mut self, column: usize, from: Scattered, first: usize, numbers: &[u64]) -> Result<()> {
+        let cut = self.columns[column].cut.clone().expect("the column has a cut");
+        let mut memory = std::mem::take(&mut self.cut_row);
+        let outcome = from.iter().zip(first..).try_for_each(|(row, at)| {
+            let out = &mut memory[..cut.output.row_bytes()];
+            self.cutter.cut_row(&cut, row, derive(self.epoch_key, numbers[at]), out)?;
+            self.put_cut(column, at, out, numbers)
+        });
+        self.cut_row = memory;
+        outcome
+    }
+
+    /// Takes one column of the job's row number `at`, which has been cut already.
+    pub fn put_cut(&mut self, column: usize, at: usize, row: &[u8], numbers: &[u64]) -> Result<()> {
+        let (bytes, dtype) = (row.len(), self.columns[column].dtype);
+        let strand =
+            Strand { offset: 0, bytes, dtype, stored_column: 0, column, at: 0, is_rounded: false };
+        let (from, numbers) = (Scattered::dense(row, bytes), &numbers[at..=at]);
+        let rows = Rows { first: at % self.batch_rows, from, numbers, epoch_key: self.epoch_key };
+        self.put_strand(&strand, rows, at / self.batch_rows)
+    }
+
     #[inline]
     fn put_strand(&mut self, strand: &Strand, rows: Rows, batch: usize) -> Result<()> {
         let buffers = &mut self.buffers[batch * self.batch_buffers..][..self.batch_buffers];
-        let Destination { dtype, row_bytes, is_stack, is_mixed, apart } =
+        let Destination { dtype, row_bytes, is_stack, is_mixed, apart, .. } =
             &mut self.columns[strand.column];
         if !*is_mixed && (!*is_stack || strand.bytes == *row_bytes && strand.is_plain(*dtype)) {
             // A stack that comes whole needs no putting together.

@@ -1,4 +1,4 @@
-//! Rows ready to gather: in place, held, through a window, or read one by one.
+//! Rows ready to gather: in place, held, through a window, read one by one, or decoded from images.
 //!
 //! A [`Supply`] is the seam. The plan chooses one for each track, and each puts its columns of a
 //! [`Job`] into the same [`Assembly`].
@@ -12,6 +12,7 @@ mod held;
 mod in_place;
 mod open;
 mod patrol;
+mod photos;
 mod seam;
 mod single;
 pub mod warm;
@@ -19,4 +20,5 @@ mod window;
 
 pub use assembly::Assembly;
 pub use open::open;
+pub use photos::sizes_of;
 pub use seam::{Effort, Job, Supply, Tap, Watcher};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::held::Held;
 use super::in_place::InPlace;
+use super::photos::Photos;
 use super::single::Singles;
 use super::window::Window;
 use super::{Supply, Watcher};
@@ -11,7 +12,7 @@ use crate::Result;
 use crate::plan::{Blueprint, Feed, SupplyKind};
 use crate::store::Handles;
 
-/// A supply for each of the blueprint's feeds. None reads anything before its first job.
+/// A supply for each of the blueprint's feeds, and one for its encoded images. None reads anything before its first job.
 pub fn open(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Vec<Arc<dyn Supply>>> {
     let loads = blueprint.feeds.iter().flat_map(|feed| &feed.loads);
     let handles = Arc::new(Handles::new(loads.flat_map(|load| load.track.segments.blobs())));
@@ -26,5 +27,6 @@ pub fn open(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Vec<Arc
             SupplyKind::Resident => unreachable!("rows on a GPU are in no feed"),
         })
     };
-    blueprint.feeds.iter().map(open).collect()
+    let photos = || Ok(Arc::new(Photos::new(blueprint, watcher)?) as Arc<dyn Supply>);
+    blueprint.feeds.iter().map(open).chain(blueprint.decoding.is_needed().then(photos)).collect()
 }

@@ -57,6 +57,12 @@ pub struct Effort {
     pub read: Duration,
     /// The part of that which went to each track, at the number of its first column.
     pub read_by_column: Vec<Duration>,
+    /// Decoding and cutting images.
+    pub decode: Duration,
+    pub decoded_rows: u64,
+    /// The parts of `read` and `decode` that helpers did for it.
+    pub helped_read: Duration,
+    pub helped_decode: Duration,
     /// Waiting for another thread.
     pub idle: Duration,
     pub bytes_read: u64,
@@ -64,6 +70,9 @@ pub struct Effort {
 
 /// Is told of the reads that are made while the prefetch threads do other work.
 pub trait Watcher: Send + Sync {
+    /// The calling thread is one of those that decode.
+    fn thread_begun(&self);
+
     fn read_begun(&self);
 
     fn read_ended(&self, bytes: u64);

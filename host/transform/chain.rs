@@ -62,7 +62,15 @@ pub fn reduce(
     if let Some(problem) = output.problem() {
         return Err(problem);
     }
-    Ok(Portion { column, input: input.clone(), output, operation, in_matrix: None, follows: None })
+    Ok(Portion {
+        column,
+        input: input.clone(),
+        output,
+        operation,
+        in_matrix: None,
+        follows: None,
+        cut: None,
+    })
 }
 
 /// A chain of arithmetic, casts and image moves, as far as it has been read.
@@ -95,6 +103,7 @@ impl Draft<'_> {
             Link::Cast(target) => check_cast(self.dtype, *target)
                 .map(|()| (self.dtype, self.is_cast) = (*target, true)),
             Link::Move(next) => self.reshape(Some(*next)),
+            Link::Resize(_) => unreachable!("the chain has been split"),
             Link::ChannelsFirst => self.reshape(None),
             Link::Resumed(resumed) => {
                 let channels_last = resumed.channels_last.or(self.resumed.channels_last);
@@ -225,7 +234,7 @@ fn check_cast(from: DType, to: DType) -> Result<(), String> {
 }
 
 /// The pairs that have a kernel.
-fn check_image(stored: DType, delivered: DType) -> Result<(), String> {
+pub(super) fn check_image(stored: DType, delivered: DType) -> Result<(), String> {
     use DType::{Bf16, F16, F32, I16, I64, U8, U16};
     match (stored, delivered) {
         (U8 | U16 | I16 | F16 | F32, F16 | Bf16 | F32)

@@ -8,7 +8,7 @@ use super::link::Resumed;
 
 /// Keeps positions exact in `f32`, and their sums within `i32`.
 const MAX_SIDE: usize = 1 << 20;
-const MAX_MOVES: usize = 64;
+pub(super) const MAX_MOVES: usize = 64;
 const MAX_CHANNELS: usize = 1024;
 /// More than one chain draws.
 pub(super) const VIEW_DRAWS: u32 = 1 << 10;
@@ -25,6 +25,61 @@ pub(super) enum Move {
         probability: f64,
     },
     Resize([usize; 2]),
+}
+
+impl Move {
+    /// What it makes of an image of this size, if that is known, and whether it can show padding.
+    pub fn checked(self, old: Option<[usize; 2]>) -> Result<(Option<[usize; 2]>, bool), String> {
+        match self {
+            Self::Crop { padding: Some(padding), .. } if padding > MAX_SIDE => {
+                Err(format!("a padding of {padding} is over the limit of {MAX_SIDE}"))
+            }
+            Self::Crop { size, padding } => {
+                old.map(|old| self.size_from(old)).transpose()?;
+                let grows = |old: [usize; 2]| size[0] > old[0] || size[1] > old[1];
+                let pads = padding.map_or(old.is_none_or(grows), |padding| padding > 0);
+                check_size(size).map(|()| (Some(size), pads))
+            }
+            Self::Flip { probability, .. } if (0.0..=1.0).contains(&probability) => {
+                Ok((old, false))
+            }
+            Self::Flip { probability, .. } => {
+                Err(format!("a flip's probability is {probability}; it must be from 0 to 1"))
+            }
+            Self::Resize(size) => check_size(size).map(|()| (Some(size), false)),
+        }
+    }
+
+    pub fn size_from(self, old: [usize; 2]) -> Result<[usize; 2], String> {
+        match self {
+            Self::Crop { size, padding: Some(padding) }
+                if size[0] > old[0] + 2 * padding || size[1] > old[1] + 2 * padding =>
+            {
+                Err(format!(
+                    "a random crop of {size:?} does not fit an image of {old:?} with a padding of {padding}; crop less, or pad more"
+                ))
+            }
+            Self::Crop { size, .. } | Self::Resize(size) => Ok(size),
+            Self::Flip { .. } => Ok(old),
+        }
+    }
+
+    /// How many random numbers it takes.
+    pub fn draws(self) -> u32 {
+        match self {
+            Self::Crop { padding: Some(_), .. } => 2,
+            Self::Flip { .. } => 1,
+            _ => 0,
+        }
+    }
+
+    pub fn plain(self) -> PlainMove {
+        match self {
+            Self::Crop { size, padding } => PlainMove::crop(size, padding),
+            Self::Flip { axis, probability } => PlainMove::flip(axis, probability),
+            Self::Resize(size) => PlainMove::resize(size),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -105,45 +160,21 @@ impl Image {
 
     /// Adds a move, and says whether it can show padding.
     pub(super) fn push(&mut self, next: Move) -> Result<bool, String> {
-        let old = self.size;
-        let exceeds = |size: [usize; 2], padding: usize| {
-            size[0] > old[0] + 2 * padding || size[1] > old[1] + 2 * padding
-        };
-        let pads = match next {
-            _ if self.moves.len() == MAX_MOVES => {
-                return Err(format!("the chain has more than {MAX_MOVES} crops and flips"));
-            }
-            Move::Crop { padding: Some(padding), .. } if padding > MAX_SIDE => {
-                return Err(format!("a padding of {padding} is over the limit of {MAX_SIDE}"));
-            }
-            Move::Crop { size, padding: Some(padding) } if exceeds(size, padding) => {
-                return Err(format!(
-                    "a random crop of {size:?} does not fit an image of {old:?} with a padding of {padding}; crop less, or pad more"
-                ));
-            }
-            Move::Crop { size, padding } => {
-                self.size = size;
-                exceeds(size, 0) || padding.is_some_and(|padding| padding > 0)
-            }
-            Move::Flip { probability, .. } if (0.0..=1.0).contains(&probability) => false,
-            Move::Flip { probability, .. } => {
-                return Err(format!(
-                    "a flip's probability is {probability}; it must be from 0 to 1"
-                ));
-            }
-            Move::Resize(_) if self.resize.is_some() => {
-                return Err("the chain resizes twice; resize once, to the final scale".to_owned());
-            }
-            Move::Resize(size) => {
-                (self.size, self.resize) = (size, Some([old, size]));
-                false
-            }
-        };
+        if self.moves.len() == MAX_MOVES {
+            return Err(format!("the chain has more than {MAX_MOVES} crops and flips"));
+        }
+        let (size, pads) = next.checked(Some(self.size))?;
+        if let Move::Resize(size) = next
+            && self.resize.replace([self.size, size]).is_some()
+        {
+            return Err("the chain resizes twice; resize once, to the final scale".to_owned());
+        }
+        self.size = size.unwrap_or(self.size);
         let stage = usize::from(self.resize.is_some());
         self.is_moved[stage] |= !matches!(next, Move::Resize(_));
         self.is_padded[stage] |= pads;
         self.moves.push(next);
-        check_size(self.size).map(|()| pads)
+        Ok(pads)
     }
 
     pub fn geometry(&self) -> Geometry {
@@ -174,15 +205,11 @@ impl Image {
 
     pub fn plain_moves(&self) -> impl Iterator<Item = PlainMove> {
         let skip = (self.skipped_draws > 0).then(|| PlainMove::skip(self.skipped_draws));
-        skip.into_iter().chain(self.moves.iter().map(|&next| match next {
-            Move::Crop { size, padding } => PlainMove::crop(size, padding),
-            Move::Flip { axis, probability } => PlainMove::flip(axis, probability),
-            Move::Resize(size) => PlainMove::resize(size),
-        }))
+        skip.into_iter().chain(self.moves.iter().map(|next| next.plain()))
     }
 }
 
-fn check_size(size: [usize; 2]) -> Result<(), String> {
+pub(super) fn check_size(size: [usize; 2]) -> Result<(), String> {
     if size.iter().all(|side| (1..=MAX_SIDE).contains(side)) {
         Ok(())
     } else {

@@ -2,6 +2,7 @@
 
 use super::augment::Augmentation;
 use super::image::Move;
+use super::resizing::Resizing;
 use super::{CustomKernel, OutOfRange, Values};
 use crate::DType;
 
@@ -10,6 +11,9 @@ use crate::DType;
 ///
 /// Arithmetic, resizing and one-hot give `float32` unless the chain has a cast. NaN survives
 /// everything but [`fill_nan`](Self::fill_nan).
+///
+/// Encoded images, antialiased resizes and random resized crops are the prefetch threads' work, which
+/// comes before the kernel. It keeps `uint8`.
 ///
 /// An image is a row of two or three axes. It is taken as height, width, channels if the chain has
 /// [`channels_first`](Self::channels_first), or if only its last axis is 4 or less, and otherwise
@@ -37,6 +41,8 @@ pub(super) enum Link {
         out_of_range: OutOfRange,
     },
     Move(Move),
+    /// It goes to a cut, or else becomes a move.
+    Resize(Resizing),
     ChannelsFirst,
     /// Stands in place of the links that a cut has taken, or at the start of a view's chain.
     Resumed(Resumed),
@@ -120,11 +126,6 @@ impl Transform {
     /// Mirrors an image top to bottom, with this probability.
     pub fn random_vertical_flip(probability: f64) -> Self {
         Self(Link::Move(Move::Flip { axis: 0, probability }))
-    }
-
-    /// Resizes an image to `[height, width]`, bilinearly and without antialiasing. A chain has at most one.
-    pub fn resize(size: [usize; 2]) -> Self {
-        Self(Link::Move(Move::Resize(size)))
     }
 
     /// Turns height, width, channels into channels, height, width. An image of two axes gets one channel.

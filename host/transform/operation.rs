@@ -1,10 +1,12 @@
 //! What a chain of transforms is reduced to.
 
+use std::sync::Arc;
+
 use gpufeed_kernels::augment::MixOdds;
 
 use super::argument::Parameter;
 use super::augment::{Augment, MixedLabels};
-use super::{Arithmetic, CustomKernel, Image, OneHot};
+use super::{Arithmetic, CustomKernel, Image, ImageCut, OneHot};
 use crate::{DType, Field};
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,9 @@ pub struct Custom {
 pub struct Portion {
     /// The stored column's number.
     pub column: usize,
+    /// What the prefetch threads do to a stored row first.
+    pub cut: Option<Arc<ImageCut>>,
+    /// What the device is given: the stored row, or else what the cut makes of it.
     pub input: Field,
     /// What it gives for each row.
     pub output: Field,
@@ -51,6 +56,15 @@ pub struct Portion {
 }
 
 impl Portion {
+    pub fn stored(&self) -> &Field {
+        self.cut.as_ref().map_or(&self.input, |cut| &cut.stored)
+    }
+
+    /// Whether it needs the rows' numbers, for its random choices or its errors.
+    pub fn asks_for_numbers(&self) -> bool {
+        self.cut.is_some() || self.operation.asks_for_numbers()
+    }
+
     /// The bytes of each stored row that cross the bus, from its end.
     pub fn sent_bytes(&self) -> usize {
         if self.follows.is_some() { self.input.dtype.size() } else { self.input.row_bytes() }

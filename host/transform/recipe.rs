@@ -1,9 +1,10 @@
 //! How each delivered column is made from stored ones.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::link::Link;
-use super::{Custom, Operation, Portion, Transform, chain};
+use super::{Custom, Operation, Portion, Sizes, Transform, chain, cut};
 use crate::schema::no_such_column;
 use crate::{DType, Error, Field, Result};
 
@@ -38,6 +39,7 @@ pub fn share_tokens(recipes: &mut [Recipe], (inputs, targets): (usize, usize)) {
             operation: Operation::Copy,
             in_matrix: None,
             follows: None,
+            cut: None,
         };
         before.get_or_insert_with(|| Box::new(copy())).follows = Some(inputs);
     }
@@ -48,6 +50,10 @@ pub fn share_tokens(recipes: &mut [Recipe], (inputs, targets): (usize, usize)) {
 pub struct Wishes {
     pub chains: HashMap<String, Vec<Transform>>,
     pub concats: Vec<(String, Vec<String>)>,
+    /// Each stored column that is delivered several times, with the names of its views.
+    pub views: Vec<(String, Vec<String>)>,
+    /// Of the encoded columns whose chains ask for them.
+    pub sizes: HashMap<String, Sizes>,
 }
 
 impl Wishes {
@@ -64,7 +70,8 @@ impl Wishes {
             })
         };
         let mut unmade = HashSet::<_>::from_iter(self.concats.iter().map(|(name, _)| name));
-        for name in self.chains.keys().filter(|name| !unmade.contains(name)) {
+        let is_viewed = |name| self.views.iter().any(|(column, _)| column == name);
+        for name in self.chains.keys().filter(|name| !unmade.contains(name) && !is_viewed(*name)) {
             number_of("transforms", name)?;
         }
 
@@ -110,8 +117,17 @@ impl Wishes {
         Ok(recipes)
     }
 
-    fn chain(&self, name: &str) -> &[Transform] {
-        self.chains.get(name).map_or(&[], Vec::as_slice)
+    /// A view that has no chain of its own takes its column's.
+    pub fn chain(&self, name: &str) -> &[Transform] {
+        let inherited = || self.chains.get(self.view(name)?.0);
+        self.chains.get(name).or_else(inherited).map_or(&[], Vec::as_slice)
+    }
+
+    /// The column that this is a view of, and its number among that column's views.
+    fn view(&self, name: &str) -> Option<(&str, u32)> {
+        self.views.iter().find_map(|(column, views)| {
+            Some((&**column, views.iter().position(|view| view == name)? as u32))
+        })
     }
 
     fn matrix(
@@ -143,7 +159,14 @@ impl Wishes {
             .cloned()
             .chain(matrix_type.map(Transform::cast))
             .collect();
-        chain::reduce(column, input, &links, matrix_type.is_some()).map_err(|problem| {
+        let view = self.view(&input.name).map_or(0, |(_, number)| number);
+        let split = cut::split(input, &links, view, self.sizes.get(&input.name));
+        let part = split.and_then(|(cut, rest)| {
+            let input = cut.as_ref().map_or(input, |cut| &cut.output);
+            let part = chain::reduce(column, input, &rest, matrix_type.is_some())?;
+            Ok(Portion { cut: cut.map(Arc::new), ..part })
+        });
+        part.map_err(|problem| {
             Error::setting("transforms", format!("column {:?}: {problem}", input.name))
         })
     }

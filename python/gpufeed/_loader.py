@@ -32,6 +32,10 @@ class Loader(Deferred):
         transforms: For each column, a transform or a list of them.
         concat: Names a matrix of several columns side by side, each after its own transforms. It
             takes their place, and is float32 unless `transforms` gives its name a `Cast`.
+        views: For a column, the names under which it is delivered, each with random choices of its
+            own. An image is decoded once for all. A view with no `transforms` takes its column's.
+        on_damaged: "zeros" puts a black image in place of one that cannot be decoded, and lists it
+            in the report.
         index: The name of an added int64 column, which holds each row's number within `data`.
         output: Column names, to yield tuples instead of dicts. One name yields that column alone.
         device: "auto", "cpu", "cuda" or "cuda:N". Without a number, the GPU is this rank's own.
@@ -62,6 +66,8 @@ class Loader(Deferred):
         drop_last: bool = False,
         transforms: Mapping[str, Transform | Sequence[Transform]] | None = None,
         concat: Mapping[str, Sequence[str]] | None = None,
+        views: Mapping[str, Sequence[str]] | None = None,
+        on_damaged: Literal["error", "zeros"] = "error",
         index: str | None = None,
         output: str | Sequence[str] | None = None,
         device: Any = "auto",
@@ -95,6 +101,8 @@ class Loader(Deferred):
             "concat": [
                 (name, listed(parts)) for name, parts in by_column("concat", concat).items()
             ],
+            "views": [(name, listed(own)) for name, own in by_column("views", views).items()],
+            "on_damaged": on_damaged,
             "index": index,
             "device": str(device),
             "resident": resident,

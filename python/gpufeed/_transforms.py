@@ -128,9 +128,39 @@ class RandomVerticalFlip(Transform):
 
 @dataclass(frozen=True)
 class Resize(Transform):
-    """Resizes bilinearly, without antialiasing, to `(height, width)`. One number means a square."""
+    """Resizes bilinearly.
+
+    Args:
+        size: `(height, width)`. One number means a square, and is refused for images of varying
+            size, where torchvision would take it for `shorter`.
+        shorter: The length of the shorter side, in place of `size`. The image keeps its shape.
+        antialias: Averages all the pixels that shrink into one, as Pillow does, and keeps uint8.
+            It is on by default, except for a `size` on stored arrays.
+    """
+
+    size: _Size | None = None
+    _: KW_ONLY
+    shorter: int | None = None
+    antialias: bool | None = None
+
+    def _settings(self) -> dict[str, Any]:
+        if (self.size is None) == (self.shorter is None):
+            raise ArgumentError(f"transforms: {self!r} needs one of size and shorter")
+        return {**super()._settings(), "is_square": len(listed(self.size)) == 1}
+
+
+@dataclass(frozen=True)
+class RandomResizedCrop(Transform):
+    """Resizes a random box to `size`, with torchvision's distribution. It keeps uint8.
+
+    `scale` bounds the box's share of the image's area, and `ratio` its width over its height.
+    """
 
     size: _Size
+    scale: tuple[float, float] = (0.08, 1.0)
+    ratio: tuple[float, float] = (3 / 4, 4 / 3)
+    _: KW_ONLY
+    antialias: bool = True
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,11 @@ fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
     for (name, columns) in settings.need::<Vec<(String, Vec<String>)>>("concat")? {
         builder = builder.concat(name, columns);
     }
+    for (column, names) in settings.get::<Vec<(String, Vec<String>)>>("views")?.unwrap_or_default()
+    {
+        builder = builder.views(column, names);
+    }
+    apply!(builder, settings.word: on_damaged);
     Ok(builder)
 }
 

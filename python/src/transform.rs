@@ -35,7 +35,7 @@ pub fn transform(kind: &str, settings: &Settings<'_>) -> Result<Transform> {
         "CenterCrop" => Transform::center_crop(settings.need("size")?),
         "RandomHorizontalFlip" => Transform::random_horizontal_flip(settings.need("p")?),
         "RandomVerticalFlip" => Transform::random_vertical_flip(settings.need("p")?),
-        "Resize" => Transform::resize(settings.need("size")?),
+        "Resize" | "RandomResizedCrop" => resize(settings)?,
         "ChannelsFirst" => Transform::channels_first(),
         "ColorJitter" => augmentation::jitter(settings)?,
         "RandomGrayscale" => Transform::random_grayscale(settings.need("p")?),
@@ -48,6 +48,21 @@ pub fn transform(kind: &str, settings: &Settings<'_>) -> Result<Transform> {
             return Err(Raised::Named("ArgumentError", message));
         }
     })
+}
+
+fn resize(settings: &Settings<'_>) -> Result<Transform> {
+    let range = |[low, high]: [f64; 2]| low..=high;
+    let resize = if let Some(scale) = settings.get("scale")? {
+        let ratio = range(settings.need("ratio")?);
+        Transform::random_resized_crop(settings.need("size")?, range(scale), ratio)
+    } else if let Some(side) = settings.get("shorter")? {
+        Transform::resize_shorter(side)
+    } else {
+        let size @ [side, _] = settings.need("size")?;
+        let is_square = settings.need("is_square")?;
+        if is_square { Transform::resize_square(side) } else { Transform::resize(size) }
+    };
+    Ok(settings.get("antialias")?.into_iter().fold(resize, Transform::antialias))
 }
 
 fn one_hot(settings: &Settings<'_>) -> Result<Transform> {

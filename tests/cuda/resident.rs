@@ -262,3 +262,41 @@ fn the_report_suggests_it_only_where_it_fits() {
         }
     });
 }
+
+#[test]
+#[cfg(feature = "images")]
+fn photos_cross_the_bus_as_cut_bytes_and_agree_in_all_ways() {
+    use crate::support::photos::{album, varied};
+
+    Machine::default().run_anywhere(|| {
+        let (data, _folder) = album(varied(21));
+        let builder = on_gpu(&data, 8).shuffle(true).index("row").views("image", ["a", "b"]);
+        let finish = [
+            Transform::random_horizontal_flip(0.5),
+            Transform::channels_first(),
+            Transform::normalize_along(0, [1.0, 2.0, 3.0], 7.0),
+        ];
+        let fixed = [Transform::resize_shorter(7), Transform::center_crop([6, 6])];
+        let validation =
+            builder.clone().transform("image", fixed).transform("image", finish.clone());
+        assert_eq!(validation.plan().unwrap().columns[0].sent_bytes, 6 * 6 * 3);
+        assert_alike(&validation, 7);
+
+        let random = [Transform::random_resized_crop([6, 6], 0.1..=1.0, 0.5..=2.0)];
+        let training = builder.transform("image", random).transform("image", finish);
+        let [on_cpu, _, on_gpu, resident] = ways(&training.threads(3).prefetch(2));
+        assert!(take(&mut on_cpu.build().unwrap(), 7) == take(&mut on_gpu.build().unwrap(), 7));
+        assert_refused(resident.build(), &["resident", "random"]);
+    });
+}
+
+#[test]
+fn stored_images_are_cut_once_if_nothing_in_that_is_random() {
+    Machine::default().run_anywhere(|| {
+        let shrunk =
+            [Transform::resize([4, 5]).antialias(true), Transform::random_vertical_flip(0.5)];
+        let pixels = Vec::from_iter((0..30 * 8 * 9).map(|at| (at * at / 7) as u8));
+        let builder = on_gpu(&Dataset::from_vec("x", &[8, 9], pixels).unwrap(), 8).shuffle(true);
+        assert_alike(&builder.transform("x", shrunk).views("x", ["a", "b"]), 9);
+    });
+}

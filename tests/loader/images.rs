@@ -13,7 +13,7 @@ fn counting(rows: usize, shape: &[usize]) -> Dataset {
 }
 
 /// Each row's delivered bytes in one epoch.
-fn by_row(builder: LoaderBuilder, column: &str, epoch: u64) -> BTreeMap<i64, Vec<u8>> {
+pub fn by_row(builder: LoaderBuilder, column: &str, epoch: u64) -> BTreeMap<i64, Vec<u8>> {
     let mut loader = builder.index("row").build().unwrap();
     loader.set_epoch(epoch);
     let rows = loader.iter().flat_map(|batch| {

@@ -3,12 +3,16 @@
 mod augmented;
 mod batches;
 mod custom;
+#[cfg(feature = "images")]
+mod cuts;
 mod files;
 mod images;
 mod io;
 mod lifetime;
 mod one_hot;
 mod order;
+#[cfg(feature = "images")]
+mod photos;
 mod pinned;
 mod ranks;
 mod resume;

@@ -4,6 +4,8 @@
 #![allow(dead_code)]
 
 pub mod augmented;
+#[cfg(feature = "images")]
+pub mod photos;
 pub mod pinned;
 pub mod ptx;
 pub mod samples;

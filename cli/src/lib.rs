@@ -8,6 +8,7 @@ mod flags;
 mod info;
 mod options;
 mod output;
+mod recipe;
 mod sample;
 
 use std::ffi::OsString;

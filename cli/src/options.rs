@@ -1,9 +1,12 @@
 //! The loader's settings, as flags.
 
 use bytesize::ByteSize;
-use gpufeed::{DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, Plan, Shuffle, Transform};
+use gpufeed::{
+    DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, OnDamaged, Plan, Shuffle, Transform,
+};
 
 use crate::output::{count, size};
+use crate::recipe::{Recipe, RecipeFlags};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Loader")]
@@ -23,7 +26,7 @@ pub struct Options {
     /// The float type that features are normalised to. Wider integers are taken for tokens, and widened to int64
     #[arg(long, default_value = "float32", value_name = "TYPE")]
     pub cast: DType,
-    /// Deliver every column as it is stored
+    /// Deliver every column as it is stored, and images as they are cut
     #[arg(long, conflicts_with = "cast")]
     pub raw: bool,
     /// Seed of the shuffle
@@ -38,7 +41,7 @@ pub struct Options {
     /// Blocks that a block shuffle draws from at once [default: 1920]
     #[arg(long)]
     pub lanes: Option<u64>,
-    /// Threads that gather rows [default: one for each core, up to 8]
+    /// Threads that decode and gather rows [default: one for each core, up to 8, or 32 for encoded images]
     #[arg(long)]
     pub threads: Option<usize>,
     /// Batches prepared ahead [default: two for each thread, or more if they are small]
@@ -59,6 +62,11 @@ pub struct Options {
     /// The number of ranks
     #[arg(long, default_value_t = 1, value_name = "RANKS")]
     pub world_size: u32,
+    /// error, or zeros: a black image stands for one that cannot be decoded, and the report lists it
+    #[arg(long, default_value = "error", value_name = "ACTION", help_heading = "Images")]
+    pub on_damaged: OnDamaged,
+    #[command(flatten)]
+    recipe: RecipeFlags,
 }
 
 /// Also takes the words that Python's `shuffle=` does.
@@ -83,6 +91,7 @@ impl Options {
             .device(self.device)
             .io(self.io)
             .resident(self.resident)
+            .on_damaged(self.on_damaged)
             .rank(self.rank)
             .world_size(self.world_size);
         builder = maybe(builder, self.block_rows, LoaderBuilder::block_rows);
@@ -100,9 +109,21 @@ impl Options {
             .fold(builder, |builder, field| builder.transform(&field.name, self.chain(field)))
     }
 
+    /// What is done to the data's images. It warns if there are none for the flags to apply to.
+    pub fn recipe(&self, data: &Dataset) -> Option<Recipe> {
+        let recipe = data.fields().find_map(|field| self.recipe.of(field));
+        if recipe.is_none() && self.recipe.is_given() {
+            eprintln!("warning: --recipe and --size do nothing, since no column has images");
+        }
+        recipe
+    }
+
     /// What training usually does to such a column. The constants do not affect the time.
     fn chain(&self, field: &Field) -> Vec<Transform> {
         use DType as D;
+        if let Some(recipe) = self.recipe.of(field) {
+            return recipe.chain(field, (!self.raw).then_some(self.cast));
+        }
         match field.dtype {
             _ if self.raw || field.shape.is_empty() => Vec::new(),
             D::U8 | D::I8 | D::F16 | D::Bf16 | D::F32 | D::F64 => {
@@ -116,6 +137,10 @@ impl Options {
             _ => Vec::new(),
         }
     }
+}
+
+pub fn has_encoded(plan: &Plan) -> bool {
+    plan.columns.iter().any(|column| column.stored.is_encoded)
 }
 
 /// The order, in words.
@@ -137,6 +162,9 @@ pub fn describe_reading(plan: &Plan) -> String {
             plan.io,
             size(plan.resident_bytes)
         );
+    }
+    if has_encoded(plan) {
+        return "each image is read and decoded whenever its row is drawn".to_owned();
     }
     let cache = if plan.cached {
         "the data stays in the page cache"

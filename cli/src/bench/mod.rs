@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use gpufeed::internal::overlap::{Mode, copy_rates};
 use gpufeed::internal::plain;
-use gpufeed::{Dataset, Device, DeviceInfo};
+use gpufeed::{ColumnPlan, Device, DeviceInfo, Plan};
 use pass::{Length, Pass};
 use summary::Summary;
 
@@ -28,7 +28,8 @@ Examples:
   gpufeed bench
   gpufeed bench x=images.npy y=labels.npy --batch-size 512 --step-ms 5 --svg overlap.svg
   gpufeed bench 'x=shards/x-*.npy' --memory-limit 1GiB --mode overlapped --json
-  gpufeed bench x=images.npy --sweep";
+  gpufeed bench x=images.npy --sweep
+  gpufeed bench photos/train --step-ms 80 --seconds 10";
 
 /// The plain copies are as large as a batch, within these bounds.
 const COPY_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
@@ -81,8 +82,9 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     } else {
         (args.data.open()?, None)
     };
+    let recipe = args.loader.recipe(&data);
     if !args.sweep.is_empty() {
-        return sweep::run(args, &data, output);
+        return sweep::run(args, &data, recipe, output);
     }
 
     // Overlapped goes first, so that a cold page cache never flatters the speed-up.
@@ -98,15 +100,16 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         (None, _) => &[Mode::SerialPinned, Mode::SerialPageable],
     };
     let length = length.of_serial(first.report.batches);
+    let batch_bytes =
+        (row_bytes(&first.report.plan) as usize).saturating_mul(args.loader.batch_size);
     let mut passes = vec![first];
     for &mode in serial {
         passes.insert(0, Pass::run(builder.clone().device(device), mode, args.step_ms, length)?);
     }
-    let batch_bytes = (row_bytes(&data) as usize).saturating_mul(args.loader.batch_size);
     let plain_copies =
         copy_rates(device, batch_bytes.clamp(*COPY_BYTES.start(), *COPY_BYTES.end()))?;
 
-    let summary = Summary::new(&data, args.data.is_empty(), &passes, plain_copies);
+    let summary = Summary::new(&data, args.data.is_empty(), recipe, &passes, plain_copies);
     let written = [
         write(args.svg.as_deref(), || svg::draw(&summary)),
         write(args.trace.as_deref(), || trace::json(&summary)),
@@ -126,8 +129,12 @@ fn write(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
     })
 }
 
-fn row_bytes(data: &Dataset) -> f64 {
-    data.fields().map(|field| field.row_bytes() as f64).sum()
+/// An encoded image counts as the pixels that are cut from it.
+fn row_bytes(plan: &Plan) -> f64 {
+    let bytes = |ColumnPlan { stored, sent_bytes, .. }: &ColumnPlan| {
+        if stored.is_encoded { *sent_bytes } else { stored.row_bytes() }
+    };
+    plan.columns.iter().map(|column| bytes(column) as f64).sum()
 }
 
 /// Whether the driver is the tests' simulator, whose times say nothing about a GPU.

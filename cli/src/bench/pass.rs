@@ -93,7 +93,12 @@ impl Pass {
     /// columns that have no transform.
     pub fn kernel_bytes_per_second(&self) -> Option<f64> {
         let Report { plan, rows, busy_seconds, .. } = &self.report;
-        let moved = |column: &ColumnPlan| column.stored.row_bytes() + column.delivered.row_bytes();
+        let moved = |column: &ColumnPlan| {
+            // Kernels read what is sent, but for next-token targets, which also read their inputs.
+            let is_one_element = column.sent_bytes == column.stored.dtype.size();
+            let read = if is_one_element { column.stored.row_bytes() } else { column.sent_bytes };
+            read + column.delivered.row_bytes()
+        };
         let row_bytes: usize = plan.columns.iter().map(moved).sum();
         (busy_seconds.kernel > 0.0).then(|| row_bytes as f64 * *rows as f64 / busy_seconds.kernel)
     }

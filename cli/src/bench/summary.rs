@@ -1,19 +1,25 @@
 //! The passes side by side, as JSON and as text.
 
 use gpufeed::internal::overlap::CopyRates;
-use gpufeed::{Dataset, Device, Report, Stage};
+use gpufeed::internal::plain;
+use gpufeed::{Damaged, Dataset, Device, Report, Stage};
 use serde::Serialize;
 
 use super::pass::Pass;
 use super::{describe_device, is_simulated, row_bytes, timeline};
-use crate::options::{describe_order, describe_reading};
+use crate::options::{describe_order, describe_reading, has_encoded};
 use crate::output::{count, labelled, milliseconds, size};
+use crate::recipe::Recipe;
+
+/// The text names this many damaged images. The JSON has all that the report lists.
+const SHOWN_DAMAGED: usize = 5;
 
 /// The figures at the top are those of the overlapped pass, or of the only one.
 #[derive(Serialize)]
 pub struct Summary<'a> {
     /// The rows and columns, in words.
     pub data: String,
+    recipe: Option<Recipe>,
     device: Device,
     simulated: bool,
     /// In an epoch, over all ranks.
@@ -47,11 +53,12 @@ impl<'a> Summary<'a> {
     pub fn new(
         data: &Dataset,
         is_sample: bool,
+        recipe: Option<Recipe>,
         passes: &'a [Pass],
         plain: Option<CopyRates>,
     ) -> Self {
         let (main, serial) = passes.split_last().expect("there is a pass");
-        let (report, row_bytes) = (&main.report, row_bytes(data));
+        let (report, row_bytes) = (&main.report, row_bytes(&main.report.plan));
         let fastest_serial = serial.iter().map(|pass| pass.report.rows_per_second).reduce(f64::max);
         let mut columns: Vec<_> = data.fields().take(6).map(ToString::to_string).collect();
         columns.extend(
@@ -64,6 +71,7 @@ impl<'a> Summary<'a> {
                 count(data.len()),
                 columns.join(", ")
             ),
+            recipe,
             device: report.device.device,
             simulated: is_simulated(&report.device),
             rows: data.len(),
@@ -87,19 +95,23 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// The stages that this device has.
+    /// The stages that this data passes on this device, in their order.
     pub fn stages(&self) -> Vec<Stage> {
-        let all = self.report.busy_seconds.each().map(|(stage, _)| stage);
-        all.into_iter()
-            .filter(|stage| {
-                self.device != Device::Cpu || !matches!(stage, Stage::Copy | Stage::Kernel)
-            })
-            .collect()
+        let mut stages = vec![Stage::Read];
+        stages.extend(has_encoded(&self.report.plan).then_some(Stage::Decode));
+        stages.push(Stage::Gather);
+        if self.device != Device::Cpu {
+            stages.extend([Stage::Copy, Stage::Kernel]);
+        }
+        stages.push(Stage::Step);
+        stages
     }
 
     pub fn text(&self) -> String {
         let Report { device, plan, .. } = self.report;
-        let mut head = vec![("data", self.data.clone()), ("device", describe_device(device))];
+        let mut head = vec![("data", self.data.clone())];
+        head.extend(self.recipe.map(|recipe| ("recipe", recipe.to_string())));
+        head.push(("device", describe_device(device)));
         head.extend(device.fallback.iter().map(|cause| ("", cause.clone())));
         head.extend([("order", describe_order(plan)), ("reading", describe_reading(plan))]);
 
@@ -139,11 +151,24 @@ impl<'a> Summary<'a> {
                     .map(|kernels| ("kernels", share(kernels, "device", 2.0 * plain.device, 80))),
             );
         }
+        tail.extend(self.damage());
         tail.push(("slowest", self.bottleneck.to_string()));
         tail.extend(self.verdict.split_inclusive(". ").enumerate().map(|(index, sentence)| {
             (if index == 0 { "verdict" } else { "" }, sentence.trim_end().to_owned())
         }));
         [labelled(head), self.table(), timeline::text(self), labelled(tail)].join("\n")
+    }
+
+    fn damage(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let Report { damaged_count, damaged, .. } = self.report;
+        let head = (*damaged_count > 0).then(|| {
+            let more = if damaged.len() > SHOWN_DAMAGED { "; --json lists more" } else { "" };
+            ("damaged", format!("{} of the images{more}", count(*damaged_count)))
+        });
+        let line = |Damaged { file, problem, .. }: &Damaged| {
+            ("", plain(format_args!("{file}: {problem}")))
+        };
+        head.into_iter().chain(damaged.iter().take(SHOWN_DAMAGED).map(line))
     }
 
     /// Busy times are for one batch.
@@ -168,10 +193,9 @@ impl<'a> Summary<'a> {
                 wait_p99_seconds,
                 ..
             } = pass.report;
-            let busy = busy_seconds
-                .each()
-                .into_iter()
-                .filter(|(stage, _)| stages.contains(stage))
+            let busy = stages
+                .iter()
+                .filter_map(|&wanted| busy_seconds.all().find(|&(stage, _)| stage == wanted))
                 .map(|(_, busy)| busy / batches.max(1) as f64);
             let times = busy.chain([wait_median_seconds, wait_p99_seconds]).map(milliseconds);
             line(

@@ -66,6 +66,7 @@ pub fn draw(summary: &Summary) -> String {
 fn colour(stage: Stage) -> &'static str {
     match stage {
         Stage::Read => "#6b7680",
+        Stage::Decode => "#b0306a",
         Stage::Gather => "#0b6bcb",
         Stage::Copy => "#b85c00",
         Stage::Kernel => "#7b4bb7",

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::pass::{Length, Pass};
 use super::{Args, describe_device, is_simulated};
 use crate::output::{Output, count, labelled, progress};
+use crate::recipe::Recipe;
 
 const TIME: Duration = Duration::from_millis(500);
 
@@ -31,7 +32,7 @@ struct Point {
     bottleneck: Stage,
 }
 
-pub fn run(args: &Args, data: &Dataset, output: Output) -> Result<()> {
+pub fn run(args: &Args, data: &Dataset, recipe: Option<Recipe>, output: Output) -> Result<()> {
     let length = Length {
         epochs: args.epochs.or(Some(u64::MAX)),
         time: args.seconds.or(Some(TIME)),
@@ -92,6 +93,7 @@ pub fn run(args: &Args, data: &Dataset, output: Output) -> Result<()> {
     let document = json!({
         "device": given.device.device, "simulated": is_simulated(&given.device), "rows": data.len(),
         "rows_per_second": given.rows_per_second, "bottleneck": given.bottleneck, "sweep": points, "best": best,
+        "recipe": recipe,
     });
     output.result(&document, || {
         let line = |point: &Point| {
@@ -113,7 +115,8 @@ pub fn run(args: &Args, data: &Dataset, output: Output) -> Result<()> {
                 ),
             )
         };
-        let head = labelled([("device", describe_device(&given.device))]);
+        let head = labelled([("device", describe_device(&given.device))])
+            + &labelled(recipe.map(|recipe| ("recipe", recipe.to_string())));
         format!(
             "{head}\nbatch size  prefetch  threads       rows/s  slowest\n{}\n{}",
             points.iter().map(line).collect::<String>(),

@@ -1,21 +1,27 @@
 //! `gpufeed info`.
 
+mod classes;
+mod images;
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gpufeed::internal::plain;
 use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, Per, Plan, Stats};
+use images::Survey;
 use serde::Serialize;
 
 use crate::data::Data;
 use crate::options::{Options, describe_order, describe_reading};
 use crate::output::{Output, count, labelled, progress, size};
+use crate::recipe::Recipe;
 
 pub const EXAMPLES: &str = "\
 Examples:
   gpufeed info x=images.npy y=labels.npy --batch-size 512
   gpufeed info x=images.npy --device cuda --device-memory-limit 1GiB
-  gpufeed info x=images.npy --stats --axis 0";
+  gpufeed info x=images.npy --stats --axis 0
+  gpufeed info photos/train --size 160";
 
 /// The text shows this many features of a column. The JSON has them all.
 const SHOWN_FEATURES: usize = 12;
@@ -48,6 +54,11 @@ struct Info {
     /// Given a limit.
     largest_batch_size: Option<usize>,
     stats: BTreeMap<String, Stats>,
+    recipe: Option<Recipe>,
+    /// For each column of encoded images.
+    images: BTreeMap<String, Survey>,
+    /// For each column of their labels.
+    classes: BTreeMap<String, Vec<classes::Class>>,
 }
 
 #[derive(Serialize)]
@@ -76,6 +87,14 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     let on_gpu = (options.device == Device::Auto && device == Device::Cpu)
         .then(|| on(Device::Cuda(0)).plan().ok())
         .flatten();
+    let (mut images, mut classes) = (BTreeMap::new(), BTreeMap::new());
+    for Field { name, .. } in data.fields().filter(|field| field.is_encoded) {
+        images.insert(name.clone(), Survey::of(&data, name)?);
+    }
+    let is_labels = |field: &&Field| !images.is_empty() && classes::has_classes(&data, field);
+    for Field { name, .. } in data.fields().filter(is_labels) {
+        classes.insert(name.clone(), classes::of(&data, name, args.stats)?);
+    }
     let info = Info {
         rows: data.len(),
         batch_size: options.batch_size,
@@ -88,6 +107,9 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         }),
         largest_batch_size,
         stats: if args.stats { stats(&data, args.axis)? } else { BTreeMap::new() },
+        recipe: options.recipe(&data),
+        images,
+        classes,
     };
     output.result(&info, || describe(&info))
 }
@@ -106,8 +128,12 @@ fn largest_batch(builder: &LoaderBuilder, rows: u64) -> Option<usize> {
 }
 
 fn stats(data: &Dataset, axis: Option<isize>) -> Result<BTreeMap<String, Stats>> {
-    let real =
-        data.fields().filter(|field| !matches!(field.dtype, DType::Complex64 | DType::Complex128));
+    for Field { name, .. } in data.fields().filter(|field| field.is_encoded) {
+        eprintln!("note: no statistics of {name:?}, since encoded images have no fixed shape");
+    }
+    let real = data.fields().filter(|field| {
+        !field.is_encoded && !matches!(field.dtype, DType::Complex64 | DType::Complex128)
+    });
     let per =
         |field: &Field| axis.filter(|_| !field.shape.is_empty()).map_or(Per::Feature, Per::Axis);
     let columns: Vec<_> = real.map(|field| (&*field.name, per(field))).collect();
@@ -131,15 +157,30 @@ fn describe(info: &Info) -> String {
     for (index, column) in plan.columns.iter().enumerate() {
         let cast = if column.delivered == column.stored {
             String::new()
+        } else if column.delivered.shape != column.stored.shape {
+            format!(", delivered as {}{:?}", column.delivered.dtype, column.delivered.shape)
         } else {
             format!(", delivered as {}", column.delivered.dtype)
         };
-        let bytes = size(info.rows.saturating_mul(column.stored.row_bytes() as u64));
+        let bytes = match info.images.get(&column.stored.name) {
+            Some(survey) => survey.describe_bytes(info.rows),
+            None => size(info.rows.saturating_mul(column.stored.row_bytes() as u64)),
+        };
         lines.push((
             if index == 0 { "columns" } else { "" },
             format!("{}, {bytes}, access: {}{cast}", column.stored, column.access),
         ));
     }
+    let mut section = |label, texts: Vec<String>| {
+        lines.extend(std::iter::once(label).chain(std::iter::repeat("")).zip(texts));
+    };
+    for (name, survey) in &info.images {
+        section("images", survey.describe(name, info.rows));
+    }
+    for (name, classes) in &info.classes {
+        section("classes", classes::describe(name, classes));
+    }
+    lines.extend(info.recipe.map(|recipe| ("recipe", recipe.to_string())));
     lines.extend([
         ("order", describe_order(plan)),
         ("reading", describe_reading(plan)),
@@ -164,6 +205,9 @@ fn describe(info: &Info) -> String {
     lines.extend(info.on_gpu.iter().map(|gpu| {
         ("", format!("on a GPU: {}", needs(gpu.host_bytes, gpu.pinned_bytes, gpu.device_bytes)))
     }));
+    if plan.decode_bytes > 0 {
+        lines.push(("", format!("up to {} more to decode large images", size(plan.decode_bytes))));
+    }
     lines.extend(
         info.largest_batch_size.map(|rows| {
             ("largest", format!("a batch of {} rows fits the limit", count(rows as u64)))

@@ -10,7 +10,7 @@ use super::input::Compression;
 use super::sniff::{Format, ZARR, ZARR_MARKS, sniff};
 use crate::{Converter, Error, Result};
 
-const IMAGES: [&str; 4] = ["jpg", "jpeg", "jfif", "png"];
+const IMAGES: [&str; 5] = ["jpg", "jpeg", "jfif", "png", "webp"];
 /// What lies beside the data in a folder of shards.
 const PAPERS: [&str; 8] = ["md", "txt", "json", "yaml", "yml", "crc", "py", "pdf"];
 
@@ -103,11 +103,11 @@ fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
     if taken.is_empty() {
         return Err(Error::file(
             path,
-            "is a folder with no data files and no JPEG or PNG images; give the files themselves",
+            "is a folder with no data files and no JPEG, PNG or WebP images; give the files themselves",
         ));
     }
     if let Some(example) = passed.first() {
-        let kind = if are_images { "JPEG or PNG images" } else { "data" };
+        let kind = if are_images { "JPEG, PNG or WebP images" } else { "data" };
         notes.push(format!(
             "files that are not {kind} were passed over: {} in all, such as {}",
             passed.len(),

@@ -3,18 +3,17 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::thread;
 
-use fast_image_resize::Resizer;
 use gpufeed::DType;
+use gpufeed::internal::MAX_PIXELS;
 use indexmap::IndexMap;
 
 use super::classes::{self, LABEL};
 use super::find::subfolder;
-use super::picture::{Losses, MAX_PIXELS, Picture};
+use super::picture::{Losses, Picture, Studio};
 use crate::progress::Meter;
 use crate::write::{Fault, Holds, Table};
 use crate::{Converter, Error, LeftOut, Result};
@@ -59,8 +58,8 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
             let (sender, queue) = mpsc::sync_channel(AHEAD);
             let mut own = files[first..].iter().step_by(threads);
             let work = move || {
-                let mut resizer = Resizer::new();
-                own.try_for_each(|file| sender.send(load(file, settings, &mut resizer)).ok())
+                let mut studio = Studio::default();
+                own.try_for_each(|file| sender.send(load(file, settings, &mut studio)).ok())
             };
             thread::Builder::new().spawn_scoped(scope, work).map_err(Error::io(root))?;
             queues.push(queue);
@@ -102,7 +101,7 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
 }
 
 fn describe(losses: Losses, settings: &Converter) -> impl Iterator<Item = String> {
-    let turn = losses.turn.map(|_| {
+    let turn = losses.turn.then(|| {
         let upright = settings.wording.switch("upright");
         format!("are turned or mirrored by their EXIF tag, and were kept as stored; to apply it, give {upright}")
     });
@@ -113,18 +112,18 @@ fn describe(losses: Losses, settings: &Converter) -> impl Iterator<Item = String
     turn.into_iter().chain(others.into_iter().flatten().map(String::from))
 }
 
-fn load(path: &Path, settings: &Converter, resizer: &mut Resizer) -> Result<Picture> {
+fn load(path: &Path, settings: &Converter, studio: &mut Studio) -> Result<Picture> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(8 * MAX_PIXELS).read_to_end(&mut bytes));
     read.map_err(Error::io(path))?;
-    catch_unwind(AssertUnwindSafe(|| Picture::new(&bytes, settings, resizer)))
-        .unwrap_or_else(|_| Err("its contents contradict each other".into()))
-        .map_err(|cause| Error::file(path, format!("cannot be decoded ({cause})")))
+    studio
+        .picture(&bytes, settings)
+        .map_err(|cause| Error::file(path, format!("cannot be decoded: {cause}")))
 }
 
 fn add(file: &Path, picture: &Picture, number: Option<usize>, table: &mut Table) -> Result<()> {
     let channels = if table.settings.gray { 1 } else { 3 };
-    let shape = [picture.height as usize, picture.width as usize, channels];
+    let shape = [picture.height, picture.width, channels];
     table.write(number, |column| {
         if let Some((_, &[height, width, _])) = column.declared()
             && [height, width] != shape[..2]

@@ -14,7 +14,6 @@ mod int96;
 mod leaf;
 mod library;
 mod opening;
-mod orientation;
 mod parquet;
 mod partitioned;
 mod picture;

@@ -132,7 +132,7 @@ fn a_class_has_one_code_in_every_split() {
         ["ant", "bee", "cow"].into_iter().for_each(|class| drop(add(train, class)));
         ["ant", "cow"].into_iter().for_each(|class| drop(add(val, class)));
         assert_eq!(labels(val), (vec![0, 2], 1), "bee is absent");
-        bench.write(&format!("{val}/bee/0.webp"), "");
+        bench.write(&format!("{val}/bee/0.gif"), "");
         assert_eq!(labels(val).0, [0, 2], "bee has nothing that is read");
         add(val, "ape");
         assert_eq!(labels(val).0, [0, 3, 2], "ape is not in the training set");

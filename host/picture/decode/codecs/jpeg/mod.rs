@@ -1,0 +1,88 @@
+//! JPEG. The blocks that a window needs become planes of samples, and those become RGB.
+//!
+//! Ordinary files are decoded here, since no crate can pass quickly over the blocks outside a crop.
+//! The rest go to `zune-jpeg`.
+
+mod baseline;
+mod bits;
+mod butterflies;
+mod colour;
+mod frame;
+mod general;
+mod huffman;
+mod idct;
+mod markers;
+mod planes;
+mod scan;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod x86;
+
+use self::frame::{Frame, Process};
+use self::planes::{Plane, PlaneShape};
+pub use self::scan::JpegTables;
+use self::scan::Scans;
+use super::canvas::{Canvas, Scratch, Window};
+
+pub struct Jpeg {
+    frame: Frame,
+    file_bytes: usize,
+}
+
+impl Jpeg {
+    /// Also finds the EXIF block.
+    pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
+        let (frame, exif) = Frame::read(file)?;
+        Ok((Self { frame, file_bytes: file.len() }, exif))
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.frame.size
+    }
+
+    fn is_ordinary(&self) -> bool {
+        self.frame.process == Process::Baseline
+    }
+
+    pub fn can_shrink(&self) -> bool {
+        self.is_ordinary()
+    }
+
+    pub fn scratch_bytes(&self, window: &Window) -> usize {
+        let planes = PlaneShape::all(&self.frame, window).map(|shape| shape.bytes());
+        let work = match self.is_ordinary() {
+            true => Scans::scratch_bytes(self.file_bytes),
+            false => general::scratch_bytes(&self.frame),
+        };
+        Scratch::bytes_for(planes) + work + colour::scratch_bytes(window)
+    }
+
+    /// What is allocated besides the scratch memory.
+    pub fn other_bytes(&self) -> usize {
+        match self.is_ordinary() {
+            true => JpegTables::BYTES,
+            false => general::other_bytes(&self.frame, self.file_bytes),
+        }
+    }
+
+    pub fn decode<'a>(
+        &'a self,
+        file: &'a [u8],
+        tables: &'a mut JpegTables,
+        mut scratch: Scratch<'a>,
+        canvas: &mut Canvas,
+    ) -> Result<(), String> {
+        let frame = &self.frame;
+        let mut planes: [Plane; 4] = Default::default();
+        let planes = &mut planes[..frame.components().len()];
+        for (plane, shape) in planes.iter_mut().zip(PlaneShape::all(frame, &canvas.window)) {
+            *plane = Plane { samples: scratch.take(shape.bytes()), shape };
+        }
+        match self.is_ordinary() {
+            true => baseline::decode(Scans::new(file, frame, tables, &mut scratch), planes)?,
+            false => general::decode(file, frame, &mut scratch, planes)?,
+        }
+        colour::paint(frame.colours, planes, &mut scratch, canvas);
+        Ok(())
+    }
+}

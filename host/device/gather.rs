@@ -18,6 +18,21 @@ pub type Gather = Box<dyn Fn(Rows, RowsOut) -> Result<()> + Send + Sync>;
 #[repr(C, packed)]
 pub struct Unaligned<T>(pub T);
 
+impl<T: Element> Unaligned<T> {
+    #[inline(always)]
+    pub fn from_bytes(bytes: &[u8]) -> &[Self] {
+        // SAFETY: `Element` is sealed to plain numbers, for which every bit pattern is a value, and
+        // `Unaligned` has an alignment of 1.
+        unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / size_of::<T>()) }
+    }
+
+    #[inline(always)]
+    pub fn bytes(elements: &[Self]) -> &[u8] {
+        // SAFETY: plain numbers have no padding, so all of their bytes may be read.
+        unsafe { slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) }
+    }
+}
+
 /// What is done to each row.
 pub trait RowMap: Send + Sync + 'static {
     type Stored: Element;
@@ -37,6 +52,12 @@ pub trait RowMap: Send + Sync + 'static {
     );
 }
 
+#[inline(always)]
+pub fn bytes_mut<T: Element>(elements: &mut [T]) -> &mut [u8] {
+    // SAFETY: plain numbers have no padding, and every bit pattern is a value.
+    unsafe { slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), size_of_val(elements)) }
+}
+
 /// Leaves a row as it is.
 pub struct Bytes;
 
@@ -46,8 +67,7 @@ impl RowMap for Bytes {
 
     #[inline(always)]
     fn map(&self, row: &[Unaligned<u8>], out: &mut [u8], _: Pace, _: impl FnOnce() -> u64) {
-        // SAFETY: `Unaligned<u8>` is laid out as `u8`.
-        out.copy_from_slice(unsafe { slice::from_raw_parts(row.as_ptr().cast(), row.len()) });
+        out.copy_from_slice(Unaligned::bytes(row));
     }
 }
 
@@ -85,17 +105,10 @@ fn visit<M: RowMap>(map: &M, rows: Rows, target: RowsOut) {
         M::KEEPS_PACE,
         #[inline(always)]
         |index, row, pace| {
-            // SAFETY: as above, and `Unaligned` has an alignment of 1.
-            let row = unsafe {
-                slice::from_raw_parts(row.as_ptr().cast(), row.len() / size_of::<M::Stored>())
-            };
             let out = &mut out[index * pitch..][..row_len];
-            map.map(row, out, pace, || rows.key(index));
+            map.map(Unaligned::from_bytes(row), out, pace, || rows.key(index));
             if let Some(appender) = &mut appender {
-                // SAFETY: plain numbers have no padding, so all of their bytes may be read.
-                appender.append(unsafe {
-                    slice::from_raw_parts(out.as_ptr().cast(), size_of_val(out))
-                });
+                appender.append(bytes_mut(out));
             }
         },
     );

@@ -25,6 +25,6 @@ pub use numa::NumaNode;
 pub use numa::Placement;
 pub use thread::spawn;
 pub use vector::{
-    LINE, LOOKED_UP, instructions, look_up, prefetch, prefetch_output, vectorised,
+    LINE, LOOKED_UP, instructions, look_up, narrow, prefetch, prefetch_output, vectorised,
     widely_vectorised,
 };

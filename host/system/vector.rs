@@ -80,6 +80,31 @@ pub fn prefetch_output(address: *const u8) {
     }
 }
 
+/// Rounds the first of `values` to `float16`, if the processor can, and says how many. Any NaN
+/// becomes 0x7fff.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn narrow(values: &[f32], out: &mut [u8]) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("f16c") {
+        #[target_feature(enable = "f16c")]
+        fn with_f16c(values: &[[f32; 8]], out: &mut [[u8; 16]]) -> usize {
+            use std::arch::x86_64::*;
+            for (values, out) in values.iter().zip(&mut *out) {
+                let values = values
+                    .map(|value| if value.is_nan() { u32::MAX >> 1 } else { value.to_bits() });
+                *out = bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(
+                    bytemuck::cast(values),
+                ));
+            }
+            8 * values.len().min(out.len())
+        }
+        // SAFETY: the processor has F16C.
+        return unsafe { with_f16c(values.as_chunks().0, out.as_chunks_mut().0) };
+    }
+    0
+}
+
 /// The most indexes that `look_up` takes.
 pub const LOOKED_UP: usize = 256;
 

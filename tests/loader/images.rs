@@ -105,3 +105,69 @@ fn impossible_image_chains_are_refused() {
         &["stored as", "float64"],
     );
 }
+
+#[test]
+fn wide_and_many_channelled_images_have_the_bits_of_the_kernels_arithmetic() {
+    use gpufeed_kernels::{Geometry, Placement, Span, Taps};
+
+    // Lines longer than a tile, shorter than a vector, and shrunk so far that no taps lie together.
+    for (dtype, shape, size) in [
+        (DType::U8, [5, 700, 3], [7, 1100]),
+        (DType::U8, [5, 1, 2], [2, 3]),
+        (DType::I16, [2, 3, 1500], [5, 1030]),
+        (DType::F32, [5, 9000, 4], [3, 300]),
+        (DType::F16, [9, 6, 40], [17, 9]),
+    ] {
+        let is_last = shape[2] <= 4;
+        let [channels, height, width] =
+            if is_last { [shape[2], shape[0], shape[1]] } else { shape };
+        let strides =
+            if is_last { [1, width * channels, channels] } else { [height * width, width, 1] };
+        let data = column(dtype, 1, &shape).0;
+        let stored = through(&data, []).unwrap().1;
+        // It is flipped, and padded by one pixel all round.
+        let padded = [height + 2, width + 2];
+        let span = |offset: usize, step, len: usize| Span {
+            offset: offset as i32,
+            step,
+            low: 0,
+            high: len as i32,
+        };
+        let placement = Placement {
+            before: [Span { offset: -1, ..span(0, 1, height) }, span(width, -1, width)],
+            after: size.map(|len| span(0, 1, len)),
+        };
+        let geometry = Geometry {
+            strides: [0; 3],
+            channels_last: 0,
+            resized_from: padded.map(|side| side as i32),
+            ratios: [0, 1].map(|axis| padded[axis] as f32 / size[axis] as f32),
+        };
+        let expected = |channel: usize, pixel: usize| {
+            let rows = geometry.taps::<0>(&placement, (pixel / size[1]) as i32);
+            let columns = geometry.taps::<1>(&placement, (pixel % size[1]) as i32);
+            Taps::blend(rows, columns, |y, x| {
+                stored[channel * strides[0] + y as usize * strides[1] + x as usize * strides[2]]
+                    as f32
+            })
+        };
+        let mut chain = vec![
+            Transform::random_horizontal_flip(1.0),
+            Transform::center_crop(padded),
+            Transform::resize(size),
+        ];
+        for is_last in [true, false].into_iter().skip(usize::from(!is_last)) {
+            let (got, pixels) = (through(&data, chain.clone()).unwrap().1, size[0] * size[1]);
+            let wrong = (0..channels * pixels).find(|at| {
+                let wanted = if is_last {
+                    expected(at % channels, at / channels)
+                } else {
+                    expected(at / pixels, at % pixels)
+                };
+                got[*at] != f64::from(wanted) && !(got[*at].is_nan() && wanted.is_nan())
+            });
+            assert_eq!(wrong, None, "{dtype} {shape:?}");
+            chain.push(Transform::channels_first());
+        }
+    }
+}

@@ -50,6 +50,64 @@ impl<R: Real> Constants<R> {
         }
     }
 
+    /// Converts a row's elements from `at` on, and does the chain too if that `is_direct`.
+    #[inline(never)]
+    pub fn convert<S: Element, T: Delivered>(
+        &self,
+        at: usize,
+        values: &[Unaligned<S>],
+        out: &mut [T],
+    ) {
+        crate::system::vectorised(
+            #[inline(always)]
+            || self.convert_here(at, values, out),
+        );
+    }
+
+    #[inline(always)]
+    fn convert_here<S: Element, T: Delivered>(
+        &self,
+        mut at: usize,
+        mut values: &[Unaligned<S>],
+        mut out: &mut [T],
+    ) {
+        let [(Op::Affine, means, scales)] = &self.ops[..] else {
+            for (out, &Unaligned(value)) in out.iter_mut().zip(values) {
+                *out = R::read(value).round();
+            }
+            return;
+        };
+        while !values.is_empty() {
+            let index = at / self.repeat % means.len();
+            let len =
+                if self.repeat == 1 { means.len() - index } else { self.repeat - at % self.repeat };
+            let (stretch, rest) = out.split_at_mut(len.min(values.len()));
+            let pairs = stretch.iter_mut().zip(values);
+            if self.repeat == 1 {
+                for (((out, &Unaligned(value)), &mean), &scale) in
+                    pairs.zip(&means[index..]).zip(&scales[index..])
+                {
+                    *out = Op::Affine.apply(R::read(value), mean, scale).round();
+                }
+            } else {
+                let (mean, scale) = (means[index], scales[index]);
+                for (out, &Unaligned(value)) in pairs {
+                    *out = Op::Affine.apply(R::read(value), mean, scale).round();
+                }
+            }
+            (at, values, out) = (at + stretch.len(), &values[stretch.len()..], rest);
+        }
+    }
+
+    /// Whether `convert` does all of the chain.
+    pub fn is_direct(&self) -> bool {
+        matches!(self.ops[..], [] | [(Op::Affine, _, _)])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ops.is_empty()
+    }
+
     /// Not generic in the stored and delivered types, so that there is one copy for each `R`.
     pub fn apply(&self, start: usize, values: &mut [R]) {
         crate::system::vectorised(

@@ -7,7 +7,10 @@ mod buffer;
 mod compile;
 mod image;
 mod painter;
+#[allow(unsafe_code)]
+mod picker;
 mod stores;
+mod tiles;
 
 pub use augmented::work_bytes;
 pub use backend::Cpu;

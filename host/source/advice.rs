@@ -51,7 +51,7 @@ pub fn varying(least: u64, most: u64) -> String {
 }
 
 /// The cure for a column with gaps.
-#[cfg(any(feature = "arrow", feature = "tfrecord"))]
+#[cfg(any(feature = "arrow", feature = "tfrecord", feature = "webdataset"))]
 pub const FILL_ADVICE: &str = "give it a `fill` value to put in their place";
 
 pub const HDF5: &str = "is an HDF5 file, which is not opened by its path; in Python give its \

@@ -35,12 +35,9 @@ pub trait Segment: Send + Sync {
     }
 
     /// Fills each buffer with these rows, end to end, of the column whose number goes with it.
-    fn decode(
-        &self,
-        rows: Range<u64>,
-        columns: &mut [(usize, &mut [u8])],
-        input: &mut Input,
-    ) -> Result<()>;
+    fn decode(&self, _rows: Range<u64>, _: &mut [(usize, &mut [u8])], _: &mut Input) -> Result<()> {
+        unreachable!("only encoded images are not decoded here")
+    }
 
     /// Names the bytes that `decode` will ask for, so that they can be read ahead. Whatever it leaves
     /// out is read when it is needed.
@@ -67,10 +64,18 @@ pub trait Segment: Send + Sync {
 
 /// The bytes of one image's file.
 pub enum Encoded<'a> {
+    #[cfg_attr(
+        not(any(feature = "arrow", feature = "tfrecord", feature = "webdataset")),
+        allow(dead_code)
+    )]
     Within(&'a dyn Blob, Range<usize>),
     /// All of a file that is not open, since a folder may have millions.
     File(PathBuf),
     /// The row has none, which counts as damage. The text follows "cannot be decoded: ".
+    #[cfg_attr(
+        not(any(feature = "arrow", feature = "tfrecord", feature = "webdataset")),
+        allow(dead_code)
+    )]
     Missing(String),
 }
 

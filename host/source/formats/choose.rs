@@ -14,6 +14,7 @@ pub enum Format {
     Safetensors,
     Arrow,
     TfRecord,
+    Tar,
     Idx,
     LlmC,
     Megatron,
@@ -28,6 +29,7 @@ impl Format {
             Self::Safetensors => "a safetensors file",
             Self::Arrow => "an Arrow file",
             Self::TfRecord => "a TFRecord file",
+            Self::Tar => "a tar archive",
             Self::Idx => "an IDX file",
             Self::LlmC => "an llm.c token file",
             Self::Megatron => "a Megatron index",
@@ -57,7 +59,9 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         OldArrowStream => false,
         // A table can begin with "x^".
         Zlib => !(head.starts_with(b"x^") && head.is_ascii()),
-        _ => true,
+        // An archive begins with a member's name, which can spell a short magic number.
+        Tar => true,
+        _ => !(named(&[".tar"]) && FileKind::of(&head, |kind| kind == Tar) == Tar),
     });
     match kind {
         TfRecord => Ok(Format::TfRecord),
@@ -73,9 +77,13 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         _ if named(&[".h5", ".hdf5", ".mat", ".nc"]) && has_hdf5_behind_preface(reader)? => {
             refuse(HDF5)
         }
-        Tar if evident(&[".tar"]) => refuse(TAR),
-        _ if dtype.is_none() && named(&[".tar"]) && matches!(kind, Unknown) => refuse(TAR),
-        Gzip if named(&[".tar.gz", ".tgz"]) => refuse(TAR),
+        Tar if evident(&[".tar"]) => Ok(Format::Tar),
+        // The oldest archives have no magic number, and an empty one has only zeros.
+        Unknown if dtype.is_none() && named(&[".tar"]) => Ok(Format::Tar),
+        Gzip if named(&[".tar.gz", ".tgz"]) => refuse(&format!(
+            "is a compressed tar archive, which cannot be read in place; decompress it with gunzip, or if it is a WebDataset shard, {}",
+            request.convert_advice()
+        )),
         Parquet if likely(&[".parquet"]) || reader.tail(PARQUET_MAGIC.len())? == PARQUET_MAGIC => {
             convert("Parquet")
         }
@@ -162,10 +170,6 @@ fn has_hdf5_behind_preface(reader: &BlobReader) -> Result<bool> {
     }
     Ok(false)
 }
-
-const TAR: &str = "is a tar archive, such as a WebDataset shard, which is not read; unpack it with \
-    `tar -xf`, then run `gpufeed convert` on tables or on class folders of images, and save samples \
-    that have a file each as one array with np.stack and np.save";
 
 const NO_HEADER: &str = "has no header that says what it holds; for raw numbers give `dtype` and \
     the `shape` of a row, and for tokens `dtype` (uint16 for nanoGPT) and `seq_len`";

@@ -5,6 +5,8 @@ mod arrays;
 mod arrow;
 mod choose;
 mod idx;
+#[cfg(any(feature = "tfrecord", feature = "webdataset"))]
+mod indexing;
 mod megatron;
 mod npy;
 mod npy_text;
@@ -19,6 +21,8 @@ mod sniff;
 #[cfg(feature = "tfrecord")]
 mod tfrecord;
 pub mod tokens;
+#[cfg(feature = "webdataset")]
+mod webdataset;
 
 #[cfg(feature = "arrow")]
 pub use arrow::{ArrowTensor, arrow_dtype};

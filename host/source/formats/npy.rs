@@ -19,6 +19,23 @@ pub fn arrays(
     name: &str,
     prefix: &str,
 ) -> Result<Vec<Array>> {
+    let array = |(name, layout): NamedLayout| match layout {
+        Ok(layout) => layout.array(&name, reader.blob()),
+        Err(problem) => Array::unusable(&name, problem),
+    };
+    Ok(layouts(reader, within, name, prefix)?.into_iter().map(array).collect())
+}
+
+/// A column's name, and how it lies or why it cannot be loaded.
+type NamedLayout = (String, Result<ArrayLayout, String>);
+
+/// As `arrays`, before any axis is taken to count rows.
+pub fn layouts(
+    reader: &BlobReader,
+    within: Range<usize>,
+    name: &str,
+    prefix: &str,
+) -> Result<Vec<NamedLayout>> {
     let file = reader.blob();
     let refuse = |problem: String| Error::file(file.path(), problem);
     let read =
@@ -32,7 +49,7 @@ pub fn arrays(
     let (header, header_bytes) = match header(&head) {
         Ok((header, end)) if !header.uses_pickled_array() => (header, end),
         Err(problem) if problem != PICKLED => return Err(refuse(problem)),
-        _ => return Ok(vec![Array::unusable(name, PICKLED)]),
+        _ => return Ok(vec![(name.into(), Err(PICKLED.into()))]),
     };
     let (dtype, shape) = (header.dtype(), header.shape());
     let item_bytes = dtype.num_bytes().unwrap_or(usize::MAX);
@@ -57,18 +74,14 @@ pub fn arrays(
             dtype = inner;
         }
         let npyz::DType::Plain(plain) = dtype else {
-            return Array::unusable(
-                &name,
-                "holds arrays of structures; save each of their fields as an array",
-            );
+            let problem = "holds arrays of structures; save each of their fields as an array";
+            return (name, Err(problem.into()));
         };
         let Some(dtype) = scalar(plain) else {
-            return Array::unusable(
-                &name,
-                format!(
-                    "holds elements of type '{plain}', which GPUs do not compute with; convert them with astype, or strings to codes with np.unique(array, return_inverse=True)"
-                ),
+            let problem = format!(
+                "holds elements of type '{plain}', which GPUs do not compute with; convert them with astype, or strings to codes with np.unique(array, return_inverse=True)"
             );
+            return (name, Err(problem));
         };
         let layout = ArrayLayout {
             offset_bytes: within.start + header_bytes + offset_bytes,
@@ -78,7 +91,7 @@ pub fn arrays(
             item_bytes,
             ..ArrayLayout::plain(dtype, shape.iter().map(|&axis| axis as usize).collect(), 0)
         };
-        layout.array(&name, file)
+        (name, Ok(layout))
     };
     Ok(leaves.into_iter().map(array).collect())
 }

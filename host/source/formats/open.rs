@@ -31,6 +31,8 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
         Format::Arrow => super::arrow::open(&files, request),
         #[cfg(feature = "tfrecord")]
         Format::TfRecord => super::tfrecord::open(&files, request.options),
+        #[cfg(feature = "webdataset")]
+        Format::Tar => super::webdataset::open(&files, request.options),
         #[allow(unreachable_patterns)]
         left_out => Err(Error::file(
             files[0].path(),
@@ -42,7 +44,7 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
     };
     let heeded = Heeded {
         layout: matches!(format, Format::Raw(_)),
-        gaps: matches!(format, Format::Arrow | Format::TfRecord | Format::Megatron),
+        gaps: matches!(format, Format::Arrow | Format::TfRecord | Format::Megatron | Format::Tar),
         words: format == Format::TfRecord,
     };
     Ok(Table { heeded, ..table? })

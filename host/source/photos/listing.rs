@@ -1,7 +1,6 @@
 //! Image files as rows, in little more memory than their names take.
 
 use std::ffi::OsStr;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -110,10 +109,6 @@ impl Segment for FileList {
 
     fn least_room(&self) -> usize {
         0
-    }
-
-    fn decode(&self, _: Range<u64>, _: &mut [(usize, &mut [u8])], _: &mut Input) -> Result<()> {
-        unreachable!("encoded images are read one at a time")
     }
 
     fn encoded(&self, row: u64, _: &mut Input) -> Result<Encoded<'_>> {

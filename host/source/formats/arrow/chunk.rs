@@ -23,6 +23,8 @@ pub struct Walk<'a> {
     /// The next of the batch's nodes, and the next of its buffers.
     pub node: usize,
     pub buffer: usize,
+    /// The number of the next array of views.
+    pub view: usize,
 }
 
 pub struct Chunk {
@@ -46,29 +48,46 @@ impl Walk<'_> {
         )
     }
 
-    /// These values of the next buffer.
-    fn cells(&mut self, within: Range<u64>, dtype: DType) -> Result<Cells> {
+    pub fn rows(&self) -> Result<u64> {
+        u64::try_from(self.batch.length()).map_err(|_| self.damaged())
+    }
+
+    /// Where the next buffer lies in the file.
+    pub fn buffer(&mut self) -> Result<Range<usize>> {
         let buffers = self.batch.buffers().filter(|all| self.buffer < all.len());
         let buffer = buffers.ok_or_else(|| self.damaged())?.get(self.buffer);
         self.buffer += 1;
-        let (start, len) = (buffer.offset() as u64, buffer.length() as u64);
+        let (start, len) = (buffer.offset() as usize, buffer.length() as usize);
+        if start.saturating_add(len) > self.body.len() {
+            return Err(self.damaged());
+        }
+        Ok(self.body.start + start..self.body.start + start + len)
+    }
+
+    /// How many buffers of bytes the next array of views has.
+    pub fn view_buffers(&mut self) -> Result<usize> {
+        let counts = self.batch.variadicBufferCounts().filter(|all| self.view < all.len());
+        let count = counts.ok_or_else(|| self.damaged())?.get(self.view);
+        self.view += 1;
+        Ok(count as usize)
+    }
+
+    /// These values of the next buffer.
+    pub fn cells(&mut self, within: Range<u64>, dtype: DType) -> Result<Cells> {
+        let bytes = self.buffer()?;
         let (needed, encoding) = match dtype {
             DType::Bool => (within.end.div_ceil(8), Encoding::Bits),
             _ if dtype.size() == 1 => (within.end, Encoding::Little),
             _ => (within.end.saturating_mul(dtype.size() as u64), self.encoding),
         };
-        if needed > len || start.saturating_add(len) > self.body.len() as u64 {
+        if needed > bytes.len() as u64 {
             return Err(self.damaged());
         }
-        Ok(Cells {
-            within,
-            encoding,
-            ..Cells::new(self.file, self.body.start + start as usize, 0, dtype)
-        })
+        Ok(Cells { within, encoding, ..Cells::new(self.file, bytes.start, 0, dtype) })
     }
 
     /// Enters the next array, and returns which of its `items` are valid if it has nulls.
-    fn validity(&mut self, items: &Range<u64>) -> Result<Option<Cells>> {
+    pub fn validity(&mut self, items: &Range<u64>) -> Result<Option<Cells>> {
         let nodes = self.batch.nodes().filter(|all| self.node < all.len());
         let node = nodes.ok_or_else(|| self.damaged())?.get(self.node);
         self.node += 1;
@@ -105,7 +124,7 @@ impl Walk<'_> {
     }
 
     pub fn chunk(mut self, numeric: &Numeric) -> Result<Chunk> {
-        let rows = u64::try_from(self.batch.length()).map_err(|_| self.damaged())?;
+        let rows = self.rows()?;
         let (mut items, mut outer) = (0..rows, None);
         let (mut lengths, mut has_inner_nulls) = (Vec::new(), false);
         for &level in &numeric.levels {

@@ -8,7 +8,7 @@ use super::chunk::Chunk;
 use super::types::Numeric;
 use crate::source::advice::{FILL_ADVICE, varying};
 use crate::source::decode::{Number, widest};
-use crate::source::{OpenOptions, Segments, Stored, Table};
+use crate::source::{OpenOptions, Segment, Segments, Stored, Table};
 use crate::{DType, Error, Field, Result};
 
 /// A column of one shard, or of all so far.
@@ -18,6 +18,8 @@ pub struct ArrowColumn<'a> {
     pub path: &'a Path,
     pub numeric: Result<Numeric, String>,
     pub chunks: Vec<(&'a Path, Chunk)>,
+    /// In the place of `chunks`, if it was asked for as encoded images.
+    pub images: Option<Vec<Box<dyn Segment>>>,
     /// What its codes stand for, and a shard that says so.
     pub classes: Option<(&'a Path, Vec<Value>)>,
 }
@@ -35,6 +37,11 @@ impl<'a> ArrowColumn<'a> {
     /// Adds what the next shard has of it.
     pub fn extend(&mut self, other: Option<Self>, shard: &'a Path) -> Result<()> {
         let (name, first) = (&self.name, self.path.display());
+        if let Some(images) = &mut self.images {
+            let lacks = || differs(shard, format!("lacks the column {name:?}, which {first} has"));
+            images.extend(other.and_then(|other| other.images).ok_or_else(lacks)?);
+            return Ok(());
+        }
         let Ok(expected) = &self.numeric else { return Ok(()) };
         let Some(Self { numeric: Ok(found), chunks, classes, .. }) = other else {
             let what = format!("has no numbers in {name:?}, where {first} holds {expected}");
@@ -76,7 +83,11 @@ impl<'a> ArrowColumn<'a> {
 
     /// Adds it to the table, with its lengths if it is padded, or says there why it cannot be.
     pub fn add_to(self, table: &mut Table, options: &OpenOptions) -> Result<()> {
-        let Self { name, path, numeric, mut chunks, .. } = self;
+        let Self { name, path, numeric, mut chunks, images, .. } = self;
+        if let Some(images) = images {
+            table.columns.push(Stored::new(Field::encoded(name), images));
+            return Ok(());
+        }
         let typed = numeric.and_then(|numeric| {
             Ok((numeric.dtype.ok_or("holds only nulls; leave it out")?, numeric))
         });

@@ -1,8 +1,10 @@
 //! Arrow IPC files and streams, which Feather and Hugging Face datasets are too.
 
+mod binary;
 mod chunk;
 mod classes;
 mod column;
+mod images;
 mod messages;
 mod tensor;
 mod types;
@@ -10,9 +12,10 @@ mod types;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use arrow_ipc::Endianness;
+use arrow_ipc::{Endianness, Type};
 use chunk::Walk;
 use column::{ArrowColumn, differs};
+use images::{BatchImages, folders_for, may_be_images};
 use messages::Messages;
 pub use messages::begins_with_schema;
 pub use tensor::ArrowTensor;
@@ -20,11 +23,14 @@ use types::Footprint;
 pub use types::arrow_dtype;
 
 use super::Request;
-use crate::source::Table;
 use crate::source::advice::{MAX_COLUMNS, too_many_columns};
 use crate::source::decode::Encoding;
+use crate::source::{Segment, Table};
 use crate::store::{Blob, BlobReader, Input};
 use crate::{Error, Result};
+
+const IMAGES: &str =
+    "holds bytes of varying length; if they are encoded images, name it in `images`";
 
 pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let (first, options) = (files[0].path(), request.options);
@@ -45,8 +51,11 @@ pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
         for column in &mut columns {
             column.extend(own.remove(&column.name), file.path())?;
         }
-        if let Some(name) =
-            own.values().filter(|extra| extra.has_numbers()).map(|it| &it.name).min()
+        if let Some(name) = own
+            .values()
+            .filter(|extra| extra.has_numbers() || extra.images.is_some())
+            .map(|it| &it.name)
+            .min()
         {
             let what = format!("has the column {name:?}, which {} lacks", first.display());
             return Err(differs(file.path(), what));
@@ -89,23 +98,39 @@ fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColu
         if !names.insert(name) {
             twins.insert(name);
         } else if options.wants(name) || !has_wanted {
-            let (numeric, mut chunks) = (types::numeric(field, convert), Vec::new());
-            for (batch, body) in batches.iter().filter(|(batch, _)| batch.length() != 0) {
-                let Ok(numeric) = &numeric else { break };
-                let extra = batch.variadicBufferCounts().into_iter().flatten().take(before.views);
-                let buffer = extra
-                    .fold(before.buffers, |all, count| all.saturating_add(count as usize))
-                    .min(1 << 48);
-                let walk = Walk {
-                    file,
-                    input: &mut input,
-                    batch: *batch,
-                    body: body.clone(),
-                    encoding,
-                    node: before.nodes,
-                    buffer,
-                };
-                chunks.push((file.path(), walk.chunk(numeric)?));
+            let (mut numeric, mut chunks, mut images) =
+                (types::numeric(field, convert), vec![], None);
+            let filled = batches.iter().filter(|(batch, _)| batch.length() != 0);
+            let mut visit = |each: &mut dyn FnMut(Walk) -> Result<()>| {
+                filled.clone().try_for_each(|(batch, body)| {
+                    let (node, buffer, view) =
+                        (before.nodes, before.buffers_in(batch), before.views);
+                    let (input, batch, body) = (&mut input, *batch, body.clone());
+                    each(Walk { file, input, batch, body, encoding, node, buffer, view })
+                })
+            };
+            if options.has_images_in(name) {
+                if !may_be_images(field) && field.type_type() != Type::Null {
+                    let problem = format!(
+                        "{name:?} has Arrow's type {:?} in {}, and images are binary, or structures of \"bytes\" and \"path\"; leave it out",
+                        field.type_type(),
+                        file.path().display()
+                    );
+                    return Err(Error::setting("images", problem));
+                }
+                let (folders, all, mut first_row) =
+                    (folders_for(&**file)?, images.insert(vec![]), 0_u64);
+                visit(&mut |walk| {
+                    let own = BatchImages::read(walk, field, first_row, &folders)?;
+                    first_row = first_row.saturating_add(own.rows());
+                    all.push(Box::new(own) as Box<dyn Segment>);
+                    Ok(())
+                })?;
+                numeric = Err(IMAGES.into());
+            } else if may_be_images(field) {
+                numeric = Err(IMAGES.into());
+            } else if let Ok(numeric) = &numeric {
+                visit(&mut |walk| walk.chunk(numeric).map(|it| chunks.push((file.path(), it))))?;
             }
             let classes = classes.remove(name).map(|names| (file.path(), names));
             columns.push(ArrowColumn {
@@ -113,12 +138,14 @@ fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColu
                 path: file.path(),
                 numeric,
                 chunks,
+                images,
                 classes,
             });
         }
         before.add(field, messages.before_version_5);
     }
     for twin in columns.iter_mut().filter(|column| twins.contains(&*column.name)) {
+        twin.images = None;
         twin.numeric =
             Err("shares its name with another; give each its own with table.rename_columns".into());
     }

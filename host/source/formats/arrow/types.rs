@@ -1,6 +1,6 @@
 //! Arrow's types, as far as they are arrays of numbers.
 
-use arrow_ipc::{Field, Precision, Type, UnionMode};
+use arrow_ipc::{Field, Precision, RecordBatch, Type, UnionMode};
 
 use super::tensor::{ArrowTensor, PERMUTED};
 use crate::DType;
@@ -131,6 +131,12 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// All the buffers that it takes from this batch.
+    pub fn buffers_in(&self, batch: &RecordBatch) -> usize {
+        let extra = batch.variadicBufferCounts().into_iter().flatten().take(self.views);
+        extra.fold(self.buffers, |all, count| all.saturating_add(count as usize)).min(1 << 48)
+    }
+
     /// The parser has limited the depth of nesting, and the number of fields.
     pub fn add(&mut self, field: Field, before_version_5: bool) {
         self.nodes += 1;

@@ -1,55 +1,49 @@
-//! The index of one shard, as a file. All numbers are little-endian.
-//!
-//! | bytes | version 1 |
-//! | --- | --- |
-//! | 8 | `GPUFEEDI` |
-//! | 4 | the version |
-//! | 4 | CRC-32C of all that follows |
-//! | 8 | the length of the survey |
-//! | that many | the survey, as JSON |
-//! | 8 each | where each record begins, and then where the last ends |
-//!
-//! Its name identifies the shard, by all that a copy to another mount keeps: a changed shard has
-//! another name, and so gets a new index.
+//! The index of one shard. In version 1 its description is the survey, and its numbers are where each
+//! record begins, and then where the last ends.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::frame::FRAME_BYTES;
-use super::scan::Scan;
+use super::scan::{Scan, scan};
+use super::survey::Survey;
 use crate::Result;
-use crate::store::{self, Blob, BlobReader};
+use crate::source::formats::indexing::{IndexContents, Indexer, Tally};
+use crate::store::Blob;
 
-const MAGIC: &[u8; 12] = b"GPUFEEDI\x01\0\0\0";
-const CHECKED_FROM: usize = 16;
-const HEADER_BYTES: usize = 24;
-/// How much of each end of a shard goes into its index's name.
-const SAMPLE_BYTES: usize = 4096;
-
-/// The name of a shard's index, from its size, its time, its own name and both of its ends.
-pub fn name(file: &Arc<dyn Blob>) -> Result<String> {
-    let reader = BlobReader::new(file)?;
-    let mut sample = [reader.bytes(0..SAMPLE_BYTES)?, reader.tail(SAMPLE_BYTES)?].concat();
-    sample.extend(file.path().file_name().unwrap_or_default().as_encoded_bytes());
-    // Not CRC-32C, to which records that end in their own CRC-32C could look alike.
-    let hash = crc_fast::crc64_nvme(&sample);
-    let (seconds, nanoseconds) = file.identity().modified;
-    Ok(format!("{hash:016x}-{}-{seconds}.{nanoseconds:09}.v1", file.len()))
+pub struct RecordIndexer {
+    /// How many words of each feature to collect, which no index keeps.
+    pub most_words: Option<usize>,
 }
 
-fn survey_json(scan: &Scan) -> Vec<u8> {
-    serde_json::to_vec(&scan.survey).expect("a survey's keys are strings")
-}
+impl Indexer for RecordIndexer {
+    /// With the survey, if that is fuller than the index's.
+    type Index = (Arc<Index>, Option<Survey>);
 
-pub fn encode(scan: &Scan) -> Vec<u8> {
-    let survey = survey_json(scan);
-    let length = (survey.len() as u64).to_le_bytes();
-    let mut bytes =
-        [&MAGIC[..], &[0; 4], &length, &survey, bytemuck::cast_slice(&scan.offsets)].concat();
-    let checksum = crc_fast::crc32_iscsi(&bytes[CHECKED_FROM..]);
-    bytes[MAGIC.len()..CHECKED_FROM].copy_from_slice(&checksum.to_le_bytes());
-    bytes
+    const MAGIC: &[u8; 12] = b"GPUFEEDI\x01\0\0\0";
+    const ENDING: &str = "v1";
+
+    fn is_kept(&self) -> bool {
+        self.most_words.is_none()
+    }
+
+    fn scan(&self, file: &Arc<dyn Blob>, tally: &Tally) -> Result<(Self::Index, IndexContents)> {
+        let Scan { offsets, survey } = scan(&**file, self.most_words, tally)?;
+        let description = serde_json::to_vec(&survey).expect("a survey's keys are strings");
+        let index = Arc::new(Index::new(description.clone(), offsets.iter().copied()));
+        let fuller = self.most_words.map(|_| survey);
+        Ok(((index, fuller), IndexContents { description, numbers: offsets }))
+    }
+
+    fn parse(contents: &IndexContents, shard_bytes: usize) -> Option<Self::Index> {
+        let IndexContents { description, numbers: offsets } = contents;
+        let is_record = |pair: &[u64]| {
+            (FRAME_BYTES as u64..=u32::MAX.into()).contains(&pair[1].saturating_sub(pair[0]))
+        };
+        let is_sound = [*offsets.first()?, *offsets.last()?] == [0, shard_bytes as u64]
+            && offsets.windows(2).all(is_record);
+        is_sound.then(|| (Arc::new(Index::new(description.clone(), offsets.iter().copied())), None))
+    }
 }
 
 /// A copy in memory, so that nothing that happens to the index folder can reach a running job.
@@ -64,28 +58,6 @@ pub struct Index {
 }
 
 impl Index {
-    /// `None` if the file is absent, damaged, or not the index of a shard of that size.
-    pub fn load(path: &Path, shard_bytes: usize) -> Option<Self> {
-        let bytes = BlobReader::new(&store::open(path).ok()?).ok()?.bytes(0..usize::MAX).ok()?;
-        let (header, rest) = bytes.split_at_checked(HEADER_BYTES)?;
-        let checksum = crc_fast::crc32_iscsi(&bytes[CHECKED_FROM..]).to_le_bytes();
-        let survey_bytes = bytemuck::pod_read_unaligned::<u64>(&header[CHECKED_FROM..]) as usize;
-        let (survey, rest) = rest.split_at_checked(survey_bytes)?;
-        let (offsets, []) = rest.as_chunks::<8>() else { return None };
-        let offsets = offsets.iter().map(|&offset| u64::from_le_bytes(offset));
-        let is_record = |(start, end): (u64, u64)| {
-            (FRAME_BYTES as u64..=u32::MAX.into()).contains(&end.saturating_sub(start))
-        };
-        let is_sound = header[..CHECKED_FROM] == [&MAGIC[..], &checksum].concat()
-            && [offsets.clone().next()?, offsets.clone().next_back()?] == [0, shard_bytes as u64]
-            && offsets.clone().zip(offsets.clone().skip(1)).all(is_record);
-        is_sound.then(|| Self::new(survey.to_vec(), offsets))
-    }
-
-    pub fn of(scan: &Scan) -> Self {
-        Self::new(survey_json(scan), scan.offsets.iter().copied())
-    }
-
     fn new(survey: Vec<u8>, offsets: impl Iterator<Item = u64>) -> Self {
         let lows = Vec::from_iter(offsets.map(|offset| offset as u32));
         let carries = (1..lows.len()).filter(|&at| lows[at] < lows[at - 1]).collect();

@@ -1,9 +1,9 @@
 //! TFRecord files of `tf.train.Example`.
 
-mod cache;
 mod example;
 mod feature;
 mod frame;
+mod images;
 mod index;
 mod records;
 mod scan;
@@ -14,14 +14,19 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use frame::begins_with_record;
+use images::RecordImages;
+use index::RecordIndexer;
 use records::{Features, Records};
 
+use super::indexing;
 use crate::source::{OpenOptions, Segment, Segments, Stored, Table};
 use crate::store::Blob;
-use crate::{Error, Result};
+use crate::{Error, Field, Result};
 
 pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
-    let (indexes, fuller): (Vec<_>, Vec<_>) = cache::indexes(files, options)?.into_iter().unzip();
+    let indexer = RecordIndexer { most_words: options.most_learned_words };
+    let (indexes, fuller): (Vec<_>, Vec<_>) =
+        indexing::indexes(&indexer, files, options)?.into_iter().unzip();
     // Most shards have the same survey, and it is read only once.
     let (mut surveys, mut known) = (Vec::new(), HashSet::new());
     for ((file, index), fuller) in files.iter().zip(&indexes).zip(fuller) {
@@ -55,6 +60,17 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
     // With none of the wanted ones there, all are opened so that the error can list them.
     let has_wanted = names.iter().any(|name| options.wants(name));
     for name in names.into_iter().filter(|name| options.wants(name) || !has_wanted) {
+        if options.has_images_in(name) {
+            schema::check_images(name, &surveys)?;
+            let key = Arc::<str>::from(&**name);
+            let shard = |(file, index): (&Arc<dyn Blob>, &Arc<_>)| -> Box<dyn Segment> {
+                let (file, index, key) = (Arc::clone(file), Arc::clone(index), Arc::clone(&key));
+                Box::new(RecordImages { file, index, key })
+            };
+            let shards = files.iter().zip(&indexes).map(shard).collect();
+            table.columns.push(Stored::new(Field::encoded(name), shards));
+            continue;
+        }
         match schema::column(name, declared.get(name).copied(), &surveys, options)? {
             Err((path, problem)) => table.skip(name, path, problem),
             Ok(schema::FeatureColumn { field, feature, vocabulary }) => {

@@ -100,12 +100,12 @@ impl Features {
 /// One shard.
 pub struct Records {
     file: Arc<dyn Blob>,
-    index: Index,
+    index: Arc<Index>,
     features: Arc<Features>,
 }
 
 impl Records {
-    pub fn new(file: &Arc<dyn Blob>, index: Index, features: &Arc<Features>) -> Self {
+    pub fn new(file: &Arc<dyn Blob>, index: Arc<Index>, features: &Arc<Features>) -> Self {
         Self { file: Arc::clone(file), index, features: Arc::clone(features) }
     }
 }

@@ -1,11 +1,12 @@
 //! One pass over a shard, which finds and verifies its records.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::example::NOT_AN_EXAMPLE;
 use super::frame::{self, bad_record};
 use super::survey::{Survey, Surveyor};
 use crate::source::advice::{MAX_COLUMNS, too_many_columns};
+use crate::source::formats::indexing::Tally;
 use crate::store::{Blob, Handle, Medium, takes_direct_reads};
 use crate::system::{Advice, HUGE_PAGE, Region, SECTOR};
 use crate::{Error, Result};
@@ -18,26 +19,6 @@ const DIRECT_READ_BYTES: usize = 2 * HUGE_PAGE;
 /// prime, so that it keeps in step with no pattern in the data.
 const SURVEY_RECORDS: usize = 1000;
 const SURVEY_STRIDE: usize = 31;
-
-/// What the scanning threads share with the one that waits for them.
-#[derive(Default)]
-pub struct Tally {
-    pub bytes: AtomicU64,
-    pub stop: AtomicBool,
-    /// Whether the shards together are more than the page cache could keep for the first epoch.
-    pub beyond_memory: bool,
-}
-
-impl Tally {
-    pub fn check(&self) -> Result<()> {
-        if self.stop.load(Relaxed) {
-            return Err(Error::Data(
-                "indexing was stopped; the shards that were finished are kept".into(),
-            ));
-        }
-        Ok(())
-    }
-}
 
 pub struct Scan {
     /// Where each record begins, and then where the last ends.

@@ -104,7 +104,7 @@ impl<'a> Findings<'a> {
                 }
                 (shortest, longest, path) => {
                     let limit = most_words.map(|most| unlearned(longest, most)).unwrap_or_default();
-                    return Err((path, format!("holds strings of {shortest} to {longest} bytes; give it a `vocabulary` if they are categories, or a `pad` length to have the bytes{limit}")));
+                    return Err((path, format!("holds strings of {shortest} to {longest} bytes; give it a `vocabulary` if they are categories, or a `pad` length to have the bytes{limit}, or name it in `images` if they are encoded images")));
                 }
             },
             Some(_) => return Err((self.first, "holds values of different kinds; if they are all numbers, declare its type in `schema`".into())),
@@ -186,6 +186,19 @@ pub fn column<'a>(
         strings,
     };
     Ok(Ok(FeatureColumn { field, feature, vocabulary }))
+}
+
+/// Refuses a feature that was asked for as images, and plainly holds none.
+pub fn check_images(name: &str, surveys: &[(&Path, Survey)]) -> Result<()> {
+    let found = Findings::new(name, surveys);
+    let held = match (found.kind(name, true)?, found.spread(|seen| seen.values)) {
+        (Some(Kind::Bytes) | None, (1, ..)) => return Ok(()),
+        (Some(Kind::Bytes) | None, _) => "several strings in each record",
+        (Some(kind), _) => kind.name(),
+    };
+    let problem =
+        format!("{name:?} holds {held}, and an image is one string of bytes; leave it out");
+    Err(Error::setting("images", problem))
 }
 
 /// Why strings of up to `longest` bytes were given no vocabulary.

@@ -15,9 +15,7 @@ use std::time::Duration;
 use crossbeam::channel::{RecvTimeoutError, unbounded};
 use crossbeam::queue::SegQueue;
 
-use super::index::{self, Index};
-use super::scan::{Tally, scan};
-use super::survey::Survey;
+use super::{Indexer, Tally, file};
 use crate::source::OpenOptions;
 use crate::store::Blob;
 use crate::system::available_memory;
@@ -29,10 +27,8 @@ const RETRY_AFTER: Duration = Duration::from_millis(10);
 /// More threads than a small machine has cores, because they also wait for the disk.
 const THREADS: std::ops::RangeInclusive<usize> = 4..=16;
 
-/// A shard's index, and its survey if that is fuller than the index's.
-pub type Indexed = (Index, Option<Survey>);
-
-struct Cache<'a> {
+struct Cache<'a, I> {
+    indexer: &'a I,
     folder: Option<PathBuf>,
     /// Whether the user chose the folder, and so must hear if it cannot be used.
     is_chosen: bool,
@@ -41,7 +37,11 @@ struct Cache<'a> {
     tally: Tally,
 }
 
-pub fn indexes(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Vec<Indexed>> {
+pub fn indexes<I: Indexer>(
+    indexer: &I,
+    files: &[Arc<dyn Blob>],
+    options: &OpenOptions,
+) -> Result<Vec<I::Index>> {
     let variable =
         |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let chosen = options.index_folder.clone().or_else(|| variable("GPUFEED_INDEX_DIR"));
@@ -52,11 +52,11 @@ pub fn indexes(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Vec<Ind
     let (is_chosen, folder) = (chosen.is_some(), chosen.or_else(usual));
     let total = files.iter().map(|file| file.len() as u64).sum();
     let tally = Tally { beyond_memory: total > available_memory(), ..Tally::default() };
-    Cache { folder, is_chosen, has_warned: false.into(), options, tally }.all(files, total)
+    Cache { indexer, folder, is_chosen, has_warned: false.into(), options, tally }.all(files, total)
 }
 
-impl Cache<'_> {
-    fn all(&self, files: &[Arc<dyn Blob>], total: u64) -> Result<Vec<Indexed>> {
+impl<I: Indexer> Cache<'_, I> {
+    fn all(&self, files: &[Arc<dyn Blob>], total: u64) -> Result<Vec<I::Index>> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (queue, (sender, finished)) = (SegQueue::new(), unbounded());
         (0..files.len()).for_each(|number| queue.push(number));
@@ -104,17 +104,15 @@ impl Cache<'_> {
     }
 
     /// `None` while another process is indexing the shard.
-    fn one(&self, file: &Arc<dyn Blob>) -> Result<Option<Indexed>> {
-        let most_words = self.options.most_learned_words;
-        let Some(folder) = self.folder.as_ref().filter(|_| most_words.is_none()) else {
-            let scan = scan(&**file, most_words, &self.tally)?;
-            return Ok(Some((Index::of(&scan), Some(scan.survey))));
+    fn one(&self, file: &Arc<dyn Blob>) -> Result<Option<I::Index>> {
+        let Some(folder) = self.folder.as_ref().filter(|_| self.indexer.is_kept()) else {
+            return Ok(Some(self.indexer.scan(file, &self.tally)?.0));
         };
-        let path = folder.join(index::name(file)?);
+        let path = folder.join(file::name(file, I::ENDING)?);
         let load = || {
-            let index = Index::load(&path, file.len())?;
+            let index = I::parse(&file::load(I::MAGIC, &path)?, file.len())?;
             self.tally.bytes.fetch_add(file.len() as u64, Relaxed);
-            Some((index, None))
+            Some(index)
         };
         if let Some(indexed) = load() {
             return Ok(Some(indexed));
@@ -126,23 +124,23 @@ impl Cache<'_> {
         {
             return Ok(None);
         }
-        let outcome = load().map_or_else(|| Ok((self.build(file, folder, &path)?, None)), Ok);
+        let outcome = load().map_or_else(|| self.build(file, folder, &path), Ok);
         let _ = fs::remove_file(&lock_path);
         outcome.map(Some)
     }
 
-    fn build(&self, file: &Arc<dyn Blob>, folder: &Path, path: &Path) -> Result<Index> {
-        let scan = scan(&**file, None, &self.tally)?;
+    fn build(&self, file: &Arc<dyn Blob>, folder: &Path, path: &Path) -> Result<I::Index> {
+        let (index, contents) = self.indexer.scan(file, &self.tally)?;
         let save = || -> io::Result<()> {
             // The umask, and not the default for temporary files, decides who may share it.
             let mut new = tempfile::Builder::new()
                 .permissions(Permissions::from_mode(0o666))
                 .tempfile_in(folder)?;
-            new.write_all(&index::encode(&scan))?;
+            new.write_all(&file::encode(I::MAGIC, &contents))?;
             Ok(new.persist(path).map(drop)?)
         };
         save().or_else(|cause| self.cannot_keep(folder, &cause))?;
-        Ok(Index::of(&scan))
+        Ok(index)
     }
 
     fn cannot_keep(&self, folder: &Path, cause: &io::Error) -> Result<()> {

@@ -1,0 +1,165 @@
+//! Columns of encoded images: byte strings, or Hugging Face's structures of `bytes` and `path`.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_ipc::{Field, Type};
+use smallvec::smallvec;
+
+use super::binary::{ByteStrings, is_binary, is_present, is_text};
+use super::chunk::Walk;
+use crate::source::decode::Cells;
+use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
+use crate::store::{Blob, Input};
+use crate::{Error, Result};
+
+/// Linux takes no longer path.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// Whether a column has a type in which images are stored.
+pub fn may_be_images(field: Field) -> bool {
+    let is_plain = |field: &Field| field.dictionary().is_none();
+    let is_part = |part: Field| {
+        let kind = part.type_type();
+        let fits = match part.name() {
+            Some("bytes") => is_binary(kind),
+            Some("path") => is_text(kind),
+            _ => return false,
+        };
+        (fits || kind == Type::Null) && is_plain(&part)
+    };
+    let parts = field.children().filter(|parts| (1..=2).contains(&parts.len()));
+    let is_structure =
+        field.type_type() == Type::Struct_ && parts.is_some_and(|parts| parts.iter().all(is_part));
+    is_plain(&field) && (is_structure || is_binary(field.type_type()))
+}
+
+/// The images of one record batch.
+pub struct BatchImages {
+    file: Arc<dyn Blob>,
+    /// The number of the first row within the file.
+    first_row: u64,
+    rows: u64,
+    /// False for each structure that is null.
+    present: Option<Cells>,
+    bytes: Option<ByteStrings>,
+    paths: Option<ByteStrings>,
+    /// Where a relative path is looked for: in the working directory at the opening, as Hugging Face
+    /// does, and then beside the file.
+    folders: Arc<[PathBuf; 2]>,
+    longest: usize,
+    stored_bytes: u64,
+}
+
+pub fn folders_for(file: &dyn Blob) -> Result<Arc<[PathBuf; 2]>> {
+    let mut beside = std::path::absolute(file.path()).map_err(Error::io(file.path()))?;
+    beside.pop();
+    Ok(Arc::new([std::env::current_dir().unwrap_or_else(|_| beside.clone()), beside]))
+}
+
+impl BatchImages {
+    /// `field` is one that may be images, or one of nulls.
+    pub fn read(
+        mut walk: Walk,
+        field: Field,
+        first_row: u64,
+        folders: &Arc<[PathBuf; 2]>,
+    ) -> Result<Self> {
+        let (rows, mut present, mut bytes, mut paths) = (walk.rows()?, None, None, None);
+        let parts = match field.children().filter(|_| field.type_type() == Type::Struct_) {
+            Some(parts) => {
+                present = walk.validity(&(0..rows))?;
+                Vec::from_iter(parts)
+            }
+            None => vec![field],
+        };
+        for kind in parts.iter().map(Field::type_type) {
+            match kind {
+                Type::Null => walk.node += 1,
+                _ if is_text(kind) => paths = Some(ByteStrings::read(&mut walk, kind, rows)?),
+                _ => bytes = Some(ByteStrings::read(&mut walk, kind, rows)?),
+            }
+        }
+        let measured = bytes.as_ref().map(|bytes| bytes.measure(rows, walk.input)).transpose()?;
+        let (longest, stored_bytes) = measured.unwrap_or_default();
+        let (file, folders) = (Arc::clone(walk.file), Arc::clone(folders));
+        Ok(Self { file, first_row, rows, present, bytes, paths, folders, longest, stored_bytes })
+    }
+
+    fn part(
+        &self,
+        part: &Option<ByteStrings>,
+        row: u64,
+        input: &mut Input,
+    ) -> Result<Option<Range<usize>>> {
+        match part {
+            Some(part) if is_present(self.present.as_ref(), row, input)? => part.get(row, input),
+            _ => Ok(None),
+        }
+    }
+
+    fn path(&self, row: u64, input: &mut Input) -> Result<Option<PathBuf>> {
+        let fits = |bytes: &Range<usize>| (1..=MAX_PATH_BYTES).contains(&bytes.len());
+        let Some(bytes) = self.part(&self.paths, row, input)?.filter(fits) else { return Ok(None) };
+        Ok(Some(OsStr::from_bytes(input.get(&*self.file, bytes)?).into()))
+    }
+
+    fn file_at(&self, path: &Path) -> Encoded<'_> {
+        let found = self.folders.iter().map(|folder| folder.join(path)).find(|it| it.is_file());
+        found.map_or_else(
+            || Encoded::Missing("the row has no bytes, and there is no file at its path".into()),
+            Encoded::File,
+        )
+    }
+}
+
+impl Segment for BatchImages {
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn blobs(&self) -> Blobs<'_> {
+        smallvec![&self.file]
+    }
+
+    fn stored_bytes(&self) -> u64 {
+        self.stored_bytes
+    }
+
+    fn least_room(&self) -> usize {
+        self.longest.max(MAX_PATH_BYTES)
+    }
+
+    fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {
+        self.present.iter().for_each(|bits| bits.locate(rows.clone(), each));
+        self.bytes.iter().for_each(|bytes| bytes.locate_bounds(rows.clone(), each));
+        for row in rows {
+            self.part(&self.bytes, row, input)?.into_iter().for_each(|at| each(&self.file, at));
+        }
+        Ok(())
+    }
+
+    fn encoded(&self, row: u64, input: &mut Input) -> Result<Encoded<'_>> {
+        if let Some(bytes) = self.part(&self.bytes, row, input)? {
+            return Ok(Encoded::Within(&*self.file, bytes));
+        }
+        let null = || Encoded::Missing("the row is null".into());
+        Ok(self.path(row, input)?.map_or_else(null, |path| self.file_at(&path)))
+    }
+
+    fn origin(&self, row: u64, input: &mut Input) -> Result<Option<Origin>> {
+        let path = self.path(row, input)?.map(|path| format!(" ({})", path.display()));
+        let place = format!("row {}{}", self.first_row + row, path.unwrap_or_default());
+        Ok(Some(Origin { path: self.file.path().into(), place: Some(place) }))
+    }
+
+    fn file_name(&self, row: u64, input: &mut Input) -> Result<Option<PathBuf>> {
+        match self.path(row, input)? {
+            None => Ok(self.origin(row, input)?.map(Origin::into_name)),
+            stored => Ok(stored),
+        }
+    }
+}

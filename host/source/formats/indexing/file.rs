@@ -1,0 +1,59 @@
+//! The index of one shard, as a file. All numbers are little-endian.
+//!
+//! | bytes | hold |
+//! | --- | --- |
+//! | 8 | the letters of its kind, such as `GPUFEEDI` |
+//! | 4 | the version |
+//! | 4 | CRC-32C of all that follows |
+//! | 8 | the length of the description |
+//! | that many | the description |
+//! | 8 each | the numbers |
+//!
+//! Its name identifies the shard, by all that a copy to another mount keeps: a changed shard has
+//! another name, and so gets a new index.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::IndexContents;
+use crate::Result;
+use crate::store::{self, Blob, BlobReader};
+
+const CHECKED_FROM: usize = 16;
+const HEADER_BYTES: usize = 24;
+/// How much of each end of a shard goes into its index's name.
+const SAMPLE_BYTES: usize = 4096;
+
+/// The name of a shard's index, from its size, its time, its own name and both of its ends.
+pub fn name(file: &Arc<dyn Blob>, ending: &str) -> Result<String> {
+    let reader = BlobReader::new(file)?;
+    let mut sample = [reader.bytes(0..SAMPLE_BYTES)?, reader.tail(SAMPLE_BYTES)?].concat();
+    sample.extend(file.path().file_name().unwrap_or_default().as_encoded_bytes());
+    // Not CRC-32C, to which records that end in their own CRC-32C could look alike.
+    let hash = crc_fast::crc64_nvme(&sample);
+    let (seconds, nanoseconds) = file.identity().modified;
+    Ok(format!("{hash:016x}-{}-{seconds}.{nanoseconds:09}.{ending}", file.len()))
+}
+
+pub fn encode(magic: &[u8; 12], IndexContents { description, numbers }: &IndexContents) -> Vec<u8> {
+    let length = (description.len() as u64).to_le_bytes();
+    let mut bytes =
+        [&magic[..], &[0; 4], &length, description, bytemuck::cast_slice(numbers)].concat();
+    let checksum = crc_fast::crc32_iscsi(&bytes[CHECKED_FROM..]);
+    bytes[magic.len()..CHECKED_FROM].copy_from_slice(&checksum.to_le_bytes());
+    bytes
+}
+
+/// `None` if the file is absent, damaged, or of another kind.
+pub fn load(magic: &[u8; 12], path: &Path) -> Option<IndexContents> {
+    let bytes = BlobReader::new(&store::open(path).ok()?).ok()?.bytes(0..usize::MAX).ok()?;
+    let (header, rest) = bytes.split_at_checked(HEADER_BYTES)?;
+    let checksum = crc_fast::crc32_iscsi(&bytes[CHECKED_FROM..]).to_le_bytes();
+    let length = bytemuck::pod_read_unaligned::<u64>(&header[CHECKED_FROM..]) as usize;
+    let (description, rest) = rest.split_at_checked(length)?;
+    let (numbers, []) = rest.as_chunks::<8>() else { return None };
+    (header[..CHECKED_FROM] == [&magic[..], &checksum].concat()).then(|| IndexContents {
+        description: description.to_vec(),
+        numbers: numbers.iter().map(|&number| u64::from_le_bytes(number)).collect(),
+    })
+}

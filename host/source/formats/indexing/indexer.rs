@@ -1,0 +1,55 @@
+//! What a format supplies to have its indexes built and kept.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::store::Blob;
+use crate::{Error, Result};
+
+/// An index as it is kept. Its format gives both parts their meaning.
+pub struct IndexContents {
+    /// JSON.
+    pub description: Vec<u8>,
+    pub numbers: Vec<u64>,
+}
+
+pub trait Indexer: Sync {
+    type Index: Send;
+
+    /// Begins an index's file: eight letters, and the version.
+    const MAGIC: &[u8; 12];
+    /// Ends its name.
+    const ENDING: &str;
+
+    /// Whether an index holds all that a scan finds.
+    fn is_kept(&self) -> bool {
+        true
+    }
+
+    /// Adds the shard's bytes to the tally as it goes, and checks it often.
+    fn scan(&self, file: &Arc<dyn Blob>, tally: &Tally) -> Result<(Self::Index, IndexContents)>;
+
+    /// `None` unless this is a sound index of a shard of that size.
+    fn parse(contents: &IndexContents, shard_bytes: usize) -> Option<Self::Index>;
+}
+
+/// What the scanning threads share with the one that waits for them.
+#[derive(Default)]
+pub struct Tally {
+    pub bytes: AtomicU64,
+    pub stop: AtomicBool,
+    /// Whether the shards together are more than the page cache could keep for the first epoch.
+    #[cfg_attr(not(feature = "tfrecord"), allow(dead_code))]
+    pub beyond_memory: bool,
+}
+
+impl Tally {
+    pub fn check(&self) -> Result<()> {
+        if self.stop.load(Relaxed) {
+            return Err(Error::Data(
+                "indexing was stopped; the shards that were finished are kept".into(),
+            ));
+        }
+        Ok(())
+    }
+}

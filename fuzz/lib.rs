@@ -26,6 +26,12 @@ pub fn options() -> OpenOptions {
 pub fn stream(options: &OpenOptions, path: &Path) {
     let outcome = options.open(path).and_then(|data| {
         let last = data.slice(data.len().saturating_sub(8)..)?;
+        for field in last.fields().filter(|field| field.is_encoded) {
+            last.image_reader(&field.name)?.read(0).map(drop)?;
+        }
+        let _ = last.file_names([0]);
+        let numbers = last.fields().filter(|field| !field.is_encoded);
+        let last = last.select(numbers.map(|field| &field.name))?;
         let builder = Loader::builder(&last, 8).device(Device::Cpu).threads(1).prefetch(1);
         builder.memory_limit(64 << 20).build()?.next_batch()
     });

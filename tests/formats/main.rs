@@ -1,6 +1,8 @@
 //! The file formats, on files that their own libraries wrote, and on damaged ones.
 
+mod archive;
 mod damage;
+mod embedded;
 mod fixtures;
 mod folders;
 mod index;
@@ -17,6 +19,7 @@ mod stack;
 #[path = "../support/mod.rs"]
 mod support;
 mod values;
+mod webdataset;
 mod writer;
 
 use std::path::{Path, PathBuf};

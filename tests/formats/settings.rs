@@ -43,7 +43,7 @@ fn a_dtype_makes_raw_numbers_only_of_what_is_nothing_else() {
         ("x.npy", b"\x1f\x8b\x08\0", "gzip"),
         ("x.npy", b"\x80\x04\x95.", "pickle"),
         ("x.npy", b"<html>  ", "web page"),
-        ("x.tar", &tar, "WebDataset"),
+        ("x.tar", &tar, "tar headers"),
         ("x.tar.gz", b"\x1f\x8b\x08\0", "tar archive"),
         ("x.xz", b"\xfd7zXZ\0\0\0", "xz"),
         ("x.tsv", b"1\t2\n", "text"),

@@ -49,7 +49,8 @@ impl Read for HeaderReader<'_> {
             let is_near = at < end + 2 * LEAST_READ_BYTES;
             let len = if is_near { 2 * self.held.len() } else { 0 };
             let bytes = at..at.saturating_add(len.clamp(LEAST_READ_BYTES, CHUNK_BYTES));
-            (self.held, self.held_from) = (self.reader.bytes(bytes).map_err(io::Error::other)?, at);
+            (self.held, self.held_from) =
+                (BlobReader::bytes(&self.reader, bytes).map_err(io::Error::other)?, at);
         }
         let count = (&self.held[at - self.held_from..]).read(out)?;
         let left = self.allowance.get().checked_sub(count);
@@ -122,7 +123,7 @@ pub fn unreadable(file: &dyn Blob, at: usize, cause: io::Error) -> Error {
 
 /// Refuses an archive that lost members after `end`, or has some that no reader of tar would find.
 pub fn check_end(file: &Arc<dyn Blob>, end: usize) -> Result<()> {
-    let rest = BlobReader::new(file)?.bytes(end..end + MAX_PADDING_BYTES + 1)?;
+    let rest = BlobReader::bytes(&BlobReader::new(file)?, end..end + MAX_PADDING_BYTES + 1)?;
     let what = match rest.len() {
         ..BLOCK_BYTES => "it lacks the mark that ends a tar archive",
         _ if rest.iter().any(|&byte| byte != 0) => {

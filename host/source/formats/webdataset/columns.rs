@@ -50,9 +50,9 @@ impl TarShard {
 }
 
 /// What the members hold, or the shard to name and why they are no column.
-type Verdict<'a> = Result<Content, (&'a Path, String)>;
+type Usable<'a> = Result<Content, (&'a Path, String)>;
 
-fn content<'a>(shards: &'a [TarShard], name: &str, endings: &'a [String]) -> Result<Verdict<'a>> {
+fn content<'a>(shards: &'a [TarShard], name: &str, endings: &'a [String]) -> Result<Usable<'a>> {
     let mut usual = None;
     for (shard, own) in shards.iter().flat_map(|it| it.series(endings).map(move |own| (it, own))) {
         match (&own.content, *usual.get_or_insert((shard.path(), &own.content))) {

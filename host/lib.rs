@@ -37,6 +37,8 @@ mod order;
 mod picture;
 mod pipeline;
 mod plan;
+#[cfg(feature = "images")]
+mod preview;
 mod schema;
 mod source;
 mod store;
@@ -60,6 +62,8 @@ pub use pipeline::{
     StageTimes, Stats, Target,
 };
 pub use plan::{Access, ColumnPlan, Io, Plan, SupplyKind};
+#[cfg(feature = "images")]
+pub use preview::{Preview, PreviewColumn};
 pub use schema::{DType, Field, Scalar};
 pub use source::{OpenOptions, Source};
 pub use transform::{

@@ -12,7 +12,7 @@ use sources::{Import, Sources};
 /// Each folder imports only from the rows below its own.
 const ROWS: &[&[&str]] = &[
     &["lib"],
-    &["writer", "doctor"],
+    &["writer", "preview", "doctor"],
     &["pipeline"],
     &["supply"],
     &["plan"],

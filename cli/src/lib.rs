@@ -8,6 +8,7 @@ mod flags;
 mod info;
 mod options;
 mod output;
+mod preview;
 mod recipe;
 mod sample;
 
@@ -41,6 +42,9 @@ enum Command {
     /// Show the rows, the columns, how each is read, and the memory that a batch size needs
     #[command(after_help = info::EXAMPLES)]
     Info(info::Args),
+    /// Draw a batch of images as a model gets it, with each one's class
+    #[command(after_help = preview::EXAMPLES)]
+    Preview(preview::Args),
     /// Decode data once, into a folder of plain .npy files
     #[command(after_help = convert::EXAMPLES)]
     Convert(convert::Args),
@@ -71,6 +75,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match &cli.command {
         Command::Bench(args) => bench::run(args, output).map(|()| SUCCESS),
         Command::Info(args) => info::run(args, output).map(|()| SUCCESS),
+        Command::Preview(args) => preview::run(args, output).map(|()| SUCCESS),
         Command::Convert(args) => convert::run(args, output).map(|()| SUCCESS),
         Command::Doctor(args) => {
             doctor::run(args, output).map(|healthy| if healthy { SUCCESS } else { FAILURE })
@@ -81,6 +86,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         output.error(&match cli.command {
             Command::Bench(_) => flags::describe::<bench::Args>(&error),
             Command::Info(_) => flags::describe::<info::Args>(&error),
+            Command::Preview(_) => flags::describe::<preview::Args>(&error),
             _ => format!("{error:#}"),
         });
         status_of(&error)

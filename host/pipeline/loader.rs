@@ -40,7 +40,7 @@ impl Loader {
         })
     }
 
-    pub(super) fn demand(&self) -> &Demand {
+    pub(crate) fn demand(&self) -> &Demand {
         &self.engine.blueprint.demand
     }
 
@@ -125,6 +125,16 @@ impl Loader {
     pub fn peek_pending(&mut self) -> Result<Option<Pending>> {
         let step = self.schedule().step_from(self.mark.cursor);
         step.map(|step| self.engine.pending(&step)).transpose()
+    }
+
+    /// The numbers of the rows that `peek` gives.
+    #[cfg(feature = "images")]
+    pub(crate) fn peek_rows(&self) -> Vec<u64> {
+        let (schedule, mut rows) = (*self.schedule(), Vec::new());
+        if let Some(step) = schedule.step_from(self.mark.cursor) {
+            crate::order::Sequence::new(self.demand().order, schedule).rows_of(&step, &mut rows);
+        }
+        rows
     }
 
     /// Waits up to `timeout`, and says whether [`next_batch`](Self::next_batch) would now return at once.

@@ -12,7 +12,7 @@ from ._passes import Feed, new_pass
 from ._report import LoaderReport
 from ._startup import Deferred
 from ._transforms import Transform, chains
-from ._values import by_column, listed
+from ._values import Path, Report, by_column, listed
 
 
 class Loader(Deferred):
@@ -158,6 +158,14 @@ class Loader(Deferred):
         Use it instead of `next(iter(loader))`, which begins a pass and so uses up an epoch.
         """
         return self._started().peek(self._delivery)
+
+    def preview(self, path: Path) -> Report:
+        """Draws the batch that `peek` gives as a PNG, with each row's number and class.
+
+        Scaling and normalisation are undone for display. A file at `path` is replaced, unless it is
+        part of the data. Printing the result says how each column was drawn.
+        """
+        return Report.parse(*self._started().preview({"path": path}))
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -128,6 +129,15 @@ impl Loader {
         let batch = self
             .take(py, |loader, time| loader.wait_to_peek(time).then(|| delivery.peek(loader)))??;
         batch.map(|batch| delivery.deliver(py, batch, self.device)).transpose()
+    }
+
+    /// What was drawn, as JSON and in words.
+    fn preview(&self, py: Python<'_>, settings: Settings<'_>) -> Result<(String, String)> {
+        let path: PathBuf = settings.need("path")?;
+        let preview = self.loader.until_detached(py, |loader, time| {
+            loader.wait_to_peek(time).then(|| loader.preview(&path))
+        })??;
+        Ok((json(&preview)?, preview.to_string()))
     }
 
     fn reasons(&self, py: Python<'_>) -> Result<Vec<String>> {

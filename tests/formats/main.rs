@@ -11,6 +11,7 @@ mod numbered;
 mod patterns;
 mod photos;
 mod pinned;
+mod preview;
 mod records;
 mod refusals;
 mod settings;

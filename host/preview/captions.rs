@@ -1,7 +1,7 @@
 //! What is written under a row's images: its class, or the two that it is mixed of.
 
-use super::canvas::can_write;
 use super::elements::Numbers;
+use super::paper::can_write;
 use crate::plan::Demand;
 use crate::transform::{Operation, Recipe};
 use crate::{Batch, Result};

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::canvas::SIGNATURE;
+use super::paper::SIGNATURE;
 use crate::source::{Encoded, Stored};
 use crate::store::Input;
 use crate::{Dataset, Error, Result};

@@ -34,7 +34,8 @@ impl Arrangement {
             (Operation::OneHot(_) | Operation::Labels(_), _) => return None,
             (_, &[height, width]) => ([height, width], 1, false),
             (_, &[height, width, channels])
-                if channels < height || is_cut && part.stored().is_encoded =>
+                if channels < height && channels < width.max(5)
+                    || is_cut && part.stored().is_encoded =>
             {
                 ([height, width], channels, true)
             }
@@ -115,6 +116,9 @@ impl<'a> Panel<'a> {
             (part.input.dtype.is_float() && keeps_levels && fits(255.0) && high >= 4.0 * DARK)
                 .then_some(255.0)
         };
+        if low == high {
+            (low, high) = (low.min(0.0), high.max(0.0));
+        }
         (panel.range, panel.is_stretched) =
             white.map_or(([low, high], true), |white| ([0.0, white], false));
         Ok(Self { has_gaps, ..panel })

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::canvas::{Canvas, LINE_HEIGHT};
 use super::captions::Captions;
 use super::destination;
 use super::panel::{Arrangement, Panel};
+use super::paper::{LINE_HEIGHT, Paper};
 use crate::picture::{Pixels, Resampler, Scaling};
 use crate::system::room_for;
 use crate::text::plain;
@@ -90,8 +90,8 @@ impl Loader {
             (0..rows.len()).map(|row| labels.as_ref().map_or(Vec::new(), |it| it.of(row)));
         let captions = Vec::from_iter(captions);
 
-        let (canvas, columns) = draw(&panels, &rows, &captions)?;
-        let file = canvas.png().map_err(|cause| Error::file(path, cause.to_string()))?;
+        let (paper, columns) = draw(&panels, &rows, &captions)?;
+        let file = paper.png().map_err(|cause| Error::file(path, cause.to_string()))?;
         std::fs::write(path, file).map_err(Error::io(path))?;
         if destination::is_among_images(path, &demand.data, &rows) {
             notes.push("the sheet lies among the data's images; move it, or it will be opened as one of them".into());
@@ -121,7 +121,7 @@ fn draw(
     panels: &[Panel],
     rows: &[u64],
     captions: &[Vec<String>],
-) -> Result<(Canvas, Vec<PreviewColumn>)> {
+) -> Result<(Paper, Vec<PreviewColumn>)> {
     let fits = Vec::from_iter(panels.iter().map(|panel| fit(panel.arrangement.size)));
     let widths = fits.iter().map(|(size, zoom)| (size[1] * zoom).max(LEAST_SIDE));
     let cell_width = widths.clone().sum::<usize>() + GAP * (panels.len() - 1);
@@ -135,16 +135,16 @@ fn draw(
     let top = MARGIN + if panels.len() > 1 { LINE_HEIGHT + GAP } else { 0 };
     let corner = |row: usize| [top + row / across * pitch[0], MARGIN + row % across * pitch[1]];
 
-    let mut canvas = Canvas::new([top + down * pitch[0], MARGIN + across * pitch[1]]);
+    let mut paper = Paper::new([top + down * pitch[0], MARGIN + across * pitch[1]]);
     let (mut columns, mut offset) = (Vec::new(), 0);
     for ((panel, &(size, zoom)), width) in panels.iter().zip(&fits).zip(widths) {
         let (drawn, mut boxes) = (size.map(|side| side * zoom), Vec::new());
         for row in 0..rows.len() {
             let ([y, x], tile) = (corner(row), tile(panel, row, size)?);
-            canvas.paint([y, x + offset], drawn, |y, x| tile[y / zoom * size[1] + x / zoom]);
+            paper.paint([y, x + offset], drawn, |y, x| tile[y / zoom * size[1] + x / zoom]);
             boxes.push([y, x + offset, drawn[0], drawn[1]]);
             if row < across && panels.len() > 1 {
-                canvas.write([MARGIN, x + offset], width, panel.name, u8::MAX);
+                paper.write([MARGIN, x + offset], width, panel.name, u8::MAX);
             }
         }
         offset += width + GAP;
@@ -161,10 +161,10 @@ fn draw(
         let ([y, x], number) = (corner(row), format!("row {number}"));
         let all = caption.iter().map(|line| (line, u8::MAX)).chain([(&number, 170)]);
         for (line, (text, brightness)) in all.enumerate() {
-            canvas.write([y + height + GAP + line * LINE_HEIGHT, x], cell_width, text, brightness);
+            paper.write([y + height + GAP + line * LINE_HEIGHT, x], cell_width, text, brightness);
         }
     }
-    Ok((canvas, columns))
+    Ok((paper, columns))
 }
 
 fn tile(panel: &Panel, row: usize, shrunk: [usize; 2]) -> Result<Vec<[u8; 3]>> {

@@ -126,7 +126,8 @@ fn a_large_batch_of_large_images_is_cut_down() {
 #[test]
 fn the_place_stays_and_the_rows_are_those_of_the_next_batch() {
     let folder = folder();
-    let builder = on_cpu(&images(), 1).shuffle(true).world_size(2).rank(1).index("row");
+    let builder =
+        on_cpu(&images(), 1).shuffle(true).world_size(2).rank(1).drop_last(true).index("row");
     let mut loader = builder.build().unwrap();
     loader.next_batch().unwrap();
     let before = loader.checkpoint().to_json();

@@ -7,7 +7,7 @@ use gpufeed_kernels::{Bf16, Bool, Delivered, Element, F16, Integer, Op, Real};
 
 use super::arithmetic::{Affine, Chain, Constants};
 use super::augmented::Augmented;
-use super::image::Pixels;
+use super::image::ImageMap;
 use crate::device::gather::{Bytes, Gather, RowMap, RowsOut, Unaligned, gather};
 use crate::device::pace::Pace;
 use crate::device::{Rows, WholeBatch};
@@ -69,7 +69,7 @@ pub fn compile(part: &Portion) -> Result<Gather> {
         Operation::Image(image, arithmetic) => {
             macro_rules! pixels {
                 ($stored:ty, $delivered:ty) => {
-                    boxed(Pixels::<$stored, $delivered>::new(image, arithmetic))
+                    boxed(ImageMap::<$stored, $delivered>::new(image, arithmetic))
                 };
             }
             match delivered {

@@ -12,13 +12,13 @@ use crate::device::pace::Pace;
 use crate::system::{narrow, vectorised};
 use crate::transform::{Arithmetic, Image};
 
-pub struct Pixels<S, T> {
+pub struct ImageMap<S, T> {
     tiler: Tiler<S>,
     constants: Constants<f32>,
     delivered: PhantomData<T>,
 }
 
-impl<S: Element, T: Delivered> Pixels<S, T> {
+impl<S: Element, T: Delivered> ImageMap<S, T> {
     pub fn new(image: &Image, arithmetic: &Arithmetic) -> Self {
         Self {
             tiler: Tiler::new(image),
@@ -28,7 +28,7 @@ impl<S: Element, T: Delivered> Pixels<S, T> {
     }
 }
 
-impl<S: Element, T: Delivered> RowMap for Pixels<S, T> {
+impl<S: Element, T: Delivered> RowMap for ImageMap<S, T> {
     type Stored = S;
     type Delivered = T;
 

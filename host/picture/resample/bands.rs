@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytemuck::{Zeroable, cast, cast_slice};
 
 use super::Pixels;
-use super::blend::{Blend, Lanes, VECTOR_BYTES, blend, blend_at_end};
+use super::blend::{Blend, Packet, VECTOR_BYTES, blend, blend_at_end};
 use super::filter::{Filter, Neighbours};
 use super::vectors::{VectorWork, Vectors};
 use crate::system::{LINE, prefetch};
@@ -22,7 +22,7 @@ const STRIP: usize = 144;
 const GROUP: usize = 4;
 
 #[derive(Default)]
-pub struct Workspace(Vec<Lanes>);
+pub struct Workspace(Vec<Packet>);
 
 impl Workspace {
     /// For rows of this many elements before and after.
@@ -57,7 +57,7 @@ impl Workspace {
         if self.0.len() < len {
             // What it holds is not worth copying, so that goes first.
             self.0 = Vec::new();
-            self.0 = vec![Lanes::zeroed(); len];
+            self.0 = vec![Packet::zeroed(); len];
         }
         let (strip, rest) = self.0.split_at_mut(lens[0]);
         let (stored, resized) = rest.split_at_mut(lens[1]);
@@ -90,11 +90,11 @@ struct Bands<'a, B> {
     /// The elements of a plane's row that count.
     line_len: usize,
     /// A stretch of each of the band's rows.
-    strip: &'a mut [[Lanes; STRIP]],
+    strip: &'a mut [[Packet; STRIP]],
     /// The transposed band, before and after its columns are added up: a vector for each element of a row,
     /// with the channels last.
-    stored: &'a mut [Lanes],
-    resized: &'a mut [Lanes],
+    stored: &'a mut [Packet],
+    resized: &'a mut [Packet],
     out: &'a mut [u8],
     way: PhantomData<B>,
 }
@@ -257,7 +257,12 @@ impl<B: Blend> Bands<'_, B> {
 
 /// Writes what there is room for of two squares, at element `at` of rows of `len`.
 #[inline(never)]
-fn put_some<B: Blend, const N: usize>(squares: &[Lanes; N], out: &mut [u8], len: usize, at: usize) {
+fn put_some<B: Blend, const N: usize>(
+    squares: &[Packet; N],
+    out: &mut [u8],
+    len: usize,
+    at: usize,
+) {
     let size = B::RESULT_BYTES;
     for (row, out) in out.chunks_exact_mut(len * size).enumerate() {
         let results = B::results(squares[row % N].0[row / N]);

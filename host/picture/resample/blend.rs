@@ -13,7 +13,7 @@ pub const VECTOR_BYTES: usize = 32;
 /// As many `uint8` or `float32` as fit.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
-pub struct Lanes(pub [[u8; VECTOR_BYTES / 2]; 2]);
+pub struct Packet(pub [[u8; VECTOR_BYTES / 2]; 2]);
 
 /// A way of adding up one stored type.
 pub trait Blend {
@@ -28,7 +28,7 @@ pub trait Blend {
     fn start<V: Vectors>(taps: usize) -> Self::Sum<V>;
     /// `stored` has `LANES` elements.
     fn add<V: Vectors>(simd: V, sum: Self::Sum<V>, stored: &[u8], weight: u32) -> Self::Sum<V>;
-    fn end<V: Vectors>(simd: V, sum: Self::Sum<V>) -> Lanes;
+    fn end<V: Vectors>(simd: V, sum: Self::Sum<V>) -> Packet;
 
     /// Turns half of a vector into results, which take the start of what is returned.
     #[inline(always)]
@@ -44,7 +44,7 @@ pub fn blend<B: Blend, V: Vectors, const N: usize>(
     bytes: &[u8],
     pitch: usize,
     weights: &[u32],
-) -> [Lanes; N] {
+) -> [Packet; N] {
     let len = B::LANES * B::STORED_BYTES;
     let mut sums = [B::start::<V>(weights.len()); N];
     for (tap, &weight) in weights.iter().enumerate() {
@@ -53,7 +53,7 @@ pub fn blend<B: Blend, V: Vectors, const N: usize>(
             *sum = B::add(simd, *sum, &stored[index * len..][..len], weight);
         }
     }
-    let mut vectors = [Lanes::zeroed(); N];
+    let mut vectors = [Packet::zeroed(); N];
     for (vector, sum) in vectors.iter_mut().zip(sums) {
         *vector = B::end(simd, sum);
     }
@@ -62,7 +62,7 @@ pub fn blend<B: Blend, V: Vectors, const N: usize>(
 
 /// As `blend` of one vector, but `bytes` may end within it.
 #[cold]
-pub fn blend_at_end<B: Blend>(bytes: &[u8], pitch: usize, weights: &[u32]) -> Lanes {
+pub fn blend_at_end<B: Blend>(bytes: &[u8], pitch: usize, weights: &[u32]) -> Packet {
     let len = B::LANES * B::STORED_BYTES;
     let mut sum = B::start::<Baseline>(weights.len());
     for (tap, &weight) in weights.iter().enumerate() {
@@ -101,7 +101,7 @@ impl Blend for FixedPoint {
     }
 
     #[inline(always)]
-    fn end<V: Vectors>(simd: V, sum: Self::Sum<V>) -> Lanes {
+    fn end<V: Vectors>(simd: V, sum: Self::Sum<V>) -> Packet {
         cast(simd.whole_bytes(sum))
     }
 }
@@ -130,7 +130,7 @@ macro_rules! floats {
             }
 
             #[inline(always)]
-            fn end<V: Vectors>(_: V, sum: Self::Sum<V>) -> Lanes {
+            fn end<V: Vectors>(_: V, sum: Self::Sum<V>) -> Packet {
                 cast(sum)
             }
 

@@ -22,12 +22,12 @@ pub fn can_write(text: &str) -> bool {
 }
 
 /// Places and sizes are `[rows, columns]`.
-pub struct Canvas {
+pub struct Paper {
     pixels: Vec<[u8; 3]>,
     size: [usize; 2],
 }
 
-impl Canvas {
+impl Paper {
     pub fn new(size: [usize; 2]) -> Self {
         Self { pixels: vec![[BACKGROUND; 3]; size[0] * size[1]], size }
     }

@@ -12,7 +12,9 @@ pub type Area = [Range<usize>; 2];
 pub struct Pixels<'a> {
     /// May be unaligned.
     pub bytes: &'a [u8],
+    /// The type of the elements.
     pub dtype: DType,
+    /// The elements of a pixel that count.
     pub channels: usize,
     /// The elements from one channel, row and column to the next. A decoder may leave an unused
     /// element after each pixel.

@@ -75,23 +75,29 @@ impl Picker {
         } else {
             bytes
         };
+        let picking = Picking { picks: &self.picks, line, later, out, steps };
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the processor has AVX2.
-            return unsafe { with_avx2(&self.picks, line, later, out, steps) };
+            return unsafe { with_avx2(picking) };
         }
-        plainly(&self.picks, line, later, out, steps);
+        plainly(picking);
     }
+}
+
+/// The work on one line.
+struct Picking<'a> {
+    picks: &'a [Pick],
+    line: &'a [u8],
+    later: *const u8,
+    out: &'a mut [u8],
+    steps: [usize; 2],
 }
 
 /// `add` shuffles 16 bytes into a group, and `halves` gives what that has come to.
 #[inline(always)]
 fn each<G: Copy>(
-    picks: &[Pick],
-    line: &[u8],
-    later: *const u8,
-    out: &mut [u8],
-    [pitch, gap]: [usize; 2],
+    Picking { picks, line, later, out, steps: [pitch, gap] }: Picking,
     empty: G,
     add: impl Fn(G, [u8; HALF], [u8; 2 * HALF]) -> G,
     halves: impl Fn(G) -> [[u8; HALF]; 2],
@@ -112,7 +118,7 @@ fn each<G: Copy>(
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
-fn with_avx2(picks: &[Pick], line: &[u8], later: *const u8, out: &mut [u8], steps: [usize; 2]) {
+fn with_avx2(picking: Picking) {
     use std::arch::x86_64::*;
     let add = |group, bytes, choices| {
         let bytes = _mm256_broadcastsi128_si256(cast(bytes));
@@ -120,16 +126,16 @@ fn with_avx2(picks: &[Pick], line: &[u8], later: *const u8, out: &mut [u8], step
     };
     let halves =
         |group| [cast(_mm256_castsi256_si128(group)), cast(_mm256_extracti128_si256::<1>(group))];
-    each(picks, line, later, out, steps, _mm256_setzero_si256(), add, halves);
+    each(picking, _mm256_setzero_si256(), add, halves);
 }
 
-fn plainly(picks: &[Pick], line: &[u8], later: *const u8, out: &mut [u8], steps: [usize; 2]) {
+fn plainly(picking: Picking) {
     let add = |group: [u8; 2 * HALF], bytes, choices| {
         let halves: [[u8; HALF]; 2] = cast(choices);
         let picked: [u8; 2 * HALF] = cast([shuffle(bytes, halves[0]), shuffle(bytes, halves[1])]);
         std::array::from_fn(|at| group[at] | picked[at])
     };
-    each(picks, line, later, out, steps, [0; 2 * HALF], add, cast);
+    each(picking, [0; 2 * HALF], add, cast);
 }
 
 #[inline(always)]
@@ -162,7 +168,8 @@ mod tests {
             groups.into_iter().for_each(|places| picker.push::<u8>([&places, &places[HALF..]]));
             let (mut best, mut plain) = ([9; 160], [9; 160]);
             picker.pick(&line, line.as_ptr(), &mut best, [2 * HALF, HALF]);
-            plainly(&picker.picks, &line, line.as_ptr(), &mut plain, [2 * HALF, HALF]);
+            let (picks, later, steps) = (&picker.picks, line.as_ptr(), [2 * HALF, HALF]);
+            plainly(Picking { picks, line: &line, later, out: &mut plain, steps });
             assert!(groups.as_flattened().iter().map(|place| place.wrapping_add(1) as u8).eq(best));
             assert_eq!(plain, best);
         }

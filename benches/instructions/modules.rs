@@ -40,6 +40,7 @@ fn kinds(tokens: &Dataset) -> Result<Vec<(&'static str, Option<f64>, LoaderBuild
         (|padding| T::random_crop([224; 2], padding), || T::random_horizontal_flip(0.5));
     let (resize, first) = (|| T::resize([224; 2]), T::channels_first);
     let long = [T::fill_nan(0.0), T::clip(0.0, 9.0), T::log1p(), by_feature()];
+    let erase = T::random_erasing(gpufeed::RandomErasing::default());
     let (scalars, names) = many(500, F32, &[])?;
     let with_labels = column("x", U8, planar)?.join(column("y", U8, &[])?)?;
     let with_labels = Loader::builder(&with_labels, ROWS)
@@ -101,6 +102,11 @@ fn kinds(tokens: &Dataset) -> Result<Vec<(&'static str, Option<f64>, LoaderBuild
             "padded crop, resize, padded crop, one channel",
             None,
             one(U8, &[256, 256], &[crop(8), resize(), crop(8), affine()])?,
+        ),
+        (
+            "crop, flip, normalise, erase",
+            None,
+            one(U8, interleaved, &[crop(0), flip(), first(), by_channel(0), erase])?,
         ),
         ("one-hot", None, one(I32, &[8], &[T::one_hot(100, OutOfRange::Error)])?),
         ("concat of 500 scalars", None, scalars.concat("all", names)),

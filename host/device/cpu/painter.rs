@@ -171,8 +171,13 @@ fn tally<const N: usize>(palette: Palette, tile: &[&mut [f32]; N]) -> i64 {
         #[inline(always)]
         || {
             let pixels = tile[0].iter().zip(&*tile[1 % N]).zip(&*tile[2 % N]);
-            let each = |((&red, &green), &blue)| palette.tally::<N>(pixel([red, green, blue]));
-            sum = pixels.map(each).map(i64::from).sum();
+            // Summed in halves, a tile's tallies fit 32 bits, of which a vector has twice as many.
+            let (mut high, mut low) = (0, 0);
+            for ((&red, &green), &blue) in pixels {
+                let tally = palette.tally::<N>(pixel([red, green, blue]));
+                (high, low) = (high + (tally >> 16), low + (tally & 0xffff));
+            }
+            sum = (i64::from(high) << 16) + i64::from(low);
         },
     );
     sum

@@ -180,11 +180,11 @@ impl Draft<'_> {
         let mut image =
             self.image.take().map_or_else(|| Image::new(&self.shape, self.resumed), Ok)?;
         let reached = Reached {
-            stored: self.input.dtype,
+            stored: self.resumed.stored.unwrap_or(self.input.dtype),
             dtype: self.dtype,
             channels: image.channels,
             size: image.size,
-            is_resized: image.geometry().resized_from[0] != 0,
+            is_resized: self.resumed.stored.is_some() || image.geometry().resized_from[0] != 0,
             stages: &self.stages,
         };
         let augment = image.augment.get_or_insert_with(|| Augment::new(self.resumed.view).into());

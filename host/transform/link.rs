@@ -59,6 +59,8 @@ pub(super) struct Resumed {
     pub view: u32,
     /// How many numbers the crops and flips so far have drawn.
     pub draws: u32,
+    /// The column's type, if a cut has made floats of it.
+    pub stored: Option<DType>,
 }
 
 impl Transform {

@@ -45,7 +45,9 @@ def through(images, *chain):
 def assert_one_distribution(ours, theirs):
     """Kolmogorov and Smirnov's test, for each column."""
     assert len(ours) == len(theirs) == SAMPLES
-    for left, right in zip(*(np.reshape(it, (SAMPLES, -1)).T for it in (ours, theirs)), strict=True):
+    for left, right in zip(
+        *(np.reshape(it, (SAMPLES, -1)).T for it in (ours, theirs)), strict=True
+    ):
         left, right = np.sort(left.round(5)), np.sort(right.round(5))
         both = np.concatenate([left, right])
         gap = np.searchsorted(left, both, "right") - np.searchsorted(right, both, "right")
@@ -136,7 +138,9 @@ def test_random_values_are_standard_normal_and_independent():
 @pytest.mark.parametrize("kind", ["MixUp", "CutMix"])
 def test_mixing_has_torchvisions_distribution(kind, alpha):
     labels = np.arange(2 * SAMPLES) % 2
-    images = np.zeros((2 * SAMPLES, 1, 12, 20), np.float32) + labels.reshape(-1, 1, 1, 1).astype("f")
+    images = np.zeros((2 * SAMPLES, 1, 12, 20), np.float32) + labels.reshape(-1, 1, 1, 1).astype(
+        "f"
+    )
     ours = batches({"image": images, "label": labels}, [getattr(gf, kind)(alpha, num_classes=2)], 2)
     mix = getattr(v2, kind)(alpha=alpha, num_classes=2)
     theirs = [mix(torch.from_numpy(images[:2]), torch.arange(2)) for _ in range(SAMPLES)]
@@ -169,13 +173,15 @@ def test_random_choice_takes_one_for_each_batch():
     assert 0.7 < np.mean(is_blended) < 0.8
 
 
-def test_num_classes_defaults_to_the_vocabularys_length(tmp_path):
-    for name, image in zip(["cat", "dog", "eel"], noise(3, (9, 9, 3)), strict=True):
+def test_photos_are_mixed_and_their_vocabulary_gives_the_classes(tmp_path):
+    for number, name in enumerate(["cat", "dog", "eel"]):
         (tmp_path / name).mkdir()
-        Image.fromarray(image).save(tmp_path / name / "0.png")
-    data = gf.open(tmp_path).select(["label"]).join(gf.open({"pixels": noise(3, (4, 4))}))
-    [batch] = gf.Loader(data, 3, transforms={"pixels": [gf.MixUp()]})
-    assert batch["label"].shape == (3, 3)
+        Image.new("L", (9 + number, 20), 100 * number).save(tmp_path / name / "0.png")
+    chain = [gf.RandomResizedCrop(6), gf.ColorJitter(hue=0.5), gf.ChannelsFirst(), gf.MixUp()]
+    [batch] = gf.Loader(gf.open(tmp_path), 3, shuffle=True, transforms={"image": chain})
+    greys = np.array(batch["label"]) @ [0, 100, 200]
+    assert np.allclose(np.array(batch["image"]), greys.reshape(3, 1, 1, 1), atol=1e-3)
+    assert greys.max() < 200
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,16 @@ fn columns_that_share_their_code_keep_their_own_numbers() {
 }
 
 #[test]
+fn views_of_images_that_are_cut_on_the_host_agree() {
+    on(Machine::default(), || {
+        let mut chain = recipe();
+        chain[0] = T::random_resized_crop([7, 9], 0.3..=1.0, 0.75..=1.3);
+        agree(with(chain).views("image", ["a", "b"]));
+        assert_alike(&with(recipe()).views("image", ["a", "b"]), 3);
+    });
+}
+
+#[test]
 fn a_users_kernel_gets_the_mixed_images() {
     on(Machine::default(), || {
         // SAFETY: the kernel writes as many floats as it reads, and no more than the slice has.

@@ -188,6 +188,32 @@ fn choices_survive_threads_and_a_resume_and_differ_by_seed_epoch_and_rank() {
 }
 
 #[test]
+fn white_is_the_stored_types_after_any_resize() {
+    let brighter = || T::color_jitter(ColorJitter::new(1.5..=1.5, 0.0, 0.0, 0.0));
+    for resize in [T::resize([9, 9]), T::resize([9, 9]).antialias(true)] {
+        let builder = on_cpu(&labelled(DType::U16, 4, &[10, 10, 3]), 4);
+        let [plain, found] = [vec![resize.clone()], vec![resize, brighter()]]
+            .map(|chain| taken(&builder.clone().transform("image", chain), "image").concat());
+        let expected = Vec::from_iter(plain.iter().map(|it| (it * 1.5).min(65_535.0)));
+        assert!(distance(&found, &expected) < 0.01);
+    }
+}
+
+#[test]
+fn views_have_choices_of_their_own_but_share_the_mixing_of_their_labels() {
+    let grey = T::random_grayscale(0.5);
+    for (link, differs) in [
+        (jitter(), true),
+        (grey, true),
+        (T::random_erasing(erasing()), true),
+        (either_mix(), false),
+    ] {
+        let builder = builder(16, [link]).views("image", ["a", "b"]);
+        assert_eq!(taken(&builder, "a") != taken(&builder, "b"), differs);
+    }
+}
+
+#[test]
 fn the_plan_counts_each_threads_room() {
     let bytes = |chain: Vec<T>| builder(64, chain).threads(2).plan().unwrap().host_bytes;
     let (plain, jittered) = (bytes(vec![T::channels_first()]), bytes(vec![jitter()]));

@@ -64,6 +64,7 @@ pub fn chains() -> Vec<(DType, Vec<usize>, Vec<T>)> {
     let valued = T::random_erasing(erasing().value([1.0, 2.0, 3.0, 4.0, 5.0]));
     vec![
         (U8, vec![9, 8, 3], recipe()),
+        (U8, vec![9, 8, 3], vec![T::resize([5, 5]), T::random_crop([4, 6], 1), jitter()]),
         (U8, vec![8, 8, 3], vec![grey(), jitter(), erase(), cut_mix()]),
         (U8, vec![3, 25, 27], vec![jitter(), T::random_vertical_flip(0.5), T::cast(F16)]),
         (U8, vec![9, 8, 3], vec![T::scale(1.0 / 255.0), jitter(), noise(), by_channel(), mix_up()]),

@@ -10,7 +10,7 @@ use super::painter::Painter;
 use crate::device::gather::{Gather, RowsOut};
 use crate::device::{Rows, Scattered, WholeBatch};
 use crate::order::derive;
-use crate::system::{vectorised, zeros};
+use crate::system::{narrow, vectorised, zeros};
 use crate::transform::{Operation, Portion};
 use crate::{DType, Result};
 
@@ -136,7 +136,12 @@ impl Augmented {
         match self.delivered {
             DType::F32 => round(values, with, out, f32::to_ne_bytes),
             DType::F64 => round(values, with, out, |it| f64::from(it).to_ne_bytes()),
-            DType::F16 => round(values, with, out, |it| F16::from_f32(it).0.to_ne_bytes()),
+            DType::F16 => {
+                let done = if with.is_none() { narrow(values, out) } else { 0 };
+                round(&values[done..], with, &mut out[2 * done..], |it| {
+                    F16::from_f32(it).0.to_ne_bytes()
+                });
+            }
             DType::Bf16 => round(values, with, out, |it| Bf16::from_f32(it).0.to_ne_bytes()),
             DType::U8 => round(values, with, out, |it| [low_bits(it) as u8]),
             DType::I64 => {

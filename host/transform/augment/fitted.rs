@@ -42,11 +42,13 @@ impl Augmentation {
 
 /// The image as a link of its chain finds it.
 pub struct Reached<'a> {
+    /// Before any cut, so that it says what white is.
     pub stored: DType,
     /// The type that the chain would deliver if it ended here.
     pub dtype: DType,
     pub channels: usize,
     pub size: [usize; 2],
+    /// Whether a resize has made floats of its pixels.
     pub is_resized: bool,
     pub stages: &'a [FittedOp],
 }
@@ -110,11 +112,7 @@ impl Augment {
             Augmentation::Jitter(jitter) => {
                 jitter.set(&mut self.odds)?;
                 let (scale, is_whole) = colour_scale(name, &image)?;
-                let white = white(image.stored, scale)?;
-                // White becomes about 2^23, which leaves room for values that are far above it.
-                (self.palette.white, self.palette.unit) =
-                    (white, 2_f32.powi(23 - white.log2().round() as i32));
-                self.palette.jitter_is_whole = is_whole.into();
+                self.palette = self.palette.with_jitter(white(image.stored, scale)?, is_whole);
             }
             Augmentation::Greyscale(probability) => {
                 self.odds.grey_chance = check::probability(name, *probability)?;

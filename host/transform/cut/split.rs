@@ -99,6 +99,7 @@ pub fn split(
     let end @ [height, width] = now.expect("the cut goes on until the size is known");
     rest.extend(for_kernel(left, end)?);
     resumed.channels_last = Some(channels_last);
+    resumed.stored = Some(input.dtype).filter(|&it| !taken.is_empty() && resized_type(it) != it);
     rest.insert(0, Transform(Link::Resumed(resumed)));
     if taken.is_empty() && !input.is_encoded {
         return Ok((None, rest));

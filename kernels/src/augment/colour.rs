@@ -46,6 +46,8 @@ pub struct Palette {
     pub white: f32,
     /// A power of two. Greys are summed as integers, this many to a stored 1.
     pub unit: f32,
+    /// What a pixel is multiplied by once its hue has turned.
+    pub hue_gain: f32,
     /// Whether the jitter works on integers, so that each of its steps rounds down.
     pub jitter_is_whole: u32,
     /// The same for greyscale.
@@ -53,6 +55,16 @@ pub struct Palette {
 }
 
 impl Palette {
+    /// With a jitter whose white is this positive number.
+    #[cfg(not(target_os = "cuda"))]
+    pub fn with_jitter(self, white: f32, is_whole: bool) -> Self {
+        // White becomes about 2^23, which leaves room for values that are far above it.
+        let unit = (1 << 23) as f32 / f32::from_bits(white.to_bits() & f32::INFINITY.to_bits());
+        // torchvision turns the hue in floats from 0 to 1, and then gives each integer an equal share.
+        let hue_gain = if is_whole { 1.0 + 0.999 / white } else { 1.0 };
+        Self { white, unit, hue_gain, jitter_is_whole: is_whole.into(), ..self }
+    }
+
     /// The pixel, of 1 or 3 channels, after the first of `shading`'s steps. Contrast needs `mean`.
     #[inline(always)]
     pub fn adjust<const N: usize>(self, shading: Shading, mean: f32, pixel: [f32; N]) -> [f32; N] {
@@ -70,9 +82,7 @@ impl Palette {
         } else if Adjustment::Saturation.begins(steps) {
             towards(pixel, grey(pixel, self.jitter_is_whole), saturation)
         } else if Adjustment::Hue.begins(steps) {
-            // torchvision goes through floats from 0 to 1, and gives each integer an equal share.
-            let gain = if self.jitter_is_whole != 0 { 1.0 + 0.999 / self.white } else { 1.0 };
-            turned(pixel, hue, gain)
+            turned(pixel, hue, self.hue_gain)
         } else {
             return [grey(pixel, self.grey_is_whole); N];
         };

@@ -4,7 +4,7 @@ use super::Area;
 use super::random::{Dice, root};
 use crate::order::derive;
 
-/// Far from what a row's crops and flips, which count up, and its views, which count down, take.
+/// Far from all draws for the row itself. All views take the same, since they may share their labels.
 const OF_THE_BATCH: u64 = 1 << 63;
 
 /// What was drawn for one batch. A GPU loads it as two vectors.

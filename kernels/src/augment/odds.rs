@@ -4,6 +4,8 @@ use super::random::{Dice, exp, ln};
 use super::{Adjustment, Shading};
 use crate::order::derive;
 
+/// Far from the draws of crops and flips, which count up from 0, and of boxes, which count down.
+const OF_THE_VIEWS: u64 = 1 << 62;
 /// How often torchvision looks for a rectangle that fits.
 const ERASING_TRIES: u32 = 10;
 
@@ -66,9 +68,8 @@ impl Odds {
     /// The choices of the image whose crops and flips come from `key` too.
     #[inline(always)]
     pub fn draw(&self, key: u64) -> Choices {
-        // Crops and flips count up from 0. Each transform has dice of its own, so that adding one
-        // leaves the others' choices as they were.
-        let key = derive(key, !self.view);
+        // Each transform has dice of its own, so that adding one leaves the others' choices as they were.
+        let key = derive(key, OF_THE_VIEWS + self.view);
         let mut shading = self.jitter(Dice::new(derive(key, 0)));
         if Dice::new(derive(key, 1)).fraction() < self.grey_chance {
             let place = if self.greys_first != 0 { 0 } else { shading.steps.count_ones() };

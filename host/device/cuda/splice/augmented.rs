@@ -3,7 +3,7 @@
 use gpufeed_kernels::task::{Augmenting, Labelling, MEAN_THREADS};
 
 use super::formula::Formula;
-use super::image::{self, Walk};
+use super::image::{self, PixelWalk};
 use super::tables::TableBytes;
 use super::task::{FusedPart, FusedTask, Variant, units};
 use crate::Result;
@@ -18,7 +18,8 @@ pub fn task(
     tables: &mut TableBytes,
 ) -> Result<FusedTask> {
     let len = if image.channels == 3 { 3 } else { 1 };
-    let Walk { pixels, table, formula } = image::walk(part, image, [len, 1], batch_rows, tables)?;
+    let PixelWalk { pixels, table, formula } =
+        image::walk(part, image, [len, 1], batch_rows, tables)?;
     let fills = augment.fills.as_flattened().iter().map(|&value| (value as f32).to_bits());
     let [may_weigh, may_paste] = augment.mixes().map(u32::from);
     let augmenting = Augmenting {

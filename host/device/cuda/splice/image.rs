@@ -10,7 +10,7 @@ use crate::device::cuda::table::divisor;
 use crate::transform::Image;
 
 /// What every walker of images is given.
-pub struct Walk {
+pub struct PixelWalk {
     pub pixels: Pixels,
     /// Where the constants begin.
     pub table: u32,
@@ -38,7 +38,7 @@ pub fn task(
         _ if is_costly && channels <= 4 => ("banded", image_bands(channels)),
         _ => ("resize", 1),
     };
-    let Walk { pixels, table, formula } = walk(part, image, [len, bands], batch_rows, tables)?;
+    let PixelWalk { pixels, table, formula } = walk(part, image, [len, bands], batch_rows, tables)?;
     let variant = Variant { walker: format!("{kind}_{by}{len}"), formula, cells: Vec::new() };
     let threads = divisor(pixels.threads.get() as usize * batch_rows)?.get();
     Ok(FusedTask::new(part, variant, (threads, table), &pixels))
@@ -51,7 +51,7 @@ pub fn walk(
     [len, bands]: [usize; 2],
     batch_rows: usize,
     tables: &mut TableBytes,
-) -> Result<Walk> {
+) -> Result<PixelWalk> {
     let (portion, &Image { channels, size: [height, width], channels_last, .. }) =
         (part.portion, image);
     divisor(portion.output.row_len().saturating_mul(batch_rows))?;
@@ -98,5 +98,5 @@ pub fn walk(
         delivered_bytes: portion.output.dtype.size() as u32,
         entries: tables::entries(arithmetic, lanes, [repeat, period])?,
     };
-    Ok(Walk { pixels, table, formula: Formula::new(portion, lanes) })
+    Ok(PixelWalk { pixels, table, formula: Formula::new(portion, lanes) })
 }

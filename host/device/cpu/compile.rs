@@ -153,10 +153,12 @@ impl<S: Integer, T: Integer> RowMap for Widen<S, T> {
     }
 }
 
-/// For work that can fail, a row at a time. `each` is also given the row's number.
-fn row_by_row(
-    each: impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static,
-) -> Gather {
+/// Work that can fail. It takes a row, its number, and where it goes.
+trait RowWork: Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static {}
+
+impl<F: Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static> RowWork for F {}
+
+fn row_by_row(each: impl RowWork) -> Gather {
     Box::new(move |rows, RowsOut { bytes, row_bytes, pitch_bytes, .. }| {
         let mut rows = rows.from.iter().zip(rows.numbers).enumerate();
         rows.try_for_each(|(index, (row, &number))| {
@@ -174,11 +176,7 @@ fn encoder(one_hot: OneHot, delivered: DType) -> Gather {
     })
 }
 
-/// A custom kernel's twin, which takes a row, its number, and where it goes.
-fn twin(
-    custom: &Custom,
-    stored: &Field,
-) -> Result<impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + use<>> {
+fn twin(custom: &Custom, stored: &Field) -> Result<impl RowWork + use<>> {
     let name = format!("column {:?}: kernel {:?}", stored.name, custom.kernel.entry);
     let missing = || {
         Error::setting(
@@ -207,10 +205,7 @@ fn with_between(bytes: usize, work: impl FnOnce(&mut [u8]) -> Result<()>) -> Res
 }
 
 /// As [`row_by_row`], on what `before` makes of each row.
-fn after(
-    before: &Portion,
-    each: impl Fn(&[u8], u64, &mut [u8]) -> Result<()> + Send + Sync + 'static,
-) -> Result<Gather> {
+fn after(before: &Portion, each: impl RowWork) -> Result<Gather> {
     let (first, between_bytes) = (compile(before)?, before.output.row_bytes());
     Ok(Box::new(move |rows, RowsOut { bytes, row_bytes, pitch_bytes, .. }| {
         with_between(between_bytes, |between| {

@@ -89,6 +89,9 @@ struct Csv {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Images")]
 struct Images {
+    /// The columns of TFRecord, Arrow or Parquet that hold encoded images
+    #[arg(long = "images", value_delimiter = ',', value_name = "NAMES")]
+    image_columns: Vec<String>,
     /// Scale each image to cover this size and keep the centre: 224, or HEIGHTxWIDTH
     #[arg(long, value_parser = image_size)]
     size: Option<(u32, u32)>,
@@ -152,6 +155,7 @@ impl Args {
             .overwrite(self.overwrite)
             .missing(&self.missing)
             .categories(&self.categories)
+            .images(&images.image_columns)
             .stretch(images.stretch)
             .gray(images.gray)
             .upright(images.upright)

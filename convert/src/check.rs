@@ -90,9 +90,27 @@ pub fn formats(settings: &Converter, shards: &[&Shard], notes: &mut Vec<String>)
         ("threads", settings.threads.is_some()),
     ];
     let has_lists = |shard: &&Shard| !is_images(shard) && !is_text(shard);
+    let has_bytes = |shard: &&Shard| {
+        use Format::*;
+        matches!(shard.format, Records | ArrowFile | ArrowStream | Parquet | Tar)
+    };
+    let may_have_images = |shard: &&Shard| {
+        is_images(shard)
+            || shard.format == Format::Tar
+            || has_bytes(shard) && !settings.images.is_empty()
+    };
     let scopes = [
         (&for_text[..], shards.iter().any(is_text), "CSV"),
-        (&for_images, shards.iter().any(is_images), "folders of images"),
+        (
+            &for_images,
+            shards.iter().any(may_have_images),
+            "folders of images, tar shards and columns of images",
+        ),
+        (
+            &[("images", !settings.images.is_empty())],
+            shards.iter().any(has_bytes),
+            "TFRecord, Arrow, Parquet and tar shards",
+        ),
         (
             &[("missing", !settings.missing.is_empty())],
             !shards.iter().all(is_images),

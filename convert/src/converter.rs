@@ -30,6 +30,7 @@ pub struct Converter {
     pub(crate) encoding: Option<String>,
     pub(crate) missing: Vec<String>,
     pub(crate) categories: Vec<String>,
+    pub(crate) images: Vec<String>,
     pub(crate) size: Option<(u32, u32)>,
     pub(crate) stretch: bool,
     pub(crate) gray: bool,
@@ -66,6 +67,7 @@ impl Converter {
             encoding: None,
             missing: Vec::new(),
             categories: Vec::new(),
+            images: Vec::new(),
             size: None,
             stretch: false,
             gray: false,
@@ -202,6 +204,12 @@ impl Converter {
         self
     }
 
+    /// Images: the columns of TFRecord, Arrow or Parquet that hold them encoded.
+    pub fn images(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.images = strings(names);
+        self
+    }
+
     /// Images: keeps one channel of brightness instead of red, green and blue.
     pub fn gray(mut self, gray: bool) -> Self {
         self.gray = gray;
@@ -246,6 +254,7 @@ impl Converter {
         (self.columns.iter().flatten().map(|name| ("columns", name)))
             .chain(self.fills.keys().map(|name| ("fill", name)))
             .chain(self.pads.keys().map(|name| ("pad", name)))
+            .chain(self.images.iter().map(|name| ("images", name)))
             .chain(self.categories.iter().map(|name| ("categories", name)))
     }
 

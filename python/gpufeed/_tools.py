@@ -36,6 +36,7 @@ def convert(
     encoding: str | None = None,
     missing: Sequence[str | float] = (),
     categories: Sequence[str] = (),
+    images: Sequence[str] = (),
     size: int | tuple[int, int] | None = None,
     stretch: bool = False,
     gray: bool = False,
@@ -67,6 +68,7 @@ def convert(
         encoding: CSV: the encoding of a file that is not UTF-8.
         missing: More words or numbers that stand for a missing value.
         categories: Columns to read as categories even where they hold numbers.
+        images: The columns of TFRecord, Arrow or Parquet that hold encoded images.
         size: Images: the height and width to scale each to cover. The centre is kept.
         stretch: Images: stretches each to the size instead.
         gray: Images: keeps one channel of brightness.
@@ -87,6 +89,7 @@ def convert(
         "columns": None if columns is None else listed(columns),
         "missing": [str(mark) for mark in settings["missing"]],
         "categories": listed(categories),
+        "images": listed(images),
         "size": None if size is None else image_size(size),
     }
     summary = Report.parse(_native.convert(settings))

@@ -48,6 +48,7 @@ fn converter(settings: &Settings<'_>) -> Result<Converter> {
     apply!(converter, settings.get: columns as Vec<String>, default_fill as String);
     apply!(converter, settings.get: delimiter, decimal, header, skip_lines, encoding as String);
     apply!(converter, settings.get: missing as Vec<String>, categories as Vec<String>);
+    apply!(converter, settings.get: images as Vec<String>);
     apply!(converter, settings.get: header_rows, quotes, stretch, gray, upright, skip_damaged);
     for (column, value) in settings.get::<BTreeMap<String, String>>("fill")?.unwrap_or_default() {
         converter = converter.fill(column, value);

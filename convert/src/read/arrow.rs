@@ -5,14 +5,14 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::RecordBatchReader;
 use arrow_ipc::Block;
 use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
-use arrow_schema::Schema;
 use gpufeed::BoxError;
 
 use super::input::Gauge;
 use super::leaf::Leaf;
+use super::spool;
 use crate::error::decoding;
 use crate::progress::Meter;
 use crate::write::Table;
@@ -22,17 +22,19 @@ const MAX_SCHEMA_BYTES: u64 = 64 << 20;
 
 pub fn ipc_file(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
     check_byte_order(path, file)?;
-    let (file, gauge) = Gauge::open(file)?;
-    decoding(path, "Arrow", || check_footer(&file))?;
-    let mut reader = decoding(path, "Arrow", || FileReader::try_new_buffered(file, None))?;
-    batches(path, &mut reader, &gauge, table, meter)
+    let (opened, gauge) = Gauge::open(file)?;
+    decoding(path, "Arrow", || check_footer(&opened))?;
+    let read =
+        |file, fields| decoding(path, "Arrow", || FileReader::try_new_buffered(file, fields));
+    batches((path, file), opened, &gauge, read, table, meter).map(drop)
 }
 
 pub fn ipc_stream(path: &Path, file: &Path, table: &mut Table, meter: &mut Meter) -> Result<()> {
     check_byte_order(path, file)?;
-    let (file, gauge) = Gauge::open(file)?;
-    let mut reader = decoding(path, "Arrow", || StreamReader::try_new_buffered(file, None))?;
-    batches(path, &mut reader, &gauge, table, meter)?;
+    let (opened, gauge) = Gauge::open(file)?;
+    let read =
+        |file, fields| decoding(path, "Arrow", || StreamReader::try_new_buffered(file, fields));
+    let mut reader = batches((path, file), opened, &gauge, read, table, meter)?;
     if reader.get_mut().fill_buf().map_err(Error::io(path))?.iter().any(|&byte| byte != 0) {
         let problem =
             "goes on after the end of its Arrow stream; save each stream to a file of its own";
@@ -83,22 +85,25 @@ fn check_byte_order(path: &Path, file: &Path) -> Result<()> {
     Ok(())
 }
 
-fn batches(
-    path: &Path,
-    reader: &mut impl RecordBatchReader,
+/// `read` makes a reader of a file, for all of its fields or for some. Returns the one that was used up.
+fn batches<R: RecordBatchReader>(
+    (path, file): (&Path, &Path),
+    opened: File,
     gauge: &Gauge,
+    read: impl Fn(File, Option<Vec<usize>>) -> Result<R>,
     table: &mut Table,
     meter: &mut Meter,
-) -> Result<()> {
-    let schema: &Schema = &reader.schema();
-    let leaves = Leaf::begin(path, schema, table)?;
+) -> Result<R> {
+    let mut reader = read(opened, None)?;
+    let (leaves, images) = Leaf::begin(path, &reader.schema(), table)?;
+    let again = |fields| read(File::open(file).map_err(Error::io(path))?, Some(fields));
+    let dropped = spool::write((path, file), "Arrow", &images, again, table, meter)?;
     let mut rows = 0_u64;
-    let mut next =
-        || -> Result<Option<RecordBatch>> { decoding(path, "Arrow", || reader.next().transpose()) };
-    while let Some(batch) = next()? {
-        leaves.iter().try_for_each(|leaf| leaf.write(batch.column(leaf.root), rows, table))?;
+    while let Some(batch) = decoding(path, "Arrow", || reader.next().transpose())? {
+        let kept = spool::kept(&batch, rows, &dropped);
+        leaves.iter().try_for_each(|leaf| leaf.write(kept.column(leaf.root), rows, table))?;
         rows = rows.saturating_add(batch.num_rows() as u64);
         gauge.report(meter)?;
     }
-    table.end(rows)
+    table.end(rows.saturating_sub(dropped.count())).map(|()| reader)
 }

@@ -150,10 +150,12 @@ fn codes(
     words: impl Iterator<Item = Option<impl AsRef<[u8]>>>,
     column: &mut Column,
 ) -> Result<Vec<u8>, Fault> {
+    let wording = column.wording;
     let not_text = |_| {
-        Fault::Unfit(
-            "holds bytes that are not text; decode them to numbers, or save images as files in a folder for each class".into(),
-        )
+        Fault::Unfit(format!(
+            "holds bytes that are not text; if they are images, name it, or the structure that has it, in {}",
+            wording.name("images")
+        ))
     };
     let mut bytes = Vec::new();
     for word in words {

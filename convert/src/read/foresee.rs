@@ -61,7 +61,7 @@ pub fn foresee(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result
     let mut seen = HashMap::<String, Vec<Holds>>::new();
     for (schema, stored) in schemas {
         let schema = stored.map_or(schema.clone(), |stored| far.retype(&schema, &stored).0.into());
-        let leaves = flatten(&schema, table.name);
+        let leaves = flatten(&schema, table.name, &table.settings.images);
         for (name, (_, _, field)) in
             distinct(leaves.iter().map(|it| &it.0)).into_iter().zip(&leaves)
         {

@@ -11,8 +11,9 @@ use gpufeed::internal::ArrowTensor;
 
 use super::arrays::{lists, padded, pick, rows, uneven};
 use super::elements::{holds, item, reserve_listed};
-use crate::Result;
+use super::spool::ImageField;
 use crate::write::{Column, Fault, Holds, PANDAS_INDEX, Table};
+use crate::{Error, Result};
 
 /// The most elements that missing and short lists may grow to at once.
 const PIECE_ELEMENTS: usize = 1 << 22;
@@ -35,10 +36,15 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    /// Starts a shard with this schema.
-    pub fn begin(path: &Path, schema: &Schema, table: &mut Table) -> Result<Vec<Self>> {
+    /// Starts a shard with this schema. The wanted fields of images are no leaves.
+    pub fn begin(
+        path: &Path,
+        schema: &Schema,
+        table: &mut Table,
+    ) -> Result<(Vec<Self>, Vec<ImageField>)> {
+        let images = &table.settings.images;
         let mut found = Vec::new();
-        for (name, way, field) in flatten(schema, table.name) {
+        for (name, way, field) in flatten(schema, table.name, images) {
             // A struct that is null in all of a shard's rows is saved without its fields.
             let (count, prefix) = (found.len(), format!("{name}."));
             if field.data_type().is_null() {
@@ -53,10 +59,19 @@ impl Leaf {
             |(name, ..): &(String, _, _)| [Some(name.clone()), table.lengths_of(name)];
         let names: Vec<_> = found.iter().flat_map(with_lengths).flatten().collect();
         let mut numbers = table.begin(path, &names)?.into_iter();
-        let mut leaves = Vec::new();
+        let (mut leaves, mut encoded) = (Vec::new(), Vec::new());
         for (name, way, field) in found {
             let column = numbers.next().flatten();
             let pad = table.settings.pads.get(&name).map(|&len| (len, numbers.next().flatten()));
+            if way.len() == 1 && images.contains(&name) {
+                if pad.is_some() {
+                    let problem = format!("{name:?} holds images, and not lists; leave it out");
+                    return Err(Error::setting("pad", problem));
+                }
+                let (root, name) = (way[0], field.name().clone());
+                encoded.extend(column.map(|column| ImageField { root, name, column }));
+                continue;
+            }
             if name.starts_with(PANDAS_INDEX) {
                 table.leave_index(column, &name)?;
             }
@@ -69,7 +84,7 @@ impl Leaf {
             let children = way[1..].to_vec();
             leaves.push(Self { root: way[0], children, column, pad, tensor, elements });
         }
-        Ok(leaves)
+        Ok((leaves, encoded))
     }
 
     /// Adds this leaf's part of a root array, which starts at the shard's row `first_row`.
@@ -179,12 +194,15 @@ fn lengths_of(array: &ArrayRef) -> Vec<usize> {
 pub fn flatten<'a>(
     schema: &'a Schema,
     given: Option<&str>,
+    images: &[String],
 ) -> Vec<(String, Vec<usize>, &'a Field)> {
     let roots = schema.fields().iter().enumerate();
     let mut left: Vec<_> = roots.map(|(n, it)| (it.name().clone(), vec![n], &**it)).rev().collect();
     let mut found = Vec::new();
     while let Some((name, way, field)) = left.pop() {
-        let DataType::Struct(children) = field.data_type() else {
+        let own = given.filter(|_| schema.fields().len() == 1).unwrap_or(&name);
+        let is_images = way.len() == 1 && images.iter().any(|it| it == own);
+        let (DataType::Struct(children), false) = (field.data_type(), is_images) else {
             found.push((name, way, field));
             continue;
         };

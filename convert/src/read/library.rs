@@ -5,7 +5,7 @@ use std::path::Path;
 use gpufeed::{DType, Dataset, Device, Io, Loader};
 
 use super::opening::{is_rounded, is_rowless, is_valueless, open};
-use super::{Format, Shard};
+use super::{Format, Shard, encoded};
 use crate::progress::Meter;
 use crate::write::{Column, Fault, Holds, MAX_WORD_BYTES, Table};
 use crate::{Converter, Error, Result};
@@ -49,10 +49,11 @@ fn reworded(problem: &str, path: &Path, file: &Path, settings: &Converter) -> St
     let mut problem = problem.replace(&*file.to_string_lossy(), &path.to_string_lossy());
     if let Some((cause, _)) = problem.split_once("; give it a `vocabulary`") {
         return format!(
-            "{cause}, which {}; raise {} if they are categories, or give {} to have the bytes",
+            "{cause}, which {}; raise {} if they are categories, give {} to have the bytes, or name it in {} if they are images",
             no_categories(settings),
             wording.name("max_categories"),
-            wording.name("pad")
+            wording.name("pad"),
+            wording.name("images")
         );
     }
     if let Some(text) = settings.default_fill.as_ref().filter(|text| is_rounded(text))
@@ -60,7 +61,7 @@ fn reworded(problem: &str, path: &Path, file: &Path, settings: &Converter) -> St
     {
         problem += &format!(", as {text} would be rounded among floats");
     }
-    for option in ["fill", "pad", "columns"] {
+    for option in ["fill", "pad", "columns", "images"] {
         problem = problem.replace(&format!("`{option}`"), &wording.name(option));
     }
     let others = ["`schema`", "`dtype`", "`shape`", "`seq_len`", "`vocabulary`"];
@@ -109,7 +110,22 @@ fn copy(
     for (&number, (_, reason)) in skipped.iter().zip(unusable()) {
         table.write(number, |_| Err(Fault::Unfit(reworded(reason, path, file, settings))))?;
     }
-    for ((&number, field), words) in usable.iter().zip(data.fields()).zip(&vocabularies) {
+    for note in Dataset::options().review(data)?.iter().filter(|_| shard.format == Format::Tar) {
+        table.note(reworded(note, path, file, settings));
+    }
+    let all = usable.iter().zip(data.fields()).zip(&vocabularies);
+    let (images, others): (Vec<_>, Vec<_>) = all.partition(|((_, field), _)| field.is_encoded);
+    let images = images.iter().filter_map(|&((&number, field), _)| Some((&*field.name, number?)));
+    let images = Vec::from_iter(images);
+    if shard.format == Format::Tar {
+        table.image_columns = images.iter().map(|&(name, _)| name.into()).collect();
+    }
+    let dropped = encoded::write((path, file), data, &images, table, meter)?;
+    if others.is_empty() {
+        return table.end(data.len() - dropped.count());
+    }
+    let data = &data.select(others.iter().map(|((_, field), _)| &field.name))?;
+    for &((&number, field), words) in &others {
         let holds = match field.dtype {
             _ if words.is_some() => Holds::Categories,
             DType::Bf16 => Holds::Measures(DType::F32, "bfloat16, which NumPy lacks".into()),
@@ -136,9 +152,16 @@ fn copy(
     let mut rows = 0;
     for batch in &mut loader {
         let batch = batch?;
-        for ((&number, values), words) in usable.iter().zip(batch.columns()).zip(&vocabularies) {
-            let bytes = values.as_bytes()?;
-            let row_len = bytes.len() / values.dtype().size() / batch.rows();
+        let mask = dropped.mask(rows..rows + batch.rows() as u64);
+        for (&((&number, field), words), values) in others.iter().zip(batch.columns()) {
+            let (all, row_len) = (values.as_bytes()?, field.row_len());
+            let kept = mask.as_ref().map(|mask| {
+                let rows = all.chunks(field.row_bytes()).zip(mask);
+                Vec::from_iter(
+                    rows.filter(|&(_, &is_kept)| is_kept).flat_map(|(row, _)| row).copied(),
+                )
+            });
+            let bytes = kept.as_deref().unwrap_or(all);
             let place = |index| format!("in row {}", rows + (index / row_len) as u64);
             table.write(number, |column| {
                 let widened;
@@ -162,7 +185,7 @@ fn copy(
         rows += batch.rows() as u64;
         meter.reach(rows, data.len())?;
     }
-    table.end(rows)
+    table.end(rows - dropped.count())
 }
 
 /// Strings of one length become bytes once they pass a limit, which the user should hear of.

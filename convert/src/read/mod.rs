@@ -6,8 +6,10 @@ mod arrow;
 mod classes;
 mod csv;
 mod elements;
+mod encoded;
 mod find;
 mod foresee;
+mod gallery;
 mod images;
 mod input;
 mod int96;
@@ -18,6 +20,7 @@ mod parquet;
 mod partitioned;
 mod picture;
 mod sniff;
+mod spool;
 
 use std::fs;
 use std::path::PathBuf;

@@ -7,6 +7,7 @@ use std::{panic, thread};
 
 use gpufeed::internal::Number;
 use gpufeed::{DType, Dataset, OpenOptions};
+use indexmap::IndexSet;
 
 use crate::progress::Meter;
 use crate::write::{Table, element};
@@ -54,8 +55,10 @@ pub fn open(
         Some(own) => own == name,
         None => !settings.is_source_name(name),
     };
-    // With this setting, the library keeps no index.
+    // With this setting, the library keeps no index of records.
     let plain = Dataset::options().learn_vocabularies(settings.max_categories).for_part();
+    let images = settings.images.iter().filter(|name| is_own(name)).chain(&table.image_columns);
+    let plain = plain.index_folder(table.scratch()).images(IndexSet::<_>::from_iter(images));
     let asking = |has: &dyn Fn(&str) -> bool| {
         let is_here = |name: &str| is_own(name) && has(settings.padded_by(name).unwrap_or(name));
         let is_stored = |name: &&String| is_here(name) && !table.partitions.has(name);

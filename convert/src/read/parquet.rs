@@ -12,6 +12,7 @@ use parquet::arrow::arrow_reader::{
 
 use super::int96::FarDates;
 use super::leaf::Leaf;
+use super::spool;
 use crate::error::decoding;
 use crate::progress::Meter;
 use crate::write::Table;
@@ -19,6 +20,8 @@ use crate::{Error, Result};
 
 /// How many values of a Parquet column are decoded at once.
 const BATCH_VALUES: u64 = 1 << 19;
+/// How many images are held at once.
+const BATCH_IMAGES: usize = 32;
 const FORMAT: &str = "Parquet";
 
 pub fn load(path: &Path, file: &File) -> Result<ArrowReaderMetadata> {
@@ -35,6 +38,7 @@ pub fn read(
     meter: &mut Meter,
 ) -> Result<()> {
     let is_scanned = foreseen.is_some() && file == path;
+    let paths = (path, file);
     let file = Arc::new(File::open(file).map_err(Error::io(path))?);
     let mut metadata = load(path, &file)?;
     let mut far = foreseen.cloned().unwrap_or_default();
@@ -52,9 +56,18 @@ pub fn read(
             "column {name:?} has INT96 dates outside 1677 to 2262, which nanoseconds cannot hold, so it is in whole microseconds"
         ));
     }
-    let leaves = Leaf::begin(path, metadata.schema(), table)?;
+    let (leaves, images) = Leaf::begin(path, metadata.schema(), table)?;
     let (schema, groups) = (metadata.parquet_schema(), metadata.metadata().row_groups());
     let rows = groups.iter().fold(0, |rows: u64, g| rows.saturating_add(g.num_rows() as u64));
+    let reader = |roots: Vec<usize>, batch_rows| {
+        let file = file.try_clone().map_err(Error::io(path))?;
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
+            .with_projection(ProjectionMask::roots(schema, roots))
+            .with_batch_size(batch_rows);
+        decoding(path, FORMAT, || builder.build())
+    };
+    let dropped =
+        spool::write(paths, FORMAT, &images, |it| reader(it, BATCH_IMAGES), table, meter)?;
     let mut weights = vec![0_u64; metadata.schema().fields().len()];
     for (leaf, chunk) in groups.iter().flat_map(|group| group.columns().iter().enumerate()) {
         // Long strings count as many values.
@@ -80,17 +93,13 @@ pub fn read(
             let is_usual = group_rows > rows / (2 * groups.len() as u64).max(1);
             let batch_rows =
                 batch_rows.min(if has_dictionary && is_usual { group_rows } else { u64::MAX });
-            let file = file.try_clone().map_err(Error::io(path))?;
-            let builder =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
-                    .with_projection(ProjectionMask::roots(schema, roots()))
-                    .with_batch_size(batch_rows as usize);
-            let mut reader = decoding(path, FORMAT, || builder.build())?;
+            let mut reader = reader(roots().collect(), batch_rows as usize)?;
             let mut done = 0;
             while is_wanted(table)
                 && let Some(batch) = decoding(path, FORMAT, || reader.next().transpose())?
             {
-                for (leaves, array) in by_root().zip(batch.columns()) {
+                for (leaves, array) in by_root().zip(spool::kept(&batch, done, &dropped).columns())
+                {
                     leaves.iter().try_for_each(|leaf| leaf.write(array, done, table))?;
                 }
                 done += batch.num_rows() as u64;
@@ -100,7 +109,7 @@ pub fn read(
         }
         before = before.saturating_add(weight);
     }
-    table.end(rows)
+    table.end(rows.saturating_sub(dropped.count()))
 }
 
 /// The leaves that are read together. Starting a pass takes time for every column of the file.

@@ -24,6 +24,7 @@ pub enum Format {
     /// The image files in a folder.
     Images(Vec<PathBuf>),
     Records,
+    Tar,
     /// Whatever else the library reads in place: IDX, .npy and safetensors.
     Library,
 }
@@ -80,9 +81,7 @@ fn format(kind: FileKind, was_compressed: bool) -> Result<Format, &'static str> 
         Bzip2 => Err("is compressed with bzip2; decompress it with `bunzip2 --keep`"),
         Xz => Err("is compressed with xz; decompress it with `unxz --keep`"),
         Lz4 => Err("is compressed with lz4; decompress it with `unlz4`"),
-        Tar => Err(
-            "is a tar archive; unpack it with `tar -xf`, and convert what it holds. A WebDataset shard keeps its labels in files of their own, so move its images into a folder for each class",
-        ),
+        Tar => Ok(Format::Tar),
         Excel => Err("is an Excel workbook; save the sheet as CSV"),
         Hdf5 => Err("is HDF5; read it with h5py, and save each array with np.save"),
         GitLfsPointer => Err("is a Git LFS pointer; fetch the data with `git lfs pull`"),

@@ -56,7 +56,7 @@ fn what_neither_reads_is_named_by_both() {
         (b"BZh91AY&SY", "bzip2"),
         (b"\xd0\xcf\x11\xe0\xa1", "Excel"),
         (b"\x80\x04\x95\x20\0\0\0\0", "pickle"),
-        (&tar, "tar archive"),
+        (&tar, "tar headers"),
     ];
     for (bytes, words) in cases {
         let bench = Bench::new();

@@ -1,7 +1,11 @@
 //! Conversions, judged by what the loader reads from their folders.
 
+#[allow(dead_code)]
+#[path = "../../../tests/formats/archive.rs"]
+mod archive;
 mod csv;
 mod damage;
+mod encoded;
 mod images;
 mod kinds;
 mod lines;

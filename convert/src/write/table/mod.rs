@@ -45,6 +45,8 @@ pub struct Table<'a> {
     rows: u64,
     notes: IndexSet<String>,
     pub left_out: Vec<LeftOut>,
+    /// The first tar shard's columns of images, whose names later ones keep whatever their formats.
+    pub image_columns: Vec<String>,
     /// For images, one a row.
     pub file_names: Vec<String>,
 }
@@ -76,6 +78,7 @@ impl<'a> Table<'a> {
             rows: 0,
             notes: IndexSet::new(),
             left_out: Vec::new(),
+            image_columns: Vec::new(),
             file_names: Vec::new(),
         })
     }

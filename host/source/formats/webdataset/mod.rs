@@ -11,11 +11,11 @@ mod scan;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use catalog::Catalog;
+use catalog::{Catalog, Series};
 use columns::TarShard;
 use keys::{image_rank, role_and_kind};
 use samples::{SampleKeys, Samples};
-use scan::{TarIndexer, UNPACK};
+use scan::{TarIndexer, UNPACK, check_endings};
 
 use super::indexing::indexes;
 use crate::source::{OpenOptions, Table};
@@ -37,7 +37,7 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
             format!("is empty: it has 0 rows, as no member is named KEY.ENDING; {UNPACK}");
         return Err(Error::file(files[0].path(), problem));
     }
-    let columns = columns(&shards, options);
+    let columns = columns(&shards, options)?;
     // With none of the wanted ones there, all are opened so that the error can list them.
     let has_wanted = columns.keys().any(|name| options.wants(name));
     for (name, endings) in columns.iter().filter(|(name, _)| options.wants(name) || !has_wanted) {
@@ -71,10 +71,16 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
 
 /// Each column's endings. Images that differ only in their format are one column, unless a sample
 /// has two of them.
-fn columns(shards: &[TarShard], options: &OpenOptions) -> BTreeMap<String, Vec<String>> {
-    let series = shards.iter().flat_map(|shard| &shard.outline.series);
+fn columns(shards: &[TarShard], options: &OpenOptions) -> Result<BTreeMap<String, Vec<String>>> {
+    let mut endings = BTreeSet::new();
+    for shard in shards {
+        for Series { ending, .. } in &shard.outline.series {
+            endings.insert(ending);
+            check_endings(&*shard.samples.file, endings.len(), ending)?;
+        }
+    }
     let (mut columns, mut roles) = (BTreeMap::new(), BTreeMap::<_, Vec<String>>::new());
-    for ending in BTreeSet::from_iter(series.map(|series| &series.ending)) {
+    for ending in endings {
         match image_rank(ending) {
             Some(_) => roles.entry(role_and_kind(ending).0).or_default().push(ending.clone()),
             None => drop(columns.insert(ending.clone(), vec![ending.clone()])),
@@ -105,7 +111,7 @@ fn columns(shards: &[TarShard], options: &OpenOptions) -> BTreeMap<String, Vec<S
         }
         columns.extend(apart.into_iter().map(|ending| (ending.clone(), vec![ending])));
     }
-    columns
+    Ok(columns)
 }
 
 fn notes(shards: &[TarShard]) -> Vec<String> {

@@ -18,6 +18,17 @@ const MAX_ENDINGS: usize = 1024;
 pub const UNPACK: &str = "if it is an ordinary archive and no WebDataset shard, unpack it with \
     `tar -xf` and open what it holds";
 
+/// Refuses too many different endings, of which `last` is one.
+pub fn check_endings(file: &dyn Blob, count: usize, last: &str) -> Result<()> {
+    if count <= MAX_ENDINGS {
+        return Ok(());
+    }
+    let problem = format!(
+        "brings its members to over {MAX_ENDINGS} different endings, which begin at a name's first dot, as {last:?} does; {UNPACK}"
+    );
+    Err(Error::file(file.path(), problem))
+}
+
 pub struct TarIndexer;
 
 impl Indexer for TarIndexer {
@@ -98,12 +109,8 @@ impl Grouping {
             self.readers.len() - 1
         });
         let series = &mut self.outline.series[number];
-        if number == MAX_ENDINGS {
-            return refuse(format!(
-                "has members with over {MAX_ENDINGS} different endings, which begin at a name's first dot, as {:?} does; {UNPACK}",
-                series.ending
-            ));
-        } else if series.samples.last() == Some(&sample) {
+        check_endings(&**reader.blob(), number + 1, &series.ending)?;
+        if series.samples.last() == Some(&sample) {
             return refuse(format!(
                 "has the member {shown} twice in one sample; give each sample a key of its own, with no dot in its last part"
             ));

@@ -209,7 +209,7 @@ impl Developer {
         let whence = Whence::of(album, it.row, &mut self.input);
         let Some(log) = &room.damage else {
             return Err(whence.error(&format!(
-                "cannot be decoded: {problem}; replace it, or set on_damaged to zeros to go on with a black image"
+                "cannot be decoded: {problem}; replace it, or set `on_damaged` to zeros to go on with a black image"
             )));
         };
         let column = album.stored.field.name.clone();

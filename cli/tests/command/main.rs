@@ -1,5 +1,7 @@
 //! The command, as a user runs it.
 
+mod photos;
+
 use std::path::Path;
 use std::process::Command;
 

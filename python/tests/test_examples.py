@@ -1,7 +1,10 @@
 """The examples, and the code in the docs, as a user would run them."""
 
+import json
 import os
 import re
+import shutil
+from pathlib import Path
 
 import gpufeed as gf
 import numpy as np
@@ -43,6 +46,19 @@ def test_two_ranks_write_the_embeddings_that_the_encoder_gives(home, fashion):
     images = torch.tensor(np.load("fashion-t10k/x.npy")).flatten(1)
     expected = torch.nn.Linear(784, 32)((images / 255 - 0.286) / 0.353).detach()
     np.testing.assert_allclose(np.load("embeddings.npy"), expected, atol=1e-4)
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("loader", ["gpufeed", "torchvision"])
+def test_two_steps_teach_the_resnet_two_classes(loader, tmp_path):
+    for name in ("daisy", "tulips"):
+        photos = sorted(Path(os.environ["GPUFEED_CORPUS"], "photos", name).iterdir())
+        for split, share in (("train", photos[:8]), ("val", photos[8:16])):
+            (folder := tmp_path / split / name).mkdir(parents=True)
+            for photo in share:
+                shutil.copy(photo, folder)
+    printed = python(EXAMPLES / f"resnet_{loader}.py", tmp_path, "--epochs", 2).stdout
+    assert json.loads(printed)["accuracy"] >= 0.75
 
 
 def test_the_autoencoder_learns_on_two_ranks():

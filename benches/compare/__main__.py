@@ -1,7 +1,6 @@
 """Runs gpufeed in turn with the hardware's limits and the installed peers, and prints ratios."""
 
 import argparse
-import importlib.util
 import os
 import statistics
 import subprocess
@@ -15,6 +14,7 @@ from typing import Any
 import chart
 import process
 from peers import PEERS
+from results import Runs, is_installed, median, tabulate
 from shapes import SHAPES
 from workloads import BATCH_SIZES, THREADS
 
@@ -27,12 +27,6 @@ TABULAR_ROW_BYTES = 2008
 COLD_PEERS = ["expert NumPy, block shuffle", "PyTorch DataLoader"]
 
 Commands = dict[str, list[object]]
-Runs = dict[str, list[dict[str, Any]]]
-
-
-def is_installed(module: str) -> bool:
-    names = module.split(".")
-    return all(importlib.util.find_spec(".".join(names[: n + 1])) for n in range(len(names)))
 
 
 def peers(names: list[str], *arguments: object) -> Commands:
@@ -69,23 +63,6 @@ def alternate(
                 run["rows_per_second"] = run["bytes_per_second"] / TABULAR_ROW_BYTES
             runs[name].append(run)
     return runs
-
-
-def median(runs: list[dict[str, Any]], key: str) -> float:
-    return float(statistics.median(run[key] for run in runs))
-
-
-def tabulate(title: str, runs: Runs) -> dict[str, dict[str, float]]:
-    """Prints each median rate, and the median over the rounds of gpufeed's rate over it."""
-    print(f"\n{title}\n{'':32}{'rows/s':>8}{'gpufeed is':>12}")
-    for name, own in runs.items():
-        pairs = zip(runs["gpufeed"], own, strict=True)
-        ratio = statistics.median(a["rows_per_second"] / b["rows_per_second"] for a, b in pairs)
-        print(
-            f"  {name:30}{chart.short(median(own, 'rows_per_second')):>8}{ratio:>11.2f}x",
-            flush=True,
-        )
-    return {title: {name: median(own, "rows_per_second") for name, own in runs.items()}}
 
 
 def describe_cold(label: str, runs: list[dict[str, Any]]) -> None:

@@ -47,12 +47,20 @@ impl<'a> BitReader<'a> {
     /// Afterwards the window has at least 56 bits.
     #[inline(always)]
     pub fn refill(&mut self) {
-        if self.next_byte < self.bytes.len().saturating_sub(7) {
-            let word = self.bytes[self.next_byte..].first_chunk().unwrap_or(&[0; 8]);
+        // With a start of 32 bits, one comparison checks the range. No image needs a longer scan.
+        let start = self.next_byte as u32 as usize;
+        if let Some(word) = self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
             self.window |= u64::from_be_bytes(*word) >> self.loaded;
+        } else {
+            std::hint::cold_path();
         }
         self.next_byte += (self.loaded as usize >> 3) ^ 7;
         self.loaded |= 56;
+    }
+
+    #[inline(always)]
+    pub fn peek(&self, bits: usize) -> usize {
+        (self.window >> (64 - bits)) as usize
     }
 
     #[inline(always)]
@@ -80,4 +88,25 @@ impl<'a> BitReader<'a> {
     pub fn used(&self) -> Option<&'a [u8]> {
         self.bytes[..self.bytes.len() - PADDING].get(..self.next_byte - self.loaded as usize / 8)
     }
+}
+
+/// Runs a loop over bits as a function of its own, with the reader in registers.
+#[inline(always)]
+pub fn with_bit_instructions<T>(bits: &mut BitReader, work: impl FnOnce(&mut BitReader) -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    use super::x86::with_bmi as run;
+    #[cfg(not(target_arch = "x86_64"))]
+    #[inline(never)]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    run(
+        #[inline(always)]
+        || {
+            let mut own = *bits;
+            let outcome = work(&mut own);
+            *bits = own;
+            outcome
+        },
+    )
 }

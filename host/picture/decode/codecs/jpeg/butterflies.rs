@@ -5,6 +5,24 @@
 
 use std::f32::consts::SQRT_2;
 
+/// Where a file has each frequency of a block, column by column. That order saves transposing once.
+pub const ZIGZAG: [[u8; 8]; 8] = {
+    let (mut places, mut at, mut diagonal) = ([[0; 8]; 8], 0, 0);
+    while diagonal < 15 {
+        let mut along = 0;
+        while along <= diagonal {
+            let row = if diagonal % 2 == 1 { along } else { diagonal - along };
+            if row < 8 && diagonal - row < 8 {
+                places[diagonal - row][row] = at;
+                at += 1;
+            }
+            along += 1;
+        }
+        diagonal += 1;
+    }
+    places
+};
+
 #[inline(always)]
 pub fn four<V: Copy>(
     [f0, f1, f2, f3]: [V; 4],

@@ -5,25 +5,6 @@ use bytemuck::{Pod, Zeroable};
 use super::bits::BitReader;
 
 const SHORT_BITS: usize = 9;
-pub const PAIR_BITS: usize = 11;
-/// A step that leaves the block from anywhere.
-const END_STEP: u8 = 64;
-/// The most bits of a coefficient in an image of 8 bits.
-pub const VALUE_BITS: usize = 10;
-
-/// The next two symbols of a block, each with the bits of its value. Where the index holds the code
-/// of only one, both are that one. A decoder's time goes into waiting for each look-up before it can
-/// begin the next, so two symbols at once nearly halve it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(8))]
-pub struct SymbolPair {
-    /// The bits to the end of each, or 0 if the first must be read by `HuffmanCode::read`.
-    pub ends: [u8; 2],
-    /// How far on in the block each one's coefficient lies.
-    pub steps: [u8; 2],
-    /// As many ones as each value has bits.
-    pub masks: [u16; 2],
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -32,51 +13,59 @@ pub struct HuffmanCode {
     short: [[u8; 2]; 1 << SHORT_BITS],
     /// How many codes there are of each length.
     counts: [u8; 16],
-    symbols: [u8; 256],
+    /// The length and the symbol of each code, in the codes' order.
+    codes: [[u8; 2]; 256],
+    /// How many codes are no longer than each length, from 0.
+    totals: [u16; 18],
     /// For each length, the first 16 bits that begin with a longer code.
     limits: [u32; 16],
-    /// For each length, what to add to a code for its place in `symbols`.
+    /// For each length, what to add to a code for its place in `codes`.
     offsets: [i32; 16],
 }
 
 impl HuffmanCode {
     pub fn is(&self, counts: &[u8; 16], symbols: &[u8]) -> bool {
-        self.counts == *counts && self.symbols.starts_with(symbols)
+        self.counts == *counts && self.codes.iter().zip(symbols).all(|(code, it)| code[1] == *it)
     }
 
     /// Fails if there are more codes than their lengths allow.
     pub fn new(counts: &[u8; 16], symbols: &[u8]) -> Option<Self> {
         let mut new = Self { counts: *counts, ..Self::zeroed() };
-        new.symbols.get_mut(..symbols.len())?.copy_from_slice(symbols);
-        let (mut limit, mut before) = (0, 0);
-        for (at, &count) in counts.iter().enumerate() {
-            new.offsets[at] = before - (limit >> (15 - at)) as i32;
-            limit += u32::from(count) << (15 - at);
-            before += i32::from(count);
-            new.limits[at] = limit;
+        let (mut limit, mut before, mut filled) = (0, 0, 0);
+        for (len, &count) in (1..).zip(counts) {
+            new.offsets[len - 1] = before as i32 - (limit >> (16 - len)) as i32;
+            limit += u32::from(count) << (16 - len);
+            new.limits[len - 1] = limit;
+            for &symbol in symbols.get(before..before + usize::from(count))? {
+                let (code, span) = ([len as u8, symbol], (1 << SHORT_BITS) >> len);
+                *new.codes.get_mut(before)? = code;
+                new.short.get_mut(filled..filled + span)?.fill(code);
+                (before, filled) = (before + 1, filled + span);
+            }
+            new.totals[len] = before as u16;
         }
-        let (mut short, mut at) = (new.short, 0);
-        for (len, symbol) in new.codes(SHORT_BITS) {
-            let span = 1 << (SHORT_BITS - len);
-            short.get_mut(at..at + span)?.fill([len as u8, symbol]);
-            at += span;
-        }
-        (limit <= 1 << 16).then_some(Self { short, ..new })
+        (limit <= 1 << 16).then_some(new)
     }
 
-    /// The lengths and symbols of the codes of at most this length, in the codes' order.
-    fn codes(&self, longest: usize) -> impl Iterator<Item = (usize, u8)> {
-        let lens =
-            (1..=longest).flat_map(|len| std::iter::repeat_n(len, self.counts[len - 1].into()));
-        lens.zip(self.symbols.iter().copied())
+    /// The lengths and symbols of the codes of at most this many bits, in the codes' order.
+    pub fn up_to(&self, bits: usize) -> &[[u8; 2]] {
+        &self.codes[..self.totals[bits].into()]
+    }
+
+    /// Reads by how much a DC coefficient differs from the last, and leaves 25 bits in the window.
+    #[inline(always)]
+    pub fn read_change(&self, bits: &mut BitReader) -> Option<i16> {
+        bits.refill();
+        let size = self.read(bits).filter(|&size| size < 16)?;
+        Some(bits.take_signed(size.into()))
     }
 
     /// Takes at most 16 bits, and fails if they begin with no code.
     #[inline(always)]
     pub fn read(&self, bits: &mut BitReader) -> Option<u8> {
-        let [mut len, mut symbol] = self.short[(bits.window >> (64 - SHORT_BITS)) as usize];
+        let [mut len, mut symbol] = self.short[bits.peek(SHORT_BITS)];
         if len == 0 {
-            [len, symbol] = self.long((bits.window >> 48) as u32)?;
+            [len, symbol] = self.long(bits.peek(16) as u32)?;
         }
         bits.skip(len.into());
         Some(symbol)
@@ -86,57 +75,13 @@ impl HuffmanCode {
     fn long(&self, next: u32) -> Option<[u8; 2]> {
         std::hint::cold_path();
         let at = self.limits.iter().filter(|&&limit| limit <= next).count();
-        let place = self.offsets.get(at)? + (next >> (15 - at)) as i32;
-        Some([at as u8 + 1, *self.symbols.get(place as usize)?])
+        self.codes.get((self.offsets.get(at)? + (next >> (15 - at)) as i32) as usize).copied()
     }
 
     /// Whether a run of zero bits reads as blocks with nothing in them.
     pub fn zeros_are_empty_blocks(&self) -> bool {
-        self.symbols[0] == 0
+        self.codes[0][1] == 0
     }
-
-    pub fn fill_pairs(&self, pairs: &mut [SymbolPair; 1 << PAIR_BITS]) {
-        // The bits of a symbol with its value, its step, and its mask.
-        let parts = |(len, symbol): (usize, u8)| {
-            let size = usize::from(symbol & 15);
-            (size <= VALUE_BITS).then(|| ((len + size) as u8, step(symbol), (1 << size) - 1))
-        };
-        let unread = SymbolPair { ends: [0; 2], steps: [END_STEP; 2], masks: [0; 2] };
-        let mut rest = &mut pairs[..];
-        for first in self.codes(PAIR_BITS) {
-            let own;
-            (own, rest) = rest.split_at_mut(1 << (PAIR_BITS - first.0));
-            let Some((end, step, mask)) = parts(first) else {
-                own.fill(unread);
-                continue;
-            };
-            let alone = SymbolPair { ends: [end; 2], steps: [step; 2], masks: [mask; 2] };
-            own.fill(alone);
-            let left = if step == END_STEP { 0 } else { PAIR_BITS.saturating_sub(end.into()) };
-            let mut at = 0;
-            for second in self.codes(left) {
-                let span = 1 << (left - second.0);
-                if let Some((bits, further, other)) = parts(second) {
-                    let (ends, steps) = ([end, end + bits], [step, step + further]);
-                    own[at..at + span].fill(SymbolPair { ends, steps, masks: [mask, other] });
-                }
-                at += span;
-            }
-            // What may follow is the same after each value of the first.
-            let mut done = 1 << left;
-            while at > 0 && done < own.len() {
-                own.copy_within(..done, done);
-                done *= 2;
-            }
-        }
-        rest.fill(unread);
-    }
-}
-
-/// How far a symbol of a baseline scan moves on in its block.
-#[inline(always)]
-pub fn step(symbol: u8) -> u8 {
-    if symbol & 15 == 0 && symbol != 0xf0 { END_STEP } else { (symbol >> 4) + 1 }
 }
 
 /// The example in annex K of the standard, on which frames of Motion JPEG rely without stating it.

@@ -3,57 +3,19 @@
 use std::array::from_fn;
 use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use super::butterflies::{eight, four};
+use super::butterflies::{ZIGZAG, eight, four};
 use super::planes::Plane;
-
-/// Where each coefficient goes, from the file's zigzag order. A block is kept column by column,
-/// which saves transposing it once. Steps past its end lead to a place that nothing reads.
-pub static PLACES: [u8; 256] = {
-    let (mut places, mut at, mut diagonal) = ([64; 256], 0, 0);
-    while diagonal < 15 {
-        let mut along = 0;
-        while along <= diagonal {
-            let row = if diagonal % 2 == 1 { along } else { diagonal - along };
-            if row < 8 && diagonal - row < 8 {
-                places[at] = (diagonal - row) * 8 + row;
-                at += 1;
-            }
-            along += 1;
-        }
-        diagonal += 1;
-    }
-    places
-};
 
 /// The cosines of 0 to 8 sixteenths of a half turn.
 const COSINES: [f32; 9] =
     [1.0, 0.98078525, 0.9238795, 0.8314696, FRAC_1_SQRT_2, 0.55557024, 0.38268343, 0.19509032, 0.0];
 
-/// A block, and after it the place that nothing reads.
-#[repr(align(32))]
-pub struct Coefficients([i16; 256]);
-
-impl Coefficients {
-    pub fn new() -> Self {
-        Self([0; 256])
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, place: u8, value: i16) {
-        self.0[usize::from(place)] = value;
-    }
-
-    #[inline(always)]
-    pub fn block(&mut self) -> &mut [i16; 64] {
-        self.0.first_chunk_mut().expect("it is longer")
-    }
-}
-
 /// The inverse transform for one component.
 #[derive(Default)]
 #[repr(align(32))]
 pub struct Idct {
-    /// The quantiser's steps, with the factors that the butterflies leave out.
+    /// The quantiser's steps, with the factors that the butterflies leave out, column by column.
+    /// They are for coefficients that stand in the upper half of 32 bits.
     factors: [[f32; 8]; 8],
 }
 
@@ -64,15 +26,15 @@ impl Idct {
             0 => 1.0,
             _ => SQRT_2 * COSINES[(at * 8 / side).min(8)],
         };
-        let (scales, mut new): ([f32; 8], _) = (from_fn(scale), Self::default());
-        for (&step, &place) in quantiser.iter().zip(&PLACES) {
-            let (column, row) = (usize::from(place / 8), usize::from(place % 8));
-            new.factors[column][row] = f32::from(step) * scales[column] * scales[row] / 8.0;
-        }
-        new
+        let scales: [f32; 8] = from_fn(scale);
+        let factor = |column: usize, row: usize| {
+            let step = f32::from(quantiser[usize::from(ZIGZAG[column][row])]);
+            step * scales[column] * scales[row] / (8 << 16) as f32
+        };
+        Self { factors: from_fn(|column| from_fn(|row| factor(column, row))) }
     }
 
-    /// Writes the block at this row and column of those that the plane holds.
+    /// Takes a block in the file's order, and writes it at this row and column of those that the plane holds.
     #[inline(always)]
     pub fn write(&self, block: &[i16; 64], plane: &mut Plane, [row, column]: [usize; 2]) {
         let (side, stride) = (plane.shape.side, plane.shape.stride());
@@ -97,9 +59,11 @@ impl Idct {
         stride: usize,
         pass: impl Fn([[f32; N]; N]) -> [[f32; N]; N],
     ) {
-        let columns = pass(from_fn(|column| {
-            from_fn(|row| f32::from(block[column * 8 + row]) * self.factors[column][row])
-        }));
+        let value = |column: usize, row: usize| {
+            (i32::from(block[usize::from(ZIGZAG[column][row])]) << 16) as f32
+        };
+        let columns =
+            pass(from_fn(|column| from_fn(|row| value(column, row) * self.factors[column][row])));
         let rows = pass(from_fn(|row| from_fn(|column| columns[column][row])));
         for (at, row) in rows.into_iter().enumerate() {
             let samples = row.map(|sample| (sample + 128.5) as u8);

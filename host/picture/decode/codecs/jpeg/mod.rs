@@ -5,6 +5,7 @@
 
 mod baseline;
 mod bits;
+mod block;
 mod butterflies;
 mod colour;
 mod frame;
@@ -12,6 +13,7 @@ mod general;
 mod huffman;
 mod idct;
 mod markers;
+mod pairs;
 mod planes;
 mod scan;
 #[cfg(target_arch = "x86_64")]

@@ -6,7 +6,9 @@ use super::super::canvas::Scratch;
 use super::super::fault::{cut_short, damaged};
 use super::bits::{BitReader, PADDING};
 use super::frame::{Frame, Process};
-use super::huffman::{HuffmanCode, PAIR_BITS, SymbolPair, standard_code};
+use super::huffman::{HuffmanCode, standard_code};
+use super::block::BlockCodes;
+use super::pairs::BlockTables;
 use super::markers::{self, Markers, halves, number};
 
 /// The first of the four codes for AC coefficients, which follow the four for DC.
@@ -16,19 +18,20 @@ const AC: usize = 4;
 pub struct Codes {
     pub all: [HuffmanCode; 8],
     /// For each code of AC coefficients.
-    pairs: [[SymbolPair; 1 << PAIR_BITS]; 4],
-    has_pairs: [bool; 8],
+    tables: [BlockTables; 4],
+    has_tables: [bool; 8],
 }
 
 impl Codes {
-    pub fn pairs(&self, code: usize) -> &[SymbolPair; 1 << PAIR_BITS] {
-        &self.pairs[code - AC]
+    pub fn of_blocks(&self, member: &ScanMember) -> BlockCodes<'_> {
+        let (dc, ac) = (&self.all[member.dc_code], &self.all[member.ac_code]);
+        BlockCodes { dc, ac, tables: &self.tables[member.ac_code - AC] }
     }
 
     fn define(&mut self, code: usize, counts: &[u8; 16], symbols: &[u8]) -> Option<()> {
         if !self.all[code].is(counts, symbols) {
             self.all[code] = HuffmanCode::new(counts, symbols)?;
-            self.has_pairs[code] = false;
+            self.has_tables[code] = false;
         }
         Some(())
     }
@@ -170,10 +173,10 @@ impl<'a> Scans<'a> {
             self.codes.define(code, &counts, &symbols)?;
             self.is_defined[code] = true;
         }
-        let Codes { all, pairs, has_pairs } = &mut *self.codes;
-        if code >= AC && self.frame.process == Process::Baseline && !has_pairs[code] {
-            all[code].fill_pairs(&mut pairs[code - AC]);
-            has_pairs[code] = true;
+        let Codes { all, tables, has_tables } = &mut *self.codes;
+        if code >= AC && self.frame.process == Process::Baseline && !has_tables[code] {
+            tables[code - AC].fill(&all[code]);
+            has_tables[code] = true;
         }
         Some(())
     }

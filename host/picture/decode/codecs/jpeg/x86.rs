@@ -4,13 +4,17 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::butterflies::{eight, four};
+use super::butterflies::{ZIGZAG, eight, four};
 
-/// Runs a loop that shifts and counts bits. It also has AVX2, so that `idct` can be inlined in it.
+/// Runs a loop that shifts and counts bits.
 #[inline(always)]
-pub fn with_bit_instructions<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_bmi<T>(work: impl FnOnce() -> T) -> T {
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
     fn with_all<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    #[inline(never)]
+    fn with_none<T>(work: impl FnOnce() -> T) -> T {
         work()
     }
     let has_all = is_x86_feature_detected!("avx2")
@@ -18,7 +22,7 @@ pub fn with_bit_instructions<T>(work: impl FnOnce() -> T) -> T {
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("popcnt");
     // SAFETY: the processor has all four.
-    if has_all { unsafe { with_all(work) } } else { work() }
+    if has_all { unsafe { with_all(work) } } else { with_none(work) }
 }
 
 /// Tells whether it has written the block.
@@ -39,17 +43,46 @@ pub fn idct(
     true
 }
 
+/// For each pair of columns, and each eight coefficients in the file's order, where the bytes of the
+/// former lie in the latter. The first half has the upper four rows of both columns.
+const GATHERS: [[[i8; 32]; 8]; 4] = {
+    let (mut gathers, mut at) = ([[[-1; 32]; 8]; 4], 0);
+    while at < 64 {
+        let (column, row) = (at / 8, at % 8);
+        let (from, to) = (ZIGZAG[column][row] as usize, row / 4 * 8 + column % 2 * 4 + row % 4);
+        gathers[column / 2][from / 8][2 * to] = (from % 8 * 2) as i8;
+        gathers[column / 2][from / 8][2 * to + 1] = (from % 8 * 2 + 1) as i8;
+        at += 1;
+    }
+    gathers
+};
+
+/// Two neighbouring columns, times their factors, from the first `8 * PARTS` coefficients.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn columns<const PAIR: usize, const PARTS: usize>(
+    block: &[[i16; 8]; 8],
+    factors: &[[f32; 8]; 8],
+) -> [__m256; 2] {
+    let (zero, mut both) = (_mm256_setzero_si256(), _mm256_setzero_si256());
+    for (&part, &gather) in block[..PARTS].iter().zip(&GATHERS[PAIR]) {
+        let part = _mm256_broadcastsi128_si256(cast(part));
+        both = _mm256_or_si256(both, _mm256_shuffle_epi8(part, cast(gather)));
+    }
+    let scaled = |values, at: usize| _mm256_mul_ps(_mm256_cvtepi32_ps(values), cast(factors[at]));
+    let (left, right) = (_mm256_unpacklo_epi16(zero, both), _mm256_unpackhi_epi16(zero, both));
+    [scaled(left, 2 * PAIR), scaled(right, 2 * PAIR + 1)]
+}
+
 #[target_feature(enable = "avx2")]
 fn idct_8(block: &[[i16; 8]; 8], factors: &[[f32; 8]; 8], to: &mut [u8], stride: usize) {
     let pass = |vectors| {
         let multiply = |a, factor| _mm256_mul_ps(a, _mm256_set1_ps(factor));
         eight(vectors, |a, b| _mm256_add_ps(a, b), |a, b| _mm256_sub_ps(a, b), multiply)
     };
-    let load = |at: usize| {
-        _mm256_mul_ps(_mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(cast(block[at]))), cast(factors[at]))
-    };
-    let [c0, c1, c2, c3, c4, c5, c6, c7] =
-        pass([load(0), load(1), load(2), load(3), load(4), load(5), load(6), load(7)]);
+    let ([f0, f1], [f2, f3]) = (columns::<0, 8>(block, factors), columns::<1, 8>(block, factors));
+    let ([f4, f5], [f6, f7]) = (columns::<2, 8>(block, factors), columns::<3, 8>(block, factors));
+    let [c0, c1, c2, c3, c4, c5, c6, c7] = pass([f0, f1, f2, f3, f4, f5, f6, f7]);
     let transpose_halves = |a, b, c, d| {
         let (low, high) = (|a, b| _mm256_unpacklo_ps(a, b), |a, b| _mm256_unpackhi_ps(a, b));
         let (p, q, r, s) = (low(a, c), low(b, d), high(a, c), high(b, d));
@@ -77,11 +110,9 @@ fn idct_4(block: &[[i16; 8]; 8], factors: &[[f32; 8]; 8], to: &mut [u8], stride:
         let multiply = |a, factor| _mm_mul_ps(a, _mm_set1_ps(factor));
         four(vectors, |a, b| _mm_add_ps(a, b), |a, b| _mm_sub_ps(a, b), multiply)
     };
-    let load = |at: usize| {
-        let values = _mm_cvtepi32_ps(_mm_cvtepi16_epi32(cast(block[at])));
-        _mm_mul_ps(values, _mm256_castps256_ps128(cast(factors[at])))
-    };
-    let [mut a, mut b, mut c, mut d] = pass([load(0), load(1), load(2), load(3)]);
+    let ([f0, f1], [f2, f3]) = (columns::<0, 2>(block, factors), columns::<1, 4>(block, factors));
+    let top = |column| _mm256_castps256_ps128(column);
+    let [mut a, mut b, mut c, mut d] = pass([top(f0), top(f1), top(f2), top(f3)]);
     _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
     let rows = pass([a, b, c, d]);
     let whole = |at: usize| _mm_cvttps_epi32(_mm_add_ps(rows[at], _mm_set1_ps(128.5)));

@@ -1,8 +1,8 @@
 """Saves one picture in every way that the decoder reads, each beside what Pillow makes of it.
 
-    variants.py FOLDER [PHOTO]
+    variants.py FOLDER [PHOTOS]
 
-Without a photo, it makes the small files of tests/fixtures/pictures. NAME.ppm has the upright RGB
+Without photos, it makes the small files of tests/fixtures/pictures. NAME.ppm has the upright RGB
 pixels of NAME. GPUFEED_CJPEG is libjpeg-turbo's cjpeg, for the kinds that Pillow cannot write.
 """
 
@@ -26,6 +26,14 @@ def drawn():
     waves = [np.sin(rows / 3 + turn) + np.cos(columns / (2 + turn)) for turn in range(3)]
     noise = np.random.default_rng(0).normal(0, 12, (19, 35, 3))
     return Image.fromarray((128 + 70 * np.dstack(waves) + noise).clip(0, 255).astype(np.uint8))
+
+
+def mosaic(photos):
+    """Large enough that a codec's memory is mostly what grows with the image."""
+    image = Image.new("RGB", (1203, 904))
+    for at, photo in enumerate(sorted(Path(photos).glob("*/*.jpg"))[::10]):
+        image.paste(Image.open(photo).resize((401, 226)), (at % 3 * 401, at // 3 * 226))
+    return image
 
 
 def saved(image, kind, **options):
@@ -158,8 +166,8 @@ def webps(image, clear):
     yield "lossy-plain", saved(Image.new("RGB", image.size, "white"), "webp", method=0)
 
 
-def main(folder, photo=None):
-    image = Image.open(photo).convert("RGB") if photo else drawn()
+def main(folder, photos=None):
+    image = mosaic(photos) if photos else drawn()
     clear = Image.merge("RGBA", [*image.split(), image.convert("L").point(lambda v: v // 64 * 85)])
     kinds = {"jpg": jpegs(image), "png": pngs(image, clear), "webp": webps(image, clear)}
     for extension, files in kinds.items():

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::super::fault::{cut_short, damaged};
 use super::bits::{BitReader, with_bit_instructions};
 use super::block::{BLOCK_STRIDE, BlockCodes, BlockRoom};
-use super::idct::Idct;
+use super::idct::write_block;
 use super::planes::Plane;
 use super::scan::Scans;
 use crate::picture::Area;
@@ -35,7 +35,7 @@ struct UnitValues([i16; UNIT_BLOCKS * BLOCK_STRIDE + size_of::<BlockRoom>() / 2]
 
 struct UnitReader<'a, 'b> {
     blocks: SmallVec<[UnitBlock<'a>; UNIT_BLOCKS]>,
-    idcts: [Idct; 4],
+    quantisers: [[i16; 64]; 4],
     planes: &'a mut [Plane<'b>],
     /// The units of a row, and those of the image that have a block of some plane.
     columns: usize,
@@ -47,9 +47,9 @@ struct UnitReader<'a, 'b> {
 
 pub fn decode(mut scans: Scans, planes: &mut [Plane]) -> Result<(), String> {
     let scan = scans.next_scan()?.ok_or_else(cut_short)?;
-    let mut idcts: [Idct; 4] = Default::default();
-    for (component, plane) in planes.iter().enumerate() {
-        idcts[component] = Idct::new(scans.quantiser(component)?, plane.shape.side);
+    let mut quantisers = [[0; 64]; 4];
+    for (component, steps) in quantisers[..planes.len()].iter_mut().enumerate() {
+        *steps = *scans.quantiser(component)?;
     }
     let Scans { frame, codes, mut data, .. } = scans;
     let [rows, columns] = frame.units();
@@ -70,7 +70,7 @@ pub fn decode(mut scans: Scans, planes: &mut [Plane]) -> Result<(), String> {
         }
     }
     let (means, values) = ([0; 4], UnitValues([0; _]));
-    let mut reader = UnitReader { blocks, idcts, planes, columns, wanted, means, values };
+    let mut reader = UnitReader { blocks, quantisers, planes, columns, wanted, means, values };
     let can_show_holes = !reader.blocks.iter().all(|it| it.codes.ac.zeros_are_empty_blocks());
     for (number, first) in (0..rows * columns).step_by(scan.interval).enumerate() {
         let units = first..first.saturating_add(scan.interval).min(rows * columns);
@@ -151,7 +151,7 @@ impl UnitReader<'_, '_> {
             let plane = &mut self.planes[block.component];
             let along = |axis: usize| unit[axis] * block.sampling[axis] + block.place[axis];
             if let Some((at, values)) = plane.shape.find(along(0), along(1)).zip(room.first_chunk()) {
-                self.idcts[block.component].write(values, plane, at);
+                write_block(values, &self.quantisers[block.component], plane, at);
             }
         }
     }

@@ -1,88 +1,96 @@
 //! A block's coefficients to its samples, at full size or shrunk.
 
 use std::array::from_fn;
-use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use super::butterflies::{ZIGZAG, eight, four};
+use super::basis::{BIASES, SHIFTS, ZIGZAG, weight};
 use super::planes::Plane;
 
-/// The cosines of 0 to 8 sixteenths of a half turn.
-const COSINES: [f32; 9] =
-    [1.0, 0.98078525, 0.9238795, 0.8314696, FRAC_1_SQRT_2, 0.55557024, 0.38268343, 0.19509032, 0.0];
-
-/// The inverse transform for one component.
-#[derive(Default)]
-#[repr(align(32))]
-pub struct Idct {
-    /// The quantiser's steps, with the factors that the butterflies leave out, column by column.
-    /// They are for coefficients that stand in the upper half of 32 bits.
-    factors: [[f32; 8]; 8],
-}
-
-impl Idct {
-    pub fn new(quantiser: &[u16; 64], side: usize) -> Self {
-        // A shrunk block is its low frequencies alone, sampled at the centres of its larger pixels.
-        let scale = |at: usize| match at {
-            0 => 1.0,
-            _ => SQRT_2 * COSINES[(at * 8 / side).min(8)],
-        };
-        let scales: [f32; 8] = from_fn(scale);
-        let factor = |column: usize, row: usize| {
-            let step = f32::from(quantiser[usize::from(ZIGZAG[column][row])]);
-            step * scales[column] * scales[row] / (8 << 16) as f32
-        };
-        Self { factors: from_fn(|column| from_fn(|row| factor(column, row))) }
+/// Takes a block and its quantiser in the file's order, and writes the samples at this row and column
+/// of the blocks that the plane holds.
+#[inline(always)]
+pub fn write_block(block: &[i16; 64], steps: &[i16; 64], plane: &mut Plane, at: [usize; 2]) {
+    let (side, stride) = (plane.shape.side, plane.shape.stride());
+    let to = &mut plane.samples[(at[0] * stride + at[1]) * side..];
+    #[cfg(target_arch = "x86_64")]
+    if super::x86::idct(side, block, steps, to, stride) {
+        return;
     }
-
-    /// Takes a block in the file's order, and writes it at this row and column of those that the plane holds.
-    #[inline(always)]
-    pub fn write(&self, block: &[i16; 64], plane: &mut Plane, [row, column]: [usize; 2]) {
-        let (side, stride) = (plane.shape.side, plane.shape.stride());
-        let to = &mut plane.samples[(row * stride + column) * side..];
-        #[cfg(target_arch = "x86_64")]
-        if super::x86::idct(side, block, &self.factors, to, stride) {
-            return;
-        }
-        match side {
-            8 => self.plain(block, to, stride, |it| eight(it, add, subtract, multiply)),
-            4 => self.plain(block, to, stride, |it| four(it, add, subtract, multiply)),
-            2 => self.plain(block, to, stride, |[a, b]| [add(a, b), subtract(a, b)]),
-            _ => self.plain(block, to, stride, |it: [_; 1]| it),
-        }
-    }
-
-    #[inline(always)]
-    fn plain<const N: usize>(
-        &self,
-        block: &[i16; 64],
-        to: &mut [u8],
-        stride: usize,
-        pass: impl Fn([[f32; N]; N]) -> [[f32; N]; N],
-    ) {
-        let value = |column: usize, row: usize| {
-            (i32::from(block[usize::from(ZIGZAG[column][row])]) << 16) as f32
-        };
-        let columns =
-            pass(from_fn(|column| from_fn(|row| value(column, row) * self.factors[column][row])));
-        let rows = pass(from_fn(|row| from_fn(|column| columns[column][row])));
-        for (at, row) in rows.into_iter().enumerate() {
-            let samples = row.map(|sample| (sample + 128.5) as u8);
-            to[at * stride..][..N].copy_from_slice(&samples);
-        }
+    match side {
+        8 => plain::<8>(block, steps, to, stride),
+        4 => plain::<4>(block, steps, to, stride),
+        2 => plain::<2>(block, steps, to, stride),
+        _ => plain::<1>(block, steps, to, stride),
     }
 }
 
-#[inline(always)]
-fn add<const N: usize>(a: [f32; N], b: [f32; N]) -> [f32; N] {
-    from_fn(|at| a[at] + b[at])
+fn plain<const N: usize>(block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], stride: usize) {
+    let value = |at: u8| block[usize::from(at)].wrapping_mul(steps[usize::from(at)]);
+    let columns = pass::<N>(from_fn(|column| from_fn(|row| value(ZIGZAG[column][row]))), 0);
+    let rows = pass::<N>(from_fn(|row| from_fn(|column| columns[column][row])), 1);
+    for (at, row) in rows.into_iter().enumerate() {
+        to[at * stride..][..N].copy_from_slice(&row.map(|sample| sample.clamp(0, 255) as u8));
+    }
 }
 
+/// From a vector for each frequency to one for each sample.
 #[inline(always)]
-fn subtract<const N: usize>(a: [f32; N], b: [f32; N]) -> [f32; N] {
-    from_fn(|at| a[at] - b[at])
+fn pass<const N: usize>(frequencies: [[i16; N]; N], number: usize) -> [[i16; N]; N] {
+    let narrow = |sum: i32| (sum >> SHIFTS[number]).clamp(i16::MIN.into(), i16::MAX.into()) as i16;
+    let mut samples = [[0; N]; N];
+    for sample in 0..N.div_ceil(2) {
+        // The sample's mirror image has as much of the even frequencies, and the opposite of the odd.
+        let mut sums = [[BIASES[number]; N], [0; N]];
+        for (frequency, values) in frequencies.iter().enumerate() {
+            let weight = i32::from(weight(N, sample, frequency));
+            for (sum, &value) in sums[frequency % 2].iter_mut().zip(values) {
+                *sum = sum.wrapping_add(weight * i32::from(value));
+            }
+        }
+        let [even, odd] = sums;
+        samples[sample] = from_fn(|lane| narrow(even[lane].wrapping_add(odd[lane])));
+        samples[N - 1 - sample] = from_fn(|lane| narrow(even[lane].wrapping_sub(odd[lane])));
+    }
+    samples
 }
 
-#[inline(always)]
-fn multiply<const N: usize>(a: [f32; N], factor: f32) -> [f32; N] {
-    from_fn(|at| a[at] * factor)
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::{FRAC_1_SQRT_2, PI};
+
+    use super::super::planes::PlaneShape;
+    use super::*;
+
+    fn both_ways<const N: usize>(block: &[i16; 64], steps: &[i16; 64]) -> Vec<u8> {
+        let (mut chosen, mut portable) = (vec![0; N * N], vec![0; N * N]);
+        let shape = PlaneShape { blocks: [0..1, 0..1], side: N, ..PlaneShape::default() };
+        write_block(block, steps, &mut Plane { shape, samples: &mut chosen }, [0, 0]);
+        plain::<N>(block, steps, &mut portable, N);
+        assert_eq!(chosen, portable);
+        chosen
+    }
+
+    fn check<const N: usize>(random: &mut fastrand::Rng) {
+        both_ways::<N>(&from_fn(|_| random.i16(..)), &from_fn(|_| random.i16(..)));
+        let (block, steps) = (from_fn(|_| random.i16(-20..20)), from_fn(|_| random.i16(1..9)));
+        let wave = |sample: usize, frequency: usize| match frequency {
+            0 => FRAC_1_SQRT_2,
+            _ => ((2 * sample + 1) as f64 * frequency as f64 * PI / (2 * N) as f64).cos(),
+        };
+        for (at, found) in both_ways::<N>(&block, &steps).into_iter().enumerate() {
+            let terms = (0..N * N).map(|term| {
+                let place = usize::from(ZIGZAG[term % N][term / N]);
+                f64::from(block[place] * steps[place]) * wave(at / N, term / N) * wave(at % N, term % N)
+            });
+            let exact = (terms.sum::<f64>() / 4.0 + 128.0).clamp(0.0, 255.0);
+            assert!((f64::from(found) - exact).abs() < 0.75, "{found}, not {exact}, of side {N}");
+        }
+    }
+
+    #[test]
+    fn each_size_follows_the_formula_with_any_instructions() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for check in [check::<8>, check::<4>, check::<2>, check::<1>] {
+            (0..50).for_each(|_| check(&mut random));
+        }
+    }
 }

@@ -4,9 +4,9 @@
 //! The rest go to `zune-jpeg`.
 
 mod baseline;
+mod basis;
 mod bits;
 mod block;
-mod butterflies;
 mod colour;
 mod frame;
 mod general;

@@ -78,7 +78,7 @@ pub struct Scans<'a> {
     /// Which codes this file has defined.
     is_defined: [bool; 8],
     /// In the order of a block's coefficients in the file.
-    quantisers: [Option<[u16; 64]>; 4],
+    quantisers: [Option<[i16; 64]>; 4],
     interval: usize,
 }
 
@@ -120,7 +120,7 @@ impl<'a> Scans<'a> {
         }
     }
 
-    pub fn quantiser(&self, component: usize) -> Result<&[u16; 64], String> {
+    pub fn quantiser(&self, component: usize) -> Result<&[i16; 64], String> {
         let table = &self.quantisers[self.frame.components()[component].quantiser];
         table.as_ref().ok_or_else(|| damaged("it lacks a quantisation table"))
     }
@@ -142,7 +142,7 @@ impl<'a> Scans<'a> {
             let [precision, slot] = halves(name);
             let width = if precision == 0 { 1 } else { 2 };
             (steps, body) = rest.split_at_checked(64 * width)?;
-            let step = |at| number(&steps[at * width..][..width]) as u16;
+            let step = |at| number(&steps[at * width..][..width]) as i16;
             *self.quantisers.get_mut(slot)? = Some(std::array::from_fn(step));
         }
         Some(())

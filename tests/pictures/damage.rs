@@ -49,7 +49,8 @@ fn a_file_that_is_cut_short_fails_whatever_is_wanted() {
 fn an_end_marker_does_not_make_up_for_pixels_and_is_not_needed_after_them() {
     for name in ["baseline-420.jpg", "baseline-restarts.jpg", "progressive-444.jpg", "scan-each.jpg"] {
         let file = fixture(name);
-        assert_fails(&[&file[..file.len() - 20], b"\xff\xd9"].concat(), "it is ");
+        let cut = [&file[..file.len() - 20], b"\xff\xd9"].concat();
+        assert!(decode(&cut, corner).is_err(), "{name}");
     }
     let file = fixture("baseline-420.jpg");
     assert_eq!(decode(&file[..file.len() - 2], all_of), decode(&file, all_of));

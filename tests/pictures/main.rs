@@ -54,7 +54,7 @@ fn fixture(name: &str) -> Vec<u8> {
 fn variants(folder: &Path) -> Vec<(String, Vec<u8>)> {
     let entries = std::fs::read_dir(folder).unwrap();
     let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut names: Vec<_> = names.filter(|name| !name.ends_with(".ppm")).collect();
+    let mut names: Vec<_> = names.filter(|name| folder.join(format!("{name}.ppm")).exists()).collect();
     assert!(names.len() > 70);
     names.sort();
     names.into_iter().map(|name| (name.clone(), std::fs::read(folder.join(name)).unwrap())).collect()

@@ -15,7 +15,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
 ADAM7 += [(1, 0, 2, 1)]
@@ -167,6 +167,8 @@ def webps(image, clear):
 
 
 def main(folder, photos=None):
+    # Pillow reads arithmetic codes only if it has them all at once.
+    ImageFile.MAXBLOCK = 1 << 24
     image = mosaic(photos) if photos else drawn()
     clear = Image.merge("RGBA", [*image.split(), image.convert("L").point(lambda v: v // 64 * 85)])
     kinds = {"jpg": jpegs(image), "png": pngs(image, clear), "webp": webps(image, clear)}

@@ -43,7 +43,8 @@ impl Webp {
     /// Also finds the EXIF block.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
         let all = 12..8 + number(&file[4..8]);
-        if all.end > file.len() {
+        // An unfinished download may have zeros in place of its last chunks.
+        if all.end > file.len() || chunks(file, all.clone()).any(|(name, _)| name == [0; 4]) {
             return Err(cut_short());
         }
         let wrong = || damaged("its header is wrong");

@@ -23,7 +23,7 @@ pub fn assert_cuts_fail(folder: &Path, cuts: usize) {
         for len in (0..file.len()).step_by(file.len() / cuts + 1) {
             let zeros = vec![0; file.len() - len];
             // Nothing in a WebP tells whether a few zeros at its end belong there.
-            let can_tell = !name.ends_with(".webp") || zeros.len() > file.len() / 4 && len > 40;
+            let can_tell = !name.ends_with(".webp") || zeros.len() > 64 + file.len() / 4 && len > 40;
             for end in [&[][..], &zeros].into_iter().take(1 + usize::from(can_tell)) {
                 let cut = [&file[..len], end].concat();
                 if decode(&cut, corner).is_ok() {

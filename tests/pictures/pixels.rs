@@ -21,7 +21,7 @@ pub fn assert_parts_fit(folder: &Path, rounds: usize) {
     let (mut decoder, mut random) = (Decoder::default(), fastrand::Rng::with_seed(1));
     for (name, file) in variants(folder) {
         let header = Header::read(&file, true).unwrap();
-        for reduction in [1.0, 6.0, 12.0, 100.0] {
+        for reduction in [1.0, 8.0, 100.0] {
             let mut decode = |area: &Area| {
                 let wanted = Wanted { area: area.clone(), reduction };
                 let pixels = decoder.decode(&file, &header, &wanted).unwrap();
@@ -63,10 +63,10 @@ fn our_own_decoding_agrees_with_the_crates() {
 #[test]
 fn a_shrunk_pixel_is_near_the_mean_of_those_that_it_stands_for() {
     let mut decoder = Decoder::default();
-    for name in ["baseline-420", "baseline-cmyk", "sampled-2x1", "sampled-4x2", "turned-5"] {
+    for name in ["baseline-420", "baseline-cmyk", "sampled-2x1", "sampled-1x2", "sampled-4x2", "turned-5"] {
         let file = fixture(&format!("{name}.jpg"));
         let (header, full) = (Header::read(&file, true).unwrap(), decode(&file, all_of).unwrap());
-        for (reduction, shrink) in [(2.0, 1), (6.0, 2), (12.0, 4), (24.0, 8)] {
+        for (reduction, shrink) in [(2.0, 1), (8.0, 2), (16.0, 4)] {
             let wanted = Wanted { area: [0..16, 0..16], reduction };
             let pixels = decoder.decode(&file, &header, &wanted).unwrap();
             assert_eq!((pixels.shrink, pixels.size), (shrink, [16 / shrink; 2]));
@@ -88,7 +88,7 @@ fn a_shrunk_pixel_is_near_the_mean_of_those_that_it_stands_for() {
 fn a_mirrored_image_is_not_shrunk_out_of_place() {
     let (file, mut decoder) = (fixture("turned-3.jpg"), Decoder::default());
     let wanted = Wanted { area: [0..19, 0..35], reduction: 100.0 };
-    for (is_upright, shrink) in [(false, 8), (true, 1)] {
+    for (is_upright, shrink) in [(false, 4), (true, 1)] {
         let header = Header::read(&file, is_upright).unwrap();
         assert_eq!(decoder.decode(&file, &header, &wanted).unwrap().shrink, shrink);
     }

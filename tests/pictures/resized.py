@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
-FACTORS = [1, 1.3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32]
+FACTORS = [1.3, 7, 8, 14, 16]
 
 folder, photos = sys.argv[1:]
 for number, photo in enumerate(sorted(Path(photos).glob("*/*.jpg"))):

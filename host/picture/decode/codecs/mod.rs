@@ -18,8 +18,8 @@ use super::wanted::{MAX_PIXELS, Wanted};
 use crate::picture::Pixels;
 
 /// The resize must have this much left to do after the decoder has shrunk an image. With less, its
-/// filter is too coarse to give what it would give from the full size.
-const LEAST_REDUCTION_LEFT: f64 = 2.0;
+/// filter is too coarse to stay within 1 of 255 of what it gives from the full size, on busy photos.
+const LEAST_REDUCTION_LEFT: f64 = 3.5;
 
 enum Coding {
     Jpeg(Jpeg),
@@ -102,7 +102,7 @@ impl Header {
                 && wanted.reduction >= shrink as f64 * LEAST_REDUCTION_LEFT
                 && self.orientation.keeps_grid(self.stored_size, shrink)
         };
-        let shrink = [8, 4, 2].into_iter().find(is_possible).unwrap_or(1);
+        let shrink = [4, 2].into_iter().find(is_possible).unwrap_or(1);
         Window::new(&wanted.area, self.stored_size, self.orientation, shrink)
     }
 

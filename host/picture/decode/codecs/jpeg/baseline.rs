@@ -26,8 +26,6 @@ struct UnitBlock<'a> {
     component: usize,
     sampling: [usize; 2],
     place: [usize; 2],
-    /// Whether it is shrunk to one sample.
-    is_mean_only: bool,
 }
 
 #[repr(align(64))]
@@ -62,8 +60,8 @@ pub fn decode(mut scans: Scans, planes: &mut [Plane]) -> Result<(), String> {
         }
         let shape = &planes[component].shape;
         blocks.extend((0..down * across).map(|at| {
-            let (place, is_mean_only) = ([at / across, at % across], shape.side == 1);
-            UnitBlock { codes, component, sampling, place, is_mean_only }
+            let place = [at / across, at % across];
+            UnitBlock { codes, component, sampling, place }
         }));
         for ((wanted, held), count) in wanted.iter_mut().zip(&shape.blocks).zip(sampling) {
             *wanted = wanted.start.min(held.start / count)..wanted.end.max(held.end.div_ceil(count));
@@ -133,10 +131,7 @@ impl UnitReader<'_, '_> {
                 for (at, block) in blocks.iter().enumerate() {
                     let room: &mut BlockRoom = values[at * BLOCK_STRIDE..].first_chunk_mut()?;
                     room[..64].fill(0);
-                    let change = match block.is_mean_only {
-                        true => block.codes.pass(bits)?,
-                        false => block.codes.read(bits, room)?,
-                    };
+                    let change = block.codes.read(bits, room)?;
                     room[0] = means[block.component].wrapping_add(change);
                     means[block.component] = room[0];
                 }

@@ -9,8 +9,40 @@ use super::planes::Plane;
 /// of the blocks that the plane holds.
 #[inline(always)]
 pub fn write_block(block: &[i16; 64], steps: &[i16; 64], plane: &mut Plane, at: [usize; 2]) {
-    let (side, stride) = (plane.shape.side, plane.shape.stride());
-    let to = &mut plane.samples[(at[0] * stride + at[1]) * side..];
+    let (side, stride) = (plane.shape.frequencies(), plane.shape.stride());
+    let [rows, columns] = plane.shape.sides;
+    let to = &mut plane.samples[at[0] * rows * stride + at[1] * columns..];
+    if rows == columns {
+        return square(side, block, steps, to, stride);
+    }
+    let mut samples = [[0; 8]; 8];
+    square(side, block, steps, samples.as_flattened_mut(), 8);
+    match [rows, columns] {
+        [4, 8] => average::<4, 8>(&samples, to, stride),
+        [8, 4] => average::<8, 4>(&samples, to, stride),
+        [2, 4] => average::<2, 4>(&samples, to, stride),
+        [4, 2] => average::<4, 2>(&samples, to, stride),
+        [2, 8] => average::<2, 8>(&samples, to, stride),
+        _ => average::<8, 2>(&samples, to, stride),
+    }
+}
+
+/// Shrinks a square of samples along one axis.
+fn average<const ROWS: usize, const COLUMNS: usize>(from: &[[u8; 8]; 8], to: &mut [u8], stride: usize) {
+    let (down, across) = (ROWS.max(COLUMNS) / ROWS, ROWS.max(COLUMNS) / COLUMNS);
+    for row in 0..ROWS {
+        let line: [u8; COLUMNS] = from_fn(|column| {
+            // Halves are rounded up and down by turns, or all colours would shift.
+            let (count, turn) = (down * across, (row + column) % 2);
+            let sample = |at: usize| u16::from(from[row * down + at % down][column * across + at % across]);
+            (((0..count).map(sample).sum::<u16>() + (count / 2 - turn) as u16) / count as u16) as u8
+        });
+        to[row * stride..][..COLUMNS].copy_from_slice(&line);
+    }
+}
+
+#[inline(always)]
+fn square(side: usize, block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], stride: usize) {
     #[cfg(target_arch = "x86_64")]
     if super::x86::idct(side, block, steps, to, stride) {
         return;
@@ -18,8 +50,7 @@ pub fn write_block(block: &[i16; 64], steps: &[i16; 64], plane: &mut Plane, at: 
     match side {
         8 => plain::<8>(block, steps, to, stride),
         4 => plain::<4>(block, steps, to, stride),
-        2 => plain::<2>(block, steps, to, stride),
-        _ => plain::<1>(block, steps, to, stride),
+        _ => plain::<2>(block, steps, to, stride),
     }
 }
 
@@ -37,7 +68,7 @@ fn plain<const N: usize>(block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], st
 fn pass<const N: usize>(frequencies: [[i16; N]; N], number: usize) -> [[i16; N]; N] {
     let narrow = |sum: i32| (sum >> SHIFTS[number]).clamp(i16::MIN.into(), i16::MAX.into()) as i16;
     let mut samples = [[0; N]; N];
-    for sample in 0..N.div_ceil(2) {
+    for sample in 0..N / 2 {
         // The sample's mirror image has as much of the even frequencies, and the opposite of the odd.
         let mut sums = [[BIASES[number]; N], [0; N]];
         for (frequency, values) in frequencies.iter().enumerate() {
@@ -62,7 +93,7 @@ mod tests {
 
     fn both_ways<const N: usize>(block: &[i16; 64], steps: &[i16; 64]) -> Vec<u8> {
         let (mut chosen, mut portable) = (vec![0; N * N], vec![0; N * N]);
-        let shape = PlaneShape { blocks: [0..1, 0..1], side: N, ..PlaneShape::default() };
+        let shape = PlaneShape { blocks: [0..1, 0..1], sides: [N; 2], ..PlaneShape::default() };
         write_block(block, steps, &mut Plane { shape, samples: &mut chosen }, [0, 0]);
         plain::<N>(block, steps, &mut portable, N);
         assert_eq!(chosen, portable);
@@ -89,7 +120,7 @@ mod tests {
     #[test]
     fn each_size_follows_the_formula_with_any_instructions() {
         let mut random = fastrand::Rng::with_seed(1);
-        for check in [check::<8>, check::<4>, check::<2>, check::<1>] {
+        for check in [check::<8>, check::<4>, check::<2>] {
             (0..50).for_each(|_| check(&mut random));
         }
     }

@@ -8,8 +8,8 @@ use crate::picture::Area;
 pub struct PlaneShape {
     /// The rows and columns of blocks that it holds.
     pub blocks: Area,
-    /// The samples along each side of a block: 8, or fewer when shrinking.
-    pub side: usize,
+    /// The rows and columns of samples in a block: 8, or 4 or 2 when shrinking.
+    pub sides: [usize; 2],
     /// The rows and columns of the window that a sample covers.
     pub stretch: [usize; 2],
     /// The rows and columns of samples in the whole image, without those that pad its last blocks.
@@ -20,10 +20,12 @@ impl PlaneShape {
     pub fn all(frame: &Frame, window: &Window) -> impl Iterator<Item = Self> {
         frame.components().iter().map(|component| {
             let mut stretch = [0, 1].map(|axis| frame.sampling[axis] / component.sampling[axis]);
-            let mut side = 8 / window.shrink;
+            let mut sides = [8 / window.shrink; 2];
             // A subsampled component is shrunk less, in place of being stretched afterwards.
-            while side < 8 && stretch.iter().all(|times| times % 2 == 0) {
-                (side, stretch) = (2 * side, stretch.map(|times| times / 2));
+            for (side, times) in sides.iter_mut().zip(&mut stretch) {
+                while *side < 8 && *times % 2 == 0 {
+                    (*side, *times) = (2 * *side, *times / 2);
+                }
             }
             let size = [0, 1].map(|axis| frame.size[axis].div_ceil(window.shrink * stretch[axis]));
             let blocks = [0, 1].map(|axis| {
@@ -31,23 +33,28 @@ impl PlaneShape {
                 let (wanted, margin) = (&window.area[axis], usize::from(stretch[axis] == 2));
                 let first = (wanted.start / stretch[axis]).saturating_sub(margin);
                 let end = (wanted.end.div_ceil(stretch[axis]) + margin).min(size[axis]);
-                first / side..end.div_ceil(side)
+                first / sides[axis]..end.div_ceil(sides[axis])
             });
-            Self { blocks, side, stretch, size }
+            Self { blocks, sides, stretch, size }
         })
     }
 
+    /// The frequencies of a block that count, along each axis.
+    pub fn frequencies(&self) -> usize {
+        self.sides[0].max(self.sides[1])
+    }
+
     pub fn stride(&self) -> usize {
-        self.blocks[1].len() * self.side
+        self.blocks[1].len() * self.sides[1]
     }
 
     pub fn bytes(&self) -> usize {
-        self.blocks[0].len() * self.side * self.stride()
+        self.blocks[0].len() * self.sides[0] * self.stride()
     }
 
     /// Its first row and column of samples.
     pub fn origin(&self) -> [usize; 2] {
-        [0, 1].map(|axis| self.blocks[axis].start * self.side)
+        [0, 1].map(|axis| self.blocks[axis].start * self.sides[axis])
     }
 
     /// The row and column of a block among those that it holds, if it is one of them.

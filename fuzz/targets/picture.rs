@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         return;
     }
     let (mut first, mut second) = (Decoder::default(), Decoder::default());
-    let reduction = (1 << (file.len() % 5)) as f64;
+    let reduction = [1.0, 8.0][file.len() % 2];
     let whole = first.decode(file, &header, &Wanted { area: size.map(|len| 0..len), reduction });
     let area = size.map(|len| len / 3..len / 2 + 1);
     match (whole, second.decode(file, &header, &Wanted { area, reduction })) {
@@ -22,6 +22,8 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
             }
         }
         // A PNG whose checksums are right is not read beyond the part.
-        (whole, part) => assert!(part.is_err() && whole.is_err() || file[0] == 0x89 && whole.is_err()),
+        (whole, part) => {
+            assert!(part.is_err() && whole.is_err() || file[0] == 0x89 && whole.is_err())
+        }
     }
 });

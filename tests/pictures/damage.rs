@@ -23,13 +23,18 @@ pub fn assert_cuts_fail(folder: &Path, cuts: usize) {
         for len in (0..file.len()).step_by(file.len() / cuts + 1) {
             let zeros = vec![0; file.len() - len];
             // Nothing in a WebP tells whether a few zeros at its end belong there.
-            let can_tell = !name.ends_with(".webp") || zeros.len() > 64 + file.len() / 4 && len > 40;
+            let can_tell =
+                !name.ends_with(".webp") || zeros.len() > 64 + file.len() / 4 && len > 40;
             for end in [&[][..], &zeros].into_iter().take(1 + usize::from(can_tell)) {
                 let cut = [&file[..len], end].concat();
                 if decode(&cut, corner).is_ok() {
                     // The tag of one lies at its end.
                     let is_whole = |image: Image| image == whole || name == "turned-late.png";
-                    assert!(decode(&cut, all_of).is_ok_and(is_whole), "{name}: {len} + {}", end.len());
+                    assert!(
+                        decode(&cut, all_of).is_ok_and(is_whole),
+                        "{name}: {len} + {}",
+                        end.len()
+                    );
                 }
             }
         }
@@ -47,7 +52,9 @@ fn a_file_that_is_cut_short_fails_whatever_is_wanted() {
 
 #[test]
 fn an_end_marker_does_not_make_up_for_pixels_and_is_not_needed_after_them() {
-    for name in ["baseline-420.jpg", "baseline-restarts.jpg", "progressive-444.jpg", "scan-each.jpg"] {
+    for name in
+        ["baseline-420.jpg", "baseline-restarts.jpg", "progressive-444.jpg", "scan-each.jpg"]
+    {
         let file = fixture(name);
         let cut = [&file[..file.len() - 20], b"\xff\xd9"].concat();
         assert!(decode(&cut, corner).is_err(), "{name}");
@@ -87,7 +94,8 @@ fn changed_bytes_cause_no_panic() {
                 let at = random.usize(..file.len());
                 file[at] = [0, 0xff, file[at] ^ 1, random.u8(..)][random.usize(..4)];
             }
-            let outcome = decode(&file, |size| random_area(size.map(|len| len.min(50)), &mut random));
+            let outcome =
+                decode(&file, |size| random_area(size.map(|len| len.min(50)), &mut random));
             assert!(!outcome.is_err_and(|error| error.contains("contradict")), "{name}: {file:?}");
         }
     }

@@ -54,10 +54,14 @@ fn fixture(name: &str) -> Vec<u8> {
 fn variants(folder: &Path) -> Vec<(String, Vec<u8>)> {
     let entries = std::fs::read_dir(folder).unwrap();
     let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut names: Vec<_> = names.filter(|name| folder.join(format!("{name}.ppm")).exists()).collect();
+    let mut names: Vec<_> =
+        names.filter(|name| folder.join(format!("{name}.ppm")).exists()).collect();
     assert!(names.len() > 70);
     names.sort();
-    names.into_iter().map(|name| (name.clone(), std::fs::read(folder.join(name)).unwrap())).collect()
+    names
+        .into_iter()
+        .map(|name| (name.clone(), std::fs::read(folder.join(name)).unwrap()))
+        .collect()
 }
 
 fn all_of(size: [usize; 2]) -> Area {
@@ -74,7 +78,8 @@ fn random_area(size: [usize; 2], random: &mut fastrand::Rng) -> Area {
 /// Decodes the area of the upright image that `choose` gives for its size.
 fn decode(file: &[u8], choose: impl FnOnce([usize; 2]) -> Area) -> Result<Image, String> {
     let header = Header::read(file, true)?;
-    let (wanted, mut decoder) = (Wanted { area: choose(header.size()), reduction: 1.0 }, Decoder::default());
+    let (wanted, mut decoder) =
+        (Wanted { area: choose(header.size()), reduction: 1.0 }, Decoder::default());
     let pixels = decoder.decode(file, &header, &wanted)?;
     Ok(Image { size: pixels.size, bytes: pixels.bytes.into() })
 }

@@ -51,7 +51,7 @@ pub fn assert_bounds_hold(folder: &Path) {
         let header = Header::read(&file, true).unwrap();
         let size = header.size();
         let part = size.map(|len| len / 4..len / 2 + 1);
-        for (area, reduction) in [(all_of(size), 1.0), (all_of(size), 12.0), (part, 1.0)] {
+        for (area, reduction) in [(all_of(size), 1.0), (all_of(size), 30.0), (part, 1.0)] {
             let wanted = Wanted { area, reduction };
             let work = || assert!(Decoder::default().decode(&file, &header, &wanted).is_ok());
             let (bound, (_, taken)) = (header.memory(&wanted), measure(work));

@@ -21,11 +21,12 @@ pub fn assert_parts_fit(folder: &Path, rounds: usize) {
     let (mut decoder, mut random) = (Decoder::default(), fastrand::Rng::with_seed(1));
     for (name, file) in variants(folder) {
         let header = Header::read(&file, true).unwrap();
-        for reduction in [1.0, 8.0, 100.0] {
+        for reduction in [1.0, 8.0] {
             let mut decode = |area: &Area| {
                 let wanted = Wanted { area: area.clone(), reduction };
                 let pixels = decoder.decode(&file, &header, &wanted).unwrap();
-                let cells = area.clone().map(|it| it.start / pixels.shrink..it.end.div_ceil(pixels.shrink));
+                let cells =
+                    area.clone().map(|it| it.start / pixels.shrink..it.end.div_ceil(pixels.shrink));
                 assert_eq!(pixels.origin, cells.clone().map(|it| it.start * pixels.shrink));
                 (Image { size: pixels.size, bytes: pixels.bytes.into() }, cells)
             };
@@ -63,10 +64,12 @@ fn our_own_decoding_agrees_with_the_crates() {
 #[test]
 fn a_shrunk_pixel_is_near_the_mean_of_those_that_it_stands_for() {
     let mut decoder = Decoder::default();
-    for name in ["baseline-420", "baseline-cmyk", "sampled-2x1", "sampled-1x2", "sampled-4x2", "turned-5"] {
+    for name in
+        ["baseline-420", "baseline-cmyk", "sampled-2x1", "sampled-1x2", "sampled-4x2", "turned-5"]
+    {
         let file = fixture(&format!("{name}.jpg"));
         let (header, full) = (Header::read(&file, true).unwrap(), decode(&file, all_of).unwrap());
-        for (reduction, shrink) in [(2.0, 1), (8.0, 2), (16.0, 4)] {
+        for (reduction, shrink) in [(2.0, 1), (8.0, 2)] {
             let wanted = Wanted { area: [0..16, 0..16], reduction };
             let pixels = decoder.decode(&file, &header, &wanted).unwrap();
             assert_eq!((pixels.shrink, pixels.size), (shrink, [16 / shrink; 2]));
@@ -76,10 +79,11 @@ fn a_shrunk_pixel_is_near_the_mean_of_those_that_it_stands_for() {
                 let sum: usize = cell[at % 3..].iter().step_by(3).map(|&it| usize::from(it)).sum();
                 (sum / (shrink * shrink)) as u8
             };
-            let means = Image { size: pixels.size, bytes: (0..pixels.bytes.len()).map(mean).collect() };
+            let means =
+                Image { size: pixels.size, bytes: (0..pixels.bytes.len()).map(mean).collect() };
             let (gap, _) = means.distance(&Image { size: pixels.size, bytes: pixels.bytes.into() });
             // The picture is small and busy. One of another place would be off by 50.
-            assert!(gap < 12.0, "{name} is off by {gap} when shrunk by {shrink}");
+            assert!(gap < 8.0, "{name} is off by {gap} when shrunk by {shrink}");
         }
     }
 }
@@ -88,7 +92,7 @@ fn a_shrunk_pixel_is_near_the_mean_of_those_that_it_stands_for() {
 fn a_mirrored_image_is_not_shrunk_out_of_place() {
     let (file, mut decoder) = (fixture("turned-3.jpg"), Decoder::default());
     let wanted = Wanted { area: [0..19, 0..35], reduction: 100.0 };
-    for (is_upright, shrink) in [(false, 4), (true, 1)] {
+    for (is_upright, shrink) in [(false, 2), (true, 1)] {
         let header = Header::read(&file, is_upright).unwrap();
         assert_eq!(decoder.decode(&file, &header, &wanted).unwrap().shrink, shrink);
     }
@@ -108,7 +112,8 @@ fn transparency_is_noticed() {
     let mut decoder = Decoder::default();
     let clear = ["rgba.png", "palette.png", "lossy-alpha.webp", "lossless-alpha.webp"];
     let opaque = ["rgb.png", "baseline-420.jpg", "lossy.webp", "lossless.webp"];
-    for (name, is_clear) in clear.into_iter().zip(opaque).flat_map(|(a, b)| [(a, true), (b, false)]) {
+    for (name, is_clear) in clear.into_iter().zip(opaque).flat_map(|(a, b)| [(a, true), (b, false)])
+    {
         let file = fixture(name);
         let header = Header::read(&file, false).unwrap();
         let wanted = Wanted { area: all_of(header.size()), reduction: 1.0 };

@@ -1,4 +1,4 @@
-"""Saves photos beside Pillow's resize of each, by about the factors at which the decoder shrinks.
+"""Saves photos beside Pillow's resize of each, by factors with and without the decoder's help.
 
 resized.py FOLDER PHOTOS
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
-FACTORS = [1.3, 7, 8, 14, 16]
+FACTORS = [1.3, 7, 8]
 
 folder, photos = sys.argv[1:]
 for number, photo in enumerate(sorted(Path(photos).glob("*/*.jpg"))):

@@ -90,7 +90,10 @@ def jpegs(image):
     for factors in ["2x1", "1x2", "4x1", "1x4", "4x2", "3x1", "2x2,2x1,1x2", "1x1,2x2,1x1"]:
         yield "sampled-" + factors.replace(",", "-"), cjpeg(image, f"-sample {factors}")
     yield "progressive-2x1", cjpeg(image, "-sample 2x1 -progressive -restart 1")
-    yield "progressive-unfinished", cjpeg(image, "", "0 1 2:0 0 0 0;0:1 63 0 1;1:1 9 0 0;2:1 9 0 0;")
+    yield (
+        "progressive-unfinished",
+        cjpeg(image, "", "0 1 2:0 0 0 0;0:1 63 0 1;1:1 9 0 0;2:1 9 0 0;"),
+    )
     yield "scan-each", cjpeg(image, "", "0;1;2;")
     yield "arithmetic", cjpeg(image, "-arithmetic")
     yield "arithmetic-progressive", cjpeg(image, "-arithmetic -progressive")
@@ -161,7 +164,10 @@ def webps(image, clear):
     for name, options in [("lossy", {}), ("lossless", {"lossless": True})]:
         yield name, saved(image, "webp", **options)
         yield f"{name}-alpha", saved(clear, "webp", exact=True, **options)
-        yield f"{name}-animated", saved(inset, "webp", save_all=True, append_images=[clear], **options)
+        yield (
+            f"{name}-animated",
+            saved(inset, "webp", save_all=True, append_images=[clear], **options),
+        )
     yield "lossy-turned", saved(image, "webp", exif=exif(6))
     yield "lossy-plain", saved(Image.new("RGB", image.size, "white"), "webp", method=0)
 

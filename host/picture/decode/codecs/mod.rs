@@ -17,9 +17,10 @@ use self::webp::Webp;
 use super::wanted::{MAX_PIXELS, Wanted};
 use crate::picture::Pixels;
 
-/// The resize must have this much left to do after the decoder has shrunk an image. With less, its
-/// filter is too coarse to stay within 1 of 255 of what it gives from the full size, on busy photos.
-const LEAST_REDUCTION_LEFT: f64 = 3.5;
+/// From this reduction on, a JPEG is decoded at half its size. Sooner, busy photos would stray more
+/// than 1 of 255 from what their full size gives. At a quarter, vivid ones would at any reduction,
+/// since their colours are then clipped after averaging and not before.
+const HALVING_REDUCTION: f64 = 7.0;
 
 enum Coding {
     Jpeg(Jpeg),
@@ -97,12 +98,10 @@ impl Header {
     }
 
     fn window(&self, wanted: &Wanted) -> Window {
-        let is_possible = |&shrink: &usize| {
-            matches!(&self.coding, Coding::Jpeg(jpeg) if jpeg.can_shrink())
-                && wanted.reduction >= shrink as f64 * LEAST_REDUCTION_LEFT
-                && self.orientation.keeps_grid(self.stored_size, shrink)
-        };
-        let shrink = [4, 2].into_iter().find(is_possible).unwrap_or(1);
+        let halves = matches!(&self.coding, Coding::Jpeg(jpeg) if jpeg.can_shrink())
+            && wanted.reduction >= HALVING_REDUCTION
+            && self.orientation.keeps_grid(self.stored_size, 2);
+        let shrink = if halves { 2 } else { 1 };
         Window::new(&wanted.area, self.stored_size, self.orientation, shrink)
     }
 

@@ -64,7 +64,8 @@ pub fn decode(mut scans: Scans, planes: &mut [Plane]) -> Result<(), String> {
             UnitBlock { codes, component, sampling, place }
         }));
         for ((wanted, held), count) in wanted.iter_mut().zip(&shape.blocks).zip(sampling) {
-            *wanted = wanted.start.min(held.start / count)..wanted.end.max(held.end.div_ceil(count));
+            *wanted =
+                wanted.start.min(held.start / count)..wanted.end.max(held.end.div_ceil(count));
         }
     }
     let (means, values) = ([0; 4], UnitValues([0; _]));
@@ -145,7 +146,8 @@ impl UnitReader<'_, '_> {
         for (block, room) in self.blocks.iter().zip(self.values.0.as_chunks::<BLOCK_STRIDE>().0) {
             let plane = &mut self.planes[block.component];
             let along = |axis: usize| unit[axis] * block.sampling[axis] + block.place[axis];
-            if let Some((at, values)) = plane.shape.find(along(0), along(1)).zip(room.first_chunk()) {
+            if let Some((at, values)) = plane.shape.find(along(0), along(1)).zip(room.first_chunk())
+            {
                 write_block(values, &self.quantisers[block.component], plane, at);
             }
         }

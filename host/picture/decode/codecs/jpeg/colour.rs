@@ -164,7 +164,8 @@ mod tests {
     fn colours_follow_the_formula_with_any_instructions() {
         let mut random = fastrand::Rng::with_seed(1);
         for len in [1, 15, 16, 17, 1000] {
-            let lines: [Vec<u8>; 4] = std::array::from_fn(|_| (0..len).map(|_| random.u8(..)).collect());
+            let lines: [Vec<u8>; 4] =
+                std::array::from_fn(|_| (0..len).map(|_| random.u8(..)).collect());
             let mut pixels = vec![[0; 3]; len];
             convert(Colours::YCbCr, lines.each_ref().map(Vec::as_slice), &mut pixels);
             for (at, pixel) in pixels.into_iter().enumerate() {
@@ -173,7 +174,9 @@ mod tests {
                 let [luma, blue, red] = stored.map(|value| f64::from(value) - 128.0);
                 let parts = [1.402 * red, -0.344136 * blue - 0.714136 * red, 1.772 * blue];
                 for (found, part) in pixel.into_iter().zip(parts) {
-                    assert!((f64::from(found) - (luma + 128.0 + part).clamp(0.0, 255.0)).abs() < 0.55);
+                    assert!(
+                        (f64::from(found) - (luma + 128.0 + part).clamp(0.0, 255.0)).abs() < 0.55
+                    );
                 }
             }
         }

@@ -33,6 +33,8 @@ pub struct Component {
 pub struct Frame {
     pub size: [usize; 2],
     pub process: Process,
+    /// Whether its first scan has everything.
+    pub has_one_scan: bool,
     pub colours: Colours,
     /// The rows and columns of blocks that one unit covers at full resolution.
     pub sampling: [usize; 2],
@@ -57,8 +59,8 @@ impl Frame {
                 END_OF_IMAGE if frame.is_some() => break,
                 START_OF_SCAN => {
                     let mut frame = frame.ok_or_else(|| damaged("it has no frame header"))?;
-                    let is_in_one_scan = body.first() == Some(&(frame.count as u8));
-                    if frame.process == Process::Baseline && !is_in_one_scan {
+                    frame.has_one_scan &= body.first() == Some(&(frame.count as u8));
+                    if frame.process == Process::Baseline && !frame.has_one_scan {
                         frame.process = Process::Rare;
                     }
                     frame.colours = frame.guess_colours(is_jfif, adobe);
@@ -107,7 +109,8 @@ impl Frame {
             return unread("a JPEG with fractional subsampling");
         }
         let size = [number(&head[1..3]), number(&head[3..5])];
-        Ok(Self { size, process, colours: Colours::Grey, sampling: most, components, count })
+        let (has_one_scan, colours) = (!matches!(marker, 0xc2 | 0xca), Colours::Grey);
+        Ok(Self { size, process, has_one_scan, colours, sampling: most, components, count })
     }
 
     /// The standard leaves this open, so these are libjpeg's rules.

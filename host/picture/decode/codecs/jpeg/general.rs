@@ -20,9 +20,10 @@ pub fn scratch_bytes(frame: &Frame) -> usize {
     Scratch::bytes_for(stripes(frame).map(|[rows, columns]| rows * columns))
 }
 
-/// The crate keeps all coefficients, some rows of samples, and copies of the metadata.
+/// The crate keeps some rows of samples, copies of the metadata, and coefficients between scans.
 pub fn other_bytes(frame: &Frame, file_bytes: usize) -> usize {
-    (256 << 10) + 2 * file_bytes + scratch_bytes(frame) * (2 * frame.units()[0] + 32)
+    let kept = if frame.has_one_scan { 0 } else { frame.units()[0] };
+    (256 << 10) + 2 * file_bytes + scratch_bytes(frame) * (2 * kept + 32)
 }
 
 pub fn decode(

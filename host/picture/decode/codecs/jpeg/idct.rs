@@ -17,27 +17,20 @@ pub fn write_block(block: &[i16; 64], steps: &[i16; 64], plane: &mut Plane, at: 
     }
     let mut samples = [[0; 8]; 8];
     square(side, block, steps, samples.as_flattened_mut(), 8);
-    match [rows, columns] {
-        [4, 8] => average::<4, 8>(&samples, to, stride),
-        [8, 4] => average::<8, 4>(&samples, to, stride),
-        [2, 4] => average::<2, 4>(&samples, to, stride),
-        [4, 2] => average::<4, 2>(&samples, to, stride),
-        [2, 8] => average::<2, 8>(&samples, to, stride),
-        _ => average::<8, 2>(&samples, to, stride),
-    }
-}
-
-/// Shrinks a square of samples along one axis.
-fn average<const ROWS: usize, const COLUMNS: usize>(from: &[[u8; 8]; 8], to: &mut [u8], stride: usize) {
-    let (down, across) = (ROWS.max(COLUMNS) / ROWS, ROWS.max(COLUMNS) / COLUMNS);
-    for row in 0..ROWS {
-        let line: [u8; COLUMNS] = from_fn(|column| {
-            // Halves are rounded up and down by turns, or all colours would shift.
-            let (count, turn) = (down * across, (row + column) % 2);
-            let sample = |at: usize| u16::from(from[row * down + at % down][column * across + at % across]);
-            (((0..count).map(sample).sum::<u16>() + (count / 2 - turn) as u16) / count as u16) as u8
-        });
-        to[row * stride..][..COLUMNS].copy_from_slice(&line);
+    // Halves are rounded up and down by turns, or all colours would shift.
+    let mean =
+        |a: u8, b: u8, turn: usize| ((u16::from(a) + u16::from(b) + turn as u16 % 2) / 2) as u8;
+    for row in 0..rows {
+        let to = &mut to[row * stride..];
+        if rows == 4 {
+            let line: [u8; 8] =
+                from_fn(|at| mean(samples[2 * row][at], samples[2 * row + 1][at], at));
+            to[..8].copy_from_slice(&line);
+        } else {
+            let line: [u8; 4] =
+                from_fn(|at| mean(samples[row][2 * at], samples[row][2 * at + 1], at));
+            to[..4].copy_from_slice(&line);
+        }
     }
 }
 
@@ -49,8 +42,7 @@ fn square(side: usize, block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], stri
     }
     match side {
         8 => plain::<8>(block, steps, to, stride),
-        4 => plain::<4>(block, steps, to, stride),
-        _ => plain::<2>(block, steps, to, stride),
+        _ => plain::<4>(block, steps, to, stride),
     }
 }
 
@@ -110,7 +102,9 @@ mod tests {
         for (at, found) in both_ways::<N>(&block, &steps).into_iter().enumerate() {
             let terms = (0..N * N).map(|term| {
                 let place = usize::from(ZIGZAG[term % N][term / N]);
-                f64::from(block[place] * steps[place]) * wave(at / N, term / N) * wave(at % N, term % N)
+                f64::from(block[place] * steps[place])
+                    * wave(at / N, term / N)
+                    * wave(at % N, term % N)
             });
             let exact = (terms.sum::<f64>() / 4.0 + 128.0).clamp(0.0, 255.0);
             assert!((f64::from(found) - exact).abs() < 0.75, "{found}, not {exact}, of side {N}");
@@ -120,7 +114,7 @@ mod tests {
     #[test]
     fn each_size_follows_the_formula_with_any_instructions() {
         let mut random = fastrand::Rng::with_seed(1);
-        for check in [check::<8>, check::<4>, check::<2>] {
+        for check in [check::<8>, check::<4>] {
             (0..50).for_each(|_| check(&mut random));
         }
     }

@@ -8,7 +8,7 @@ use crate::picture::Area;
 pub struct PlaneShape {
     /// The rows and columns of blocks that it holds.
     pub blocks: Area,
-    /// The rows and columns of samples in a block: 8, or 4 or 2 when shrinking.
+    /// The rows and columns of samples in a block: 8, or 4 when shrinking.
     pub sides: [usize; 2],
     /// The rows and columns of the window that a sample covers.
     pub stretch: [usize; 2],
@@ -23,7 +23,7 @@ impl PlaneShape {
             let mut sides = [8 / window.shrink; 2];
             // A subsampled component is shrunk less, in place of being stretched afterwards.
             for (side, times) in sides.iter_mut().zip(&mut stretch) {
-                while *side < 8 && *times % 2 == 0 {
+                if *side < 8 && *times % 2 == 0 {
                     (*side, *times) = (2 * *side, *times / 2);
                 }
             }

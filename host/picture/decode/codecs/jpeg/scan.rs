@@ -5,11 +5,11 @@ use bytemuck::Zeroable;
 use super::super::canvas::Scratch;
 use super::super::fault::{cut_short, damaged};
 use super::bits::{BitReader, PADDING};
+use super::block::BlockCodes;
 use super::frame::{Frame, Process};
 use super::huffman::{HuffmanCode, standard_code};
-use super::block::BlockCodes;
-use super::pairs::BlockTables;
 use super::markers::{self, Markers, halves, number};
+use super::pairs::BlockTables;
 
 /// The first of the four codes for AC coefficients, which follow the four for DC.
 const AC: usize = 4;

@@ -8,8 +8,14 @@ use super::super::basis::{BIASES, SHIFTS, ZIGZAG, weight};
 
 /// Tells whether it has written the block.
 #[inline(always)]
-pub fn idct(side: usize, block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], stride: usize) -> bool {
-    if side < 4 || !is_x86_feature_detected!("avx2") {
+pub fn idct(
+    side: usize,
+    block: &[i16; 64],
+    steps: &[i16; 64],
+    to: &mut [u8],
+    stride: usize,
+) -> bool {
+    if !is_x86_feature_detected!("avx2") {
         return false;
     }
     let transform = if side == 8 { idct_8 } else { idct_4 };

@@ -72,7 +72,7 @@ fn headers_and_ordinary_jpegs_allocate_nothing_in_the_steady_state() {
     let mut round = || {
         for (name, file) in &files {
             let header = Header::read(file, true).unwrap();
-            if name.starts_with("baseline") || name.starts_with("sampled") {
+            if ["baseline", "progressive", "sampled"].iter().any(|kind| name.starts_with(kind)) {
                 let wanted = Wanted { area: all_of(header.size()), reduction: 1.0 };
                 decoder.decode(file, &header, &wanted).unwrap();
             }

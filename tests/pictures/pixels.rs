@@ -11,7 +11,10 @@ pub fn assert_like_pillow(folder: &Path) {
     for (name, file) in variants(folder) {
         let image = decode(&file, all_of).unwrap_or_else(|error| panic!("{name}: {error}"));
         let (mean, most) = image.distance(&Image::from_ppm(folder.join(format!("{name}.ppm"))));
-        let is_close = if name.ends_with(".jpg") { mean < 0.1 && most <= 3 } else { most == 0 };
+        // Pillow smooths the blocks of a progressive file that never gets its last scans.
+        let (usual, worst) = if name.contains("unfinished") { (0.6, 8) } else { (0.1, 3) };
+        let is_close =
+            if name.ends_with(".jpg") { mean < usual && most <= worst } else { most == 0 };
         assert!(is_close, "{name} is off by {mean} on average, and by up to {most}");
     }
 }

@@ -7,10 +7,11 @@ use super::markers::{END_OF_IMAGE, Markers, START_OF_SCAN, halves, number};
 pub enum Process {
     /// Huffman codes, and one scan that has everything.
     Baseline,
+    /// Huffman codes, and a scan for each component or few.
+    Sequential,
     /// Huffman codes, and scans that each add some frequencies or some bits.
     Progressive,
-    /// Arithmetic codes, or a scan for each component.
-    Rare,
+    Arithmetic,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +62,7 @@ impl Frame {
                     let mut frame = frame.ok_or_else(|| damaged("it has no frame header"))?;
                     frame.has_one_scan &= body.first() == Some(&(frame.count as u8));
                     if frame.process == Process::Baseline && !frame.has_one_scan {
-                        frame.process = Process::Rare;
+                        frame.process = Process::Sequential;
                     }
                     frame.colours = frame.guess_colours(is_jfif, adobe);
                     return Ok((frame, exif));
@@ -80,7 +81,7 @@ impl Frame {
         let process = match marker {
             0xc0 | 0xc1 => Process::Baseline,
             0xc2 => Process::Progressive,
-            0xc9 | 0xca => Process::Rare,
+            0xc9 | 0xca => Process::Arithmetic,
             0xc3 | 0xcb => return unread("a lossless JPEG"),
             _ => return unread("a hierarchical JPEG"),
         };

@@ -1,20 +1,22 @@
 //! JPEG. The blocks that a window needs become planes of samples, and those become RGB.
 //!
-//! Ordinary files are decoded here, since no crate can pass quickly over the blocks outside a crop.
-//! The rest go to `zune-jpeg`.
+//! Huffman codes are read here, since no crate can pass quickly over the blocks outside a crop.
+//! Arithmetic codes, which are rare, go to `zune-jpeg`.
 
+mod arithmetic;
+mod band;
 mod baseline;
 mod basis;
 mod bits;
 mod block;
 mod colour;
 mod frame;
-mod general;
 mod huffman;
 mod idct;
 mod markers;
 mod pairs;
 mod planes;
+mod progressive;
 mod scan;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
@@ -42,28 +44,26 @@ impl Jpeg {
         self.frame.size
     }
 
-    fn is_ordinary(&self) -> bool {
-        self.frame.process == Process::Baseline
-    }
-
     pub fn can_shrink(&self) -> bool {
-        self.is_ordinary()
+        self.frame.process != Process::Arithmetic
     }
 
     pub fn scratch_bytes(&self, window: &Window) -> usize {
-        let planes = PlaneShape::all(&self.frame, window).map(|shape| shape.bytes());
-        let work = match self.is_ordinary() {
-            true => Scans::scratch_bytes(self.file_bytes),
-            false => general::scratch_bytes(&self.frame),
+        let (frame, scans) = (&self.frame, Scans::scratch_bytes(self.file_bytes));
+        let shapes = || PlaneShape::all(frame, window);
+        let work = match frame.process {
+            Process::Baseline => scans,
+            Process::Arithmetic => arithmetic::scratch_bytes(frame),
+            _ => scans + progressive::scratch_bytes(frame, shapes()),
         };
-        Scratch::bytes_for(planes) + work + colour::scratch_bytes(window)
+        Scratch::bytes_for(shapes().map(|it| it.bytes())) + work + colour::scratch_bytes(window)
     }
 
     /// What is allocated besides the scratch memory.
     pub fn other_bytes(&self) -> usize {
-        match self.is_ordinary() {
-            true => JpegTables::BYTES,
-            false => general::other_bytes(&self.frame, self.file_bytes),
+        match self.frame.process {
+            Process::Arithmetic => arithmetic::other_bytes(&self.frame, self.file_bytes),
+            _ => JpegTables::BYTES,
         }
     }
 
@@ -80,10 +80,17 @@ impl Jpeg {
         for (plane, shape) in planes.iter_mut().zip(PlaneShape::all(frame, &canvas.window)) {
             *plane = Plane { samples: scratch.take(shape.bytes()), shape };
         }
-        match self.is_ordinary() {
-            true => baseline::decode(Scans::new(file, frame, tables, &mut scratch), planes)?,
-            false => general::decode(file, frame, &mut scratch, planes)?,
-        }
+        match frame.process {
+            Process::Baseline => {
+                baseline::decode(Scans::new(file, frame, tables, &mut scratch), planes)
+            }
+            Process::Arithmetic => arithmetic::decode(file, frame, &mut scratch, planes),
+            _ => progressive::decode(
+                Scans::new(file, frame, tables, &mut scratch),
+                &mut scratch,
+                planes,
+            ),
+        }?;
         colour::paint(frame.colours, planes, &mut scratch, canvas);
         Ok(())
     }

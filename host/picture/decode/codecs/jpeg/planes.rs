@@ -4,7 +4,7 @@ use super::super::canvas::Window;
 use super::frame::Frame;
 use crate::picture::Area;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PlaneShape {
     /// The rows and columns of blocks that it holds.
     pub blocks: Area,

@@ -1,5 +1,7 @@
 //! The scans of a file, with the tables that are in force for each.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
 use super::super::canvas::Scratch;
@@ -63,6 +65,12 @@ pub struct Scan {
     count: usize,
     /// The units from one restart to the next.
     pub interval: usize,
+    /// The coefficients that it has of each block, in the file's order. Not empty.
+    pub places: Range<usize>,
+    /// Whether it adds one bit to those that earlier scans gave.
+    pub refines: bool,
+    /// The bits that it leaves to later ones.
+    pub low_bits: u8,
 }
 
 impl Scan {
@@ -149,8 +157,17 @@ impl<'a> Scans<'a> {
     }
 
     fn read_scan(&mut self, body: &[u8]) -> Option<Scan> {
-        let [count @ 1..=4, ref listed @ .., _, _, _] = *body else { return None };
+        let [count @ 1..=4, ref listed @ .., first, last, bits] = *body else { return None };
         let count = Some(usize::from(count)).filter(|count| listed.len() == 2 * count)?;
+        // Other scans have whole blocks, whatever these fields say.
+        let is_progressive = self.frame.process == Process::Progressive;
+        let [first, last, bits] = if is_progressive { [first, last, bits] } else { [0, 63, 0] };
+        let (places, refines, low_bits) =
+            (first.into()..usize::from(last) + 1, bits > 15, bits & 15);
+        let is_band = if first == 0 { last == 0 } else { count == 1 && first <= last && last < 64 };
+        if is_progressive && (!is_band || low_bits > 13) {
+            return None;
+        }
         let (mut members, mut is_taken) = ([ScanMember::default(); 4], [false; 4]);
         for (member, &[id, codes]) in members.iter_mut().zip(listed.as_chunks().0) {
             // Some writers give all components one id, and mean them in their order.
@@ -159,11 +176,15 @@ impl<'a> Scans<'a> {
             is_taken[component] = true;
             let [dc @ ..4, ac @ ..4] = halves(codes) else { return None };
             *member = ScanMember { component, dc_code: dc, ac_code: AC + ac };
-            self.prepare(dc)?;
-            self.prepare(AC + ac)?;
+            if first == 0 && !refines {
+                self.prepare(dc)?;
+            }
+            if last > 0 {
+                self.prepare(AC + ac)?;
+            }
         }
         let interval = if self.interval == 0 { usize::MAX } else { self.interval };
-        Some(Scan { members, count, interval })
+        Some(Scan { members, count, interval, places, refines, low_bits })
     }
 
     fn prepare(&mut self, code: usize) -> Option<()> {

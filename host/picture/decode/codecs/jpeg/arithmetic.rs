@@ -1,4 +1,4 @@
-//! The JPEG files that are not ordinary, through `zune-jpeg`.
+//! JPEG with arithmetic codes, through `zune-jpeg`.
 
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::DecoderOptions;

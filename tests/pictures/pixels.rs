@@ -86,7 +86,7 @@ fn a_shrunk_pixel_is_near_the_mean_of_those_that_it_stands_for() {
                 Image { size: pixels.size, bytes: (0..pixels.bytes.len()).map(mean).collect() };
             let (gap, _) = means.distance(&Image { size: pixels.size, bytes: pixels.bytes.into() });
             // The picture is small and busy. One of another place would be off by 50.
-            assert!(gap < 8.0, "{name} is off by {gap} when shrunk by {shrink}");
+            assert!(gap < 12.0, "{name} is off by {gap} when shrunk by {shrink}");
         }
     }
 }

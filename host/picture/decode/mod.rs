@@ -12,5 +12,5 @@ mod wanted;
 #[cfg(not(feature = "images"))]
 pub use absent::{NoDecoder as Decoder, NoHeader as Header};
 #[cfg(feature = "images")]
-pub use codecs::{Decoder, Header};
+pub use codecs::{Decoder, ImageHeader as Header};
 pub use wanted::{MAX_PIXELS, Wanted};

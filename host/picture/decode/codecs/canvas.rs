@@ -32,7 +32,7 @@ impl<'a> Scratch<'a> {
 }
 
 /// The part of an image that is decoded.
-pub struct Window {
+pub struct StoredWindow {
     /// Of the image as it is stored, after shrinking.
     pub area: Area,
     pub shrink: usize,
@@ -41,7 +41,7 @@ pub struct Window {
     origin: [usize; 2],
 }
 
-impl Window {
+impl StoredWindow {
     pub fn new(
         upright: &Area,
         stored_size: [usize; 2],
@@ -61,7 +61,7 @@ impl Window {
 
 /// Takes a window's pixels by their stored places, and lays them upright.
 pub struct Canvas<'a> {
-    pub window: Window,
+    pub window: StoredWindow,
     pub met_transparency: bool,
     pixels: &'a mut [Rgb],
     /// A stored row on its way to be turned.
@@ -73,12 +73,12 @@ pub struct Canvas<'a> {
 }
 
 impl<'a> Canvas<'a> {
-    pub fn bytes(window: &Window) -> usize {
+    pub fn bytes(window: &StoredWindow) -> usize {
         let [rows, columns] = window.size();
         (rows + 1) * columns * size_of::<Rgb>()
     }
 
-    pub fn new(bytes: &'a mut [u8], window: Window) -> Self {
+    pub fn new(bytes: &'a mut [u8], window: StoredWindow) -> Self {
         let (size, orientation) = (window.size(), window.orientation);
         let (pixels, line) = bytes.as_chunks_mut().0.split_at_mut(size[0] * size[1]);
         let mut steps = orientation.swapped([orientation.swapped(size)[1] as isize, 1]);
@@ -115,7 +115,7 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn into_pixels(self) -> Pixels<'a> {
-        let Window { shrink, orientation, origin, .. } = self.window;
+        let StoredWindow { shrink, orientation, origin, .. } = self.window;
         let size = orientation.swapped(self.window.size());
         let strides = [1, size[1] * size_of::<Rgb>(), size_of::<Rgb>()];
         let bytes = self.pixels.as_flattened();

@@ -9,7 +9,7 @@ mod webp;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use self::canvas::{Canvas, Scratch, Window};
+use self::canvas::{Canvas, Scratch, StoredWindow};
 use self::jpeg::{Jpeg, JpegTables};
 use self::orientation::Orientation;
 use self::png::Png;
@@ -29,7 +29,7 @@ enum Coding {
 }
 
 /// What an image's file says of itself.
-pub struct Header {
+pub struct ImageHeader {
     coding: Coding,
     stored_size: [usize; 2],
     is_tagged_as_turned: bool,
@@ -37,7 +37,7 @@ pub struct Header {
     orientation: Orientation,
 }
 
-impl Header {
+impl ImageHeader {
     /// Refuses what is no image, or has too many pixels. With `is_upright`, sizes, areas and pixels
     /// are those of the image after it has been turned as its EXIF tag says.
     pub fn read(file: &[u8], is_upright: bool) -> Result<Self, String> {
@@ -97,15 +97,15 @@ impl Header {
         }
     }
 
-    fn window(&self, wanted: &Wanted) -> Window {
+    fn window(&self, wanted: &Wanted) -> StoredWindow {
         let halves = matches!(&self.coding, Coding::Jpeg(jpeg) if jpeg.can_shrink())
             && wanted.reduction >= HALVING_REDUCTION
             && self.orientation.keeps_grid(self.stored_size, 2);
         let shrink = if halves { 2 } else { 1 };
-        Window::new(&wanted.area, self.stored_size, self.orientation, shrink)
+        StoredWindow::new(&wanted.area, self.stored_size, self.orientation, shrink)
     }
 
-    fn scratch_bytes(&self, window: &Window) -> usize {
+    fn scratch_bytes(&self, window: &StoredWindow) -> usize {
         Scratch::bytes_for([Canvas::bytes(window)])
             + match &self.coding {
                 Coding::Jpeg(jpeg) => jpeg.scratch_bytes(window),
@@ -130,7 +130,7 @@ impl Decoder {
     pub fn decode(
         &mut self,
         file: &[u8],
-        header: &Header,
+        header: &ImageHeader,
         wanted: &Wanted,
     ) -> Result<Pixels<'_>, String> {
         let window = header.window(wanted);

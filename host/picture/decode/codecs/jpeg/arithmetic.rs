@@ -6,29 +6,29 @@ use zune_jpeg::{JpegDecoder, RawImcuRowStatus};
 
 use super::super::canvas::Scratch;
 use super::super::fault::{cut_short, damaged};
-use super::frame::Frame;
+use super::frame::JpegFrame;
 use super::markers::{END_OF_IMAGE, Markers, START_OF_SCAN};
 use super::planes::Plane;
 
 /// For each component, the rows and columns of samples in one row of units.
-fn stripes(frame: &Frame) -> impl Iterator<Item = [usize; 2]> {
+fn stripes(frame: &JpegFrame) -> impl Iterator<Item = [usize; 2]> {
     let columns = frame.units()[1];
     frame.components().iter().map(move |it| [8 * it.sampling[0], 8 * it.sampling[1] * columns])
 }
 
-pub fn scratch_bytes(frame: &Frame) -> usize {
+pub fn scratch_bytes(frame: &JpegFrame) -> usize {
     Scratch::bytes_for(stripes(frame).map(|[rows, columns]| rows * columns))
 }
 
 /// The crate keeps some rows of samples, copies of the metadata, and coefficients between scans.
-pub fn other_bytes(frame: &Frame, file_bytes: usize) -> usize {
+pub fn other_bytes(frame: &JpegFrame, file_bytes: usize) -> usize {
     let kept = if frame.has_one_scan { 0 } else { frame.units()[0] };
     (256 << 10) + 2 * file_bytes + scratch_bytes(frame) * (2 * kept + 32)
 }
 
 pub fn decode(
     file: &[u8],
-    frame: &Frame,
+    frame: &JpegFrame,
     scratch: &mut Scratch,
     planes: &mut [Plane],
 ) -> Result<(), String> {

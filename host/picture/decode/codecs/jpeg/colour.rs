@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::super::canvas::{Canvas, Rgb, Scratch, Window};
+use super::super::canvas::{Canvas, Rgb, Scratch, StoredWindow};
 use super::frame::Colours;
 use super::planes::Plane;
 use crate::system::vectorised;
@@ -10,7 +10,7 @@ use crate::system::vectorised;
 /// A line is worked on in whole vectors, so buffers have this many elements to spare.
 const SPARE: usize = 64;
 
-pub fn scratch_bytes(window: &Window) -> usize {
+pub fn scratch_bytes(window: &StoredWindow) -> usize {
     let len = window.size()[1] + SPARE;
     Scratch::bytes_for([len, len, len, len, 2 * len])
 }

@@ -4,7 +4,7 @@ use super::super::fault::{cut_short, damaged};
 use super::markers::{END_OF_IMAGE, Markers, START_OF_SCAN, halves, number};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Process {
+pub enum CodingProcess {
     /// Huffman codes, and one scan that has everything.
     Baseline,
     /// Huffman codes, and a scan for each component or few.
@@ -31,9 +31,9 @@ pub struct Component {
     pub quantiser: usize,
 }
 
-pub struct Frame {
+pub struct JpegFrame {
     pub size: [usize; 2],
-    pub process: Process,
+    pub process: CodingProcess,
     /// Whether its first scan has everything.
     pub has_one_scan: bool,
     pub colours: Colours,
@@ -43,16 +43,17 @@ pub struct Frame {
     count: usize,
 }
 
-impl Frame {
+impl JpegFrame {
     /// Also finds the EXIF block.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
         let (mut frame, mut exif, mut is_jfif, mut adobe) = (None, None, false, None);
         for (marker, body) in Markers::new(file) {
             match marker {
                 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf => {
-                    if frame.replace(Self::new(marker, body)?).is_some() {
-                        return Err(damaged("it has two frame headers"));
-                    }
+                    frame = match frame {
+                        None => Some(Self::new(marker, body)?),
+                        Some(_) => return Err(damaged("it has two frame headers")),
+                    };
                 }
                 0xe0 => is_jfif |= body.starts_with(b"JFIF\0"),
                 0xe1 if body.starts_with(b"Exif\0\0") => exif = exif.or(Some(body)),
@@ -61,8 +62,8 @@ impl Frame {
                 START_OF_SCAN => {
                     let mut frame = frame.ok_or_else(|| damaged("it has no frame header"))?;
                     frame.has_one_scan &= body.first() == Some(&(frame.count as u8));
-                    if frame.process == Process::Baseline && !frame.has_one_scan {
-                        frame.process = Process::Sequential;
+                    if frame.process == CodingProcess::Baseline && !frame.has_one_scan {
+                        frame.process = CodingProcess::Sequential;
                     }
                     frame.colours = frame.guess_colours(is_jfif, adobe);
                     return Ok((frame, exif));
@@ -79,9 +80,9 @@ impl Frame {
         let (head, listed) = body.split_at_checked(6).ok_or_else(wrong)?;
         let (bits, count) = (head[0], usize::from(head[5]));
         let process = match marker {
-            0xc0 | 0xc1 => Process::Baseline,
-            0xc2 => Process::Progressive,
-            0xc9 | 0xca => Process::Arithmetic,
+            0xc0 | 0xc1 => CodingProcess::Baseline,
+            0xc2 => CodingProcess::Progressive,
+            0xc9 | 0xca => CodingProcess::Arithmetic,
             0xc3 | 0xcb => return unread("a lossless JPEG"),
             _ => return unread("a hierarchical JPEG"),
         };

@@ -22,21 +22,21 @@ mod scan;
 #[allow(unsafe_code)]
 mod x86;
 
-use self::frame::{Frame, Process};
+use self::frame::{CodingProcess, JpegFrame};
 use self::planes::{Plane, PlaneShape};
 pub use self::scan::JpegTables;
 use self::scan::Scans;
-use super::canvas::{Canvas, Scratch, Window};
+use super::canvas::{Canvas, Scratch, StoredWindow};
 
 pub struct Jpeg {
-    frame: Frame,
+    frame: JpegFrame,
     file_bytes: usize,
 }
 
 impl Jpeg {
     /// Also finds the EXIF block.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
-        let (frame, exif) = Frame::read(file)?;
+        let (frame, exif) = JpegFrame::read(file)?;
         Ok((Self { frame, file_bytes: file.len() }, exif))
     }
 
@@ -45,15 +45,15 @@ impl Jpeg {
     }
 
     pub fn can_shrink(&self) -> bool {
-        self.frame.process != Process::Arithmetic
+        self.frame.process != CodingProcess::Arithmetic
     }
 
-    pub fn scratch_bytes(&self, window: &Window) -> usize {
+    pub fn scratch_bytes(&self, window: &StoredWindow) -> usize {
         let (frame, scans) = (&self.frame, Scans::scratch_bytes(self.file_bytes));
         let shapes = || PlaneShape::all(frame, window);
         let work = match frame.process {
-            Process::Baseline => scans,
-            Process::Arithmetic => arithmetic::scratch_bytes(frame),
+            CodingProcess::Baseline => scans,
+            CodingProcess::Arithmetic => arithmetic::scratch_bytes(frame),
             _ => scans + progressive::scratch_bytes(frame, shapes()),
         };
         Scratch::bytes_for(shapes().map(|it| it.bytes())) + work + colour::scratch_bytes(window)
@@ -62,7 +62,7 @@ impl Jpeg {
     /// What is allocated besides the scratch memory.
     pub fn other_bytes(&self) -> usize {
         match self.frame.process {
-            Process::Arithmetic => arithmetic::other_bytes(&self.frame, self.file_bytes),
+            CodingProcess::Arithmetic => arithmetic::other_bytes(&self.frame, self.file_bytes),
             _ => JpegTables::BYTES,
         }
     }
@@ -81,10 +81,10 @@ impl Jpeg {
             *plane = Plane { samples: scratch.take(shape.bytes()), shape };
         }
         match frame.process {
-            Process::Baseline => {
+            CodingProcess::Baseline => {
                 baseline::decode(Scans::new(file, frame, tables, &mut scratch), planes)
             }
-            Process::Arithmetic => arithmetic::decode(file, frame, &mut scratch, planes),
+            CodingProcess::Arithmetic => arithmetic::decode(file, frame, &mut scratch, planes),
             _ => progressive::decode(
                 Scans::new(file, frame, tables, &mut scratch),
                 &mut scratch,

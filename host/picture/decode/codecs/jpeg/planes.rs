@@ -1,7 +1,7 @@
 //! The samples of each component that a window is made of.
 
-use super::super::canvas::Window;
-use super::frame::Frame;
+use super::super::canvas::StoredWindow;
+use super::frame::JpegFrame;
 use crate::picture::Area;
 
 #[derive(Clone, Default)]
@@ -17,7 +17,7 @@ pub struct PlaneShape {
 }
 
 impl PlaneShape {
-    pub fn all(frame: &Frame, window: &Window) -> impl Iterator<Item = Self> {
+    pub fn all(frame: &JpegFrame, window: &StoredWindow) -> impl Iterator<Item = Self> {
         frame.components().iter().map(|component| {
             let mut stretch = [0, 1].map(|axis| frame.sampling[axis] / component.sampling[axis]);
             let mut sides = [8 / window.shrink; 2];

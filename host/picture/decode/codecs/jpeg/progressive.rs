@@ -8,10 +8,10 @@ use super::super::canvas::Scratch;
 use super::super::fault::{cut_short, damaged};
 use super::band::{Band, mask_of};
 use super::bits::{BitReader, with_bit_instructions};
-use super::frame::Frame;
+use super::frame::JpegFrame;
 use super::idct::write_block;
 use super::planes::{Plane, PlaneShape};
-use super::scan::{Codes, Scan, Scans};
+use super::scan::{Codes, JpegScan, Scans};
 
 /// Encoders write about ten. A scan of a few bytes takes as long as the image is large.
 const MOST_SCANS: usize = 200;
@@ -32,14 +32,14 @@ struct Spectrum<'a> {
 }
 
 impl Spectrum<'_> {
-    /// The coefficients that make a shrunk block lie among the first few.
+    /// The coefficients that make a shrunk block lie in its first half.
     #[inline(always)]
     fn kept(shape: &PlaneShape) -> usize {
-        (2 * shape.frequencies().pow(2)).min(64)
+        if shape.frequencies() == 8 { 64 } else { 32 }
     }
 
     /// Of `set` and of `values`.
-    fn lens(frame: &Frame, component: usize, shape: &PlaneShape) -> [usize; 2] {
+    fn lens(frame: &JpegFrame, component: usize, shape: &PlaneShape) -> [usize; 2] {
         let ([rows, columns], [down, across]) =
             (frame.units(), frame.components()[component].sampling);
         let held = shape.blocks[0].len() * shape.blocks[1].len();
@@ -56,7 +56,7 @@ impl Spectrum<'_> {
     }
 }
 
-pub fn scratch_bytes(frame: &Frame, shapes: impl Iterator<Item = PlaneShape>) -> usize {
+pub fn scratch_bytes(frame: &JpegFrame, shapes: impl Iterator<Item = PlaneShape>) -> usize {
     let lens = shapes.enumerate().map(|(at, shape)| Spectrum::lens(frame, at, &shape));
     Scratch::bytes_for(lens.flat_map(|[set, values]| [8 * set, 2 * values]))
 }
@@ -99,7 +99,7 @@ pub fn decode(mut scans: Scans, scratch: &mut Scratch, planes: &mut [Plane]) -> 
     Ok(())
 }
 
-fn read_scan(scans: &mut Scans, scan: &Scan, spectra: &mut [Spectrum]) -> Result<(), String> {
+fn read_scan(scans: &mut Scans, scan: &JpegScan, spectra: &mut [Spectrum]) -> Result<(), String> {
     let Scans { frame, codes, data, .. } = scans;
     // A lone component's units are its blocks, without those that only fill the frame's last units.
     let [rows, columns] = match scan.members() {
@@ -151,7 +151,7 @@ fn read_band(
     bits: &mut BitReader,
     blocks: Range<usize>,
     columns: usize,
-    scan: &Scan,
+    scan: &JpegScan,
     codes: &Codes,
     spectra: &mut [Spectrum],
 ) -> Option<()> {
@@ -189,8 +189,8 @@ fn read_units(
     bits: &mut BitReader,
     units: Range<usize>,
     columns: usize,
-    frame: &Frame,
-    scan: &Scan,
+    frame: &JpegFrame,
+    scan: &JpegScan,
     codes: &Codes,
     spectra: &mut [Spectrum],
 ) -> Option<()> {

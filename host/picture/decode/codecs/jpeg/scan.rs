@@ -8,7 +8,7 @@ use super::super::canvas::Scratch;
 use super::super::fault::{cut_short, damaged};
 use super::bits::{BitReader, PADDING};
 use super::block::BlockCodes;
-use super::frame::{Frame, Process};
+use super::frame::{CodingProcess, JpegFrame};
 use super::huffman::{HuffmanCode, standard_code};
 use super::markers::{self, Markers, halves, number};
 use super::pairs::BlockTables;
@@ -60,7 +60,7 @@ pub struct ScanMember {
     pub ac_code: usize,
 }
 
-pub struct Scan {
+pub struct JpegScan {
     members: [ScanMember; 4],
     count: usize,
     /// The units from one restart to the next.
@@ -73,14 +73,14 @@ pub struct Scan {
     pub low_bits: u8,
 }
 
-impl Scan {
+impl JpegScan {
     pub fn members(&self) -> &[ScanMember] {
         &self.members[..self.count]
     }
 }
 
 pub struct Scans<'a> {
-    pub frame: &'a Frame,
+    pub frame: &'a JpegFrame,
     pub codes: &'a mut Codes,
     pub data: ScanData<'a>,
     /// Which codes this file has defined.
@@ -97,7 +97,7 @@ impl<'a> Scans<'a> {
 
     pub fn new(
         file: &'a [u8],
-        frame: &'a Frame,
+        frame: &'a JpegFrame,
         tables: &'a mut JpegTables,
         scratch: &mut Scratch<'a>,
     ) -> Self {
@@ -108,7 +108,7 @@ impl<'a> Scans<'a> {
     }
 
     /// Reads on to the start of a scan's data. It gives `None` at the image's end.
-    pub fn next_scan(&mut self) -> Result<Option<Scan>, String> {
+    pub fn next_scan(&mut self) -> Result<Option<JpegScan>, String> {
         let wrong = |what: &str| damaged(format_args!("its {what} is wrong"));
         loop {
             match self.data.markers.next().ok_or_else(cut_short)? {
@@ -156,11 +156,11 @@ impl<'a> Scans<'a> {
         Some(())
     }
 
-    fn read_scan(&mut self, body: &[u8]) -> Option<Scan> {
+    fn read_scan(&mut self, body: &[u8]) -> Option<JpegScan> {
         let [count @ 1..=4, ref listed @ .., first, last, bits] = *body else { return None };
         let count = Some(usize::from(count)).filter(|count| listed.len() == 2 * count)?;
         // Other scans have whole blocks, whatever these fields say.
-        let is_progressive = self.frame.process == Process::Progressive;
+        let is_progressive = self.frame.process == CodingProcess::Progressive;
         let [first, last, bits] = if is_progressive { [first, last, bits] } else { [0, 63, 0] };
         let (places, refines, low_bits) =
             (first.into()..usize::from(last) + 1, bits > 15, bits & 15);
@@ -184,7 +184,7 @@ impl<'a> Scans<'a> {
             }
         }
         let interval = if self.interval == 0 { usize::MAX } else { self.interval };
-        Some(Scan { members, count, interval, places, refines, low_bits })
+        Some(JpegScan { members, count, interval, places, refines, low_bits })
     }
 
     fn prepare(&mut self, code: usize) -> Option<()> {
@@ -195,7 +195,7 @@ impl<'a> Scans<'a> {
             self.is_defined[code] = true;
         }
         let Codes { all, tables, has_tables } = &mut *self.codes;
-        if code >= AC && self.frame.process == Process::Baseline && !has_tables[code] {
+        if code >= AC && self.frame.process == CodingProcess::Baseline && !has_tables[code] {
             tables[code - AC].fill(&all[code]);
             has_tables[code] = true;
         }

@@ -46,7 +46,9 @@ pub fn open_folders<'a>(
     let is_classed = !found[0].1.is_empty();
     let name = column.filter(|&name| name != LABEL || !is_classed);
     table.columns.push(images(walk.files, name)?);
-    if column.is_some_and(|name| name != LABEL) || !options.wants(LABEL) {
+    // With neither wanted, both are opened so that the error can list them.
+    let is_alone = options.wants("image") && !options.wants(LABEL);
+    if is_alone || column.is_some_and(|name| name != LABEL) {
         return Ok(Ok(table));
     }
     if let Some((odd, _)) = found.iter().find(|(_, classes)| classes.is_empty() == is_classed) {

@@ -112,7 +112,7 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/migrating.md", "docs/formats.md"]
+    "page", ["README.md", *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos"))]
 )
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))

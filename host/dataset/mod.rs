@@ -6,6 +6,7 @@ mod composed;
 mod damage;
 #[allow(clippy::module_inception)]
 mod dataset;
+pub(crate) mod image_file;
 mod image_reader;
 mod open;
 mod origins;

@@ -3,9 +3,9 @@
 use super::Loader;
 use super::facts::facts;
 use super::mode::Mode;
+use super::sizes::sizes_of;
 use crate::order::{Order, Schedule};
 use crate::plan::{Blueprint, Demand};
-use crate::supply::sizes_of;
 use crate::transform::{Recipe, Wishes, asks_for_size, mix_labels, share_tokens};
 use crate::{
     DType, Dataset, Device, Error, Field, Io, OnDamaged, Plan, Result, Shuffle, Transform, device,

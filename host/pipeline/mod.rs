@@ -28,6 +28,7 @@ mod reckoning;
 mod report;
 mod resident;
 mod shelf;
+mod sizes;
 mod stats;
 mod ticket;
 mod usage;

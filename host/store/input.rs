@@ -102,11 +102,25 @@ impl Input {
     }
 
     /// These bytes, if the last read had them.
-    pub fn at_hand(&self, blob: &dyn Blob, bytes: &Range<usize>) -> Option<&[u8]> {
+    fn at_hand(&self, blob: &dyn Blob, bytes: &Range<usize>) -> Option<&[u8]> {
         let (address, held, start) = self.held.as_ref()?;
         let has = *address == blob.address() && held.start <= bytes.start && bytes.end <= held.end;
         let scratch = self.scratch.as_ref().filter(|_| has)?;
         Some(&scratch[start + bytes.start - held.start..][..bytes.len()])
+    }
+
+    /// As `get`, into memory of the caller's. It reads through the page cache, unless the last read
+    /// had these bytes, as it has a record's image once that has been found.
+    pub fn copy(&self, blob: &dyn Blob, bytes: Range<usize>, out: &mut [u8]) -> Result<()> {
+        let Some(known) = self.at_hand(blob, &bytes) else {
+            return blob.read(&*self.handles.get(blob, false)?, bytes.start, out, bytes.len());
+        };
+        out.copy_from_slice(known);
+        Ok(())
+    }
+
+    pub fn handles(&self) -> Arc<Handles> {
+        Arc::clone(&self.handles)
     }
 
     /// Frees the memory of a range that was longer than `room`.

@@ -19,8 +19,10 @@ impl<'a> LooseFile<'a> {
         Ok(Self { path, file: file.map_err(Error::io(path))? })
     }
 
-    pub fn len(&self) -> Result<usize> {
-        Ok(self.file.metadata().map_err(Error::io(self.path))?.len() as usize)
+    /// `None` for a folder, a pipe or a device.
+    pub fn len(&self) -> Result<Option<usize>> {
+        let found = self.file.metadata().map_err(Error::io(self.path))?;
+        Ok(found.is_file().then_some(found.len() as usize))
     }
 
     /// Has the page cache start on all of it.

@@ -20,5 +20,4 @@ mod window;
 
 pub use assembly::Assembly;
 pub use open::open;
-pub use photos::sizes_of;
 pub use seam::{Effort, Job, Supply, Tap, Watcher};

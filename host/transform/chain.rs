@@ -4,8 +4,8 @@ use gpufeed_kernels::Op;
 
 use super::arithmetic::FittedOp;
 use super::augment::{Augment, Augmentation, Reached};
-use super::image::Move;
-use super::link::{Link, Resumed};
+use super::image::{Move, Resumed};
+use super::link::Link;
 use super::{Arithmetic, Custom, Image, OneHot, Operation, Portion, Transform, Values};
 use crate::{DType, Field};
 

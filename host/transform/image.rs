@@ -4,7 +4,7 @@ use gpufeed_kernels::order::{PlainMove, place};
 use gpufeed_kernels::{Geometry, Placement};
 
 use super::augment::Augment;
-use super::link::Resumed;
+use crate::DType;
 
 /// Keeps positions exact in `f32`, and their sums within `i32`.
 const MAX_SIDE: usize = 1 << 20;
@@ -80,6 +80,19 @@ impl Move {
             Self::Resize(size) => PlainMove::resize(size),
         }
     }
+}
+
+/// What the rest of a chain must know of its beginning.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Resumed {
+    /// Whether an image's channels are last, if that is known.
+    pub channels_last: Option<bool>,
+    /// Which view of its column this is, from 0. Each has random choices of its own.
+    pub view: u32,
+    /// How many numbers the crops and flips so far have drawn.
+    pub draws: u32,
+    /// The column's type, if a cut has made floats of it.
+    pub stored: Option<DType>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,8 +1,10 @@
 //! The transforms that a user can ask for.
 
+use std::ops::RangeInclusive;
+
 use super::augment::Augmentation;
-use super::image::Move;
-use super::resizing::Resizing;
+use super::image::{Move, Resumed};
+use super::resizing::{Goal, Resizing};
 use super::{CustomKernel, OutOfRange, Values};
 use crate::DType;
 
@@ -48,19 +50,6 @@ pub(super) enum Link {
     Resumed(Resumed),
     Augment(Augmentation),
     Custom(CustomKernel),
-}
-
-/// What the rest of a chain must know of its beginning.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Resumed {
-    /// Whether an image's channels are last, if that is known.
-    pub channels_last: Option<bool>,
-    /// Which view of its column this is, from 0. Each has random choices of its own.
-    pub view: u32,
-    /// How many numbers the crops and flips so far have drawn.
-    pub draws: u32,
-    /// The column's type, if a cut has made floats of it.
-    pub stored: Option<DType>,
 }
 
 impl Transform {
@@ -128,6 +117,47 @@ impl Transform {
     /// Mirrors an image top to bottom, with this probability.
     pub fn random_vertical_flip(probability: f64) -> Self {
         Self(Link::Move(Move::Flip { axis: 0, probability }))
+    }
+
+    /// Resizes an image to `[height, width]`, bilinearly. Encoded images are antialiased and stored
+    /// ones are not, unless [`antialias`](Self::antialias) says otherwise.
+    pub fn resize(size: [usize; 2]) -> Self {
+        Self::resizing(Goal::Size(size))
+    }
+
+    /// As `resize`, for a binding whose users may mean `resize_shorter` by it.
+    #[doc(hidden)]
+    pub fn resize_square(side: usize) -> Self {
+        Self::resizing(Goal::Square(side))
+    }
+
+    /// Resizes an image so that its shorter side has this length, and its shape is kept. It is
+    /// antialiased. On images of varying size, a crop must follow.
+    pub fn resize_shorter(side: usize) -> Self {
+        Self::resizing(Goal::Shorter(side))
+    }
+
+    /// Resizes a random box to `[height, width]`, antialiased, with torchvision's distribution.
+    /// `scale` bounds its share of the image's area, and `ratio` its width over its height. The
+    /// usual ones are `0.08..=1.0` and `0.75..=4.0 / 3.0`.
+    pub fn random_resized_crop(
+        size: [usize; 2],
+        scale: RangeInclusive<f64>,
+        ratio: RangeInclusive<f64>,
+    ) -> Self {
+        let [scale, ratio] = [scale, ratio].map(|range| range.into_inner().into());
+        Self::resizing(Goal::RandomBox { size, scale, ratio })
+    }
+
+    /// Whether this resize averages all the pixels that it shrinks into one, as Pillow does, or
+    /// only the nearest four.
+    pub fn antialias(self, antialias: bool) -> Self {
+        let goal = if let Link::Resize(resizing) = self.0 { resizing.goal } else { Goal::Missing };
+        Self(Link::Resize(Resizing { goal, antialias: Some(antialias) }))
+    }
+
+    fn resizing(goal: Goal) -> Self {
+        Self(Link::Resize(Resizing { goal, antialias: None }))
     }
 
     /// Turns height, width, channels into channels, height, width. An image of two axes gets one channel.

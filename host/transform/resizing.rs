@@ -1,9 +1,6 @@
-//! The resizes that a user can ask for, and the box that a random one takes.
-
-use std::ops::RangeInclusive;
+//! What a resize is to give, and the box that a random one takes.
 
 use super::image::check_size;
-use super::link::{Link, Transform};
 use crate::order::{below, derive};
 use crate::picture::Area;
 
@@ -30,49 +27,6 @@ pub(super) enum Goal {
     },
     /// `antialias` was called on a transform that does not resize.
     Missing,
-}
-
-impl Transform {
-    /// Resizes an image to `[height, width]`, bilinearly. Encoded images are antialiased and stored
-    /// ones are not, unless [`antialias`](Self::antialias) says otherwise.
-    pub fn resize(size: [usize; 2]) -> Self {
-        Self::resizing(Goal::Size(size))
-    }
-
-    /// As `resize`, for a binding whose users may mean `resize_shorter` by it.
-    #[doc(hidden)]
-    pub fn resize_square(side: usize) -> Self {
-        Self::resizing(Goal::Square(side))
-    }
-
-    /// Resizes an image so that its shorter side has this length, and its shape is kept. It is
-    /// antialiased. On images of varying size, a crop must follow.
-    pub fn resize_shorter(side: usize) -> Self {
-        Self::resizing(Goal::Shorter(side))
-    }
-
-    /// Resizes a random box to `[height, width]`, antialiased, with torchvision's distribution.
-    /// `scale` bounds its share of the image's area, and `ratio` its width over its height. The
-    /// usual ones are `0.08..=1.0` and `0.75..=4.0 / 3.0`.
-    pub fn random_resized_crop(
-        size: [usize; 2],
-        scale: RangeInclusive<f64>,
-        ratio: RangeInclusive<f64>,
-    ) -> Self {
-        let [scale, ratio] = [scale, ratio].map(|range| range.into_inner().into());
-        Self::resizing(Goal::RandomBox { size, scale, ratio })
-    }
-
-    /// Whether this resize averages all the pixels that it shrinks into one, as Pillow does, or
-    /// only the nearest four.
-    pub fn antialias(self, antialias: bool) -> Self {
-        let goal = if let Link::Resize(resizing) = self.0 { resizing.goal } else { Goal::Missing };
-        Self(Link::Resize(Resizing { goal, antialias: Some(antialias) }))
-    }
-
-    fn resizing(goal: Goal) -> Self {
-        Self(Link::Resize(Resizing { goal, antialias: None }))
-    }
 }
 
 impl Resizing {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use smallvec::SmallVec;
 
 use super::budget::Budget;
-use super::file::{self, Setback, Whence};
+use crate::dataset::image_file::{self, Setback, Whence};
 use crate::dataset::{DamageLog, Damaged, OnDamaged};
 use crate::picture::{Decoder, Header, Wanted};
 use crate::plan::{Blueprint, Decoding, OWN_DECODING_BYTES, Shoot};
@@ -25,7 +25,7 @@ const ANNOUNCED_ROWS: usize = 1024;
 /// What all threads of one loader share.
 pub struct Darkroom {
     pub plan: Decoding,
-    pub handles: Arc<Handles>,
+    handles: Arc<Handles>,
     /// How many more rows are worth announcing. For files in the page cache, that is only a cost.
     pub cold_rows: AtomicUsize,
     budget: Budget,
@@ -157,8 +157,7 @@ impl Developer {
         let (room, start) = (Arc::clone(&self.allowance.room), Instant::now());
         self.input.cancel.check()?;
         let may_take = |len| self.allowance.raise([len, 0, 0]);
-        let len =
-            file::read(album, row, (&mut self.input, &room.handles), &mut self.file, may_take);
+        let len = image_file::read(album, row, &mut self.input, &mut self.file, may_take);
         self.input.trim();
         let (len, time) = (len?, start.elapsed());
         if time > CACHED_READ + Duration::from_nanos(len as u64) {

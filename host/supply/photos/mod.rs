@@ -4,9 +4,6 @@
 
 mod budget;
 mod developer;
-mod file;
-mod sizes;
 mod supply;
 
-pub use sizes::sizes_of;
 pub use supply::Photos;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::{Receiver, Sender, bounded};
 
 use super::developer::{Darkroom, Developer, Exposure, Toil};
-use super::file;
+use crate::dataset::image_file;
 use crate::error::catching;
 use crate::order::derive;
 use crate::plan::{Blueprint, ROWS_PER_HELPER};
@@ -69,7 +69,9 @@ fn help(mut developer: Developer, queue: &Receiver<Errand>) {
         let Ok(mut errand) = next else { break };
         let Errand { exposure, cancel, pixels, .. } = &mut errand;
         errand.outcome = catching(|| developer.develop(*exposure, cancel, pixels));
-        let _ = errand.home.take().map(|home| home.send(errand));
+        if let Some(home) = errand.home.take() {
+            let _ = home.send(errand);
+        }
     }
 }
 
@@ -103,7 +105,7 @@ struct PhotosTap {
 }
 
 /// One shoot of a job, as far as it has come.
-struct Progress<'a, 'b> {
+struct Session<'a, 'b> {
     shoot: usize,
     job: &'a Job<'b>,
     assembly: &'a mut Assembly,
@@ -118,25 +120,25 @@ impl Tap for PhotosTap {
     fn give(&mut self, job: &Job, assembly: &mut Assembly, effort: &mut Effort) -> Result<()> {
         (0..self.supply.room.plan.shoots.len()).try_for_each(|shoot| {
             let (assembly, effort) = (&mut *assembly, &mut *effort);
-            let mut progress =
-                Progress { shoot, job, assembly, effort, begun: 0, announced: 0, failure: None };
-            self.work(&mut progress);
-            progress.failure.map_or(Ok(()), |(_, error)| Err(error))
+            let mut session =
+                Session { shoot, job, assembly, effort, begun: 0, announced: 0, failure: None };
+            self.work(&mut session);
+            session.failure.map_or(Ok(()), |(_, error)| Err(error))
         })
     }
 }
 
 impl PhotosTap {
     /// Returns only once all of its rows are back from the helpers.
-    fn work(&mut self, progress: &mut Progress) {
-        let cancel = progress.job.cancel;
+    fn work(&mut self, session: &mut Session) {
+        let cancel = session.job.cancel;
         loop {
             while let Ok(errand) = self.returns.1.try_recv() {
-                self.receive(errand, progress);
+                self.receive(errand, session);
             }
-            let Some((at, exposure)) = self.next(progress) else { break };
+            let Some((at, exposure)) = self.next(session) else { break };
             while !self.spare.is_empty()
-                && let Some((at, exposure)) = self.next(progress)
+                && let Some((at, exposure)) = self.next(session)
             {
                 let errand = Errand {
                     exposure,
@@ -150,47 +152,47 @@ impl PhotosTap {
                 assert!(errands.send(errand).is_ok(), "helpers live as long as the supply");
             }
             let outcome = catching(|| self.developer.develop(exposure, cancel, &mut self.pixels));
-            progress.deliver(&self.supply.room, at, outcome, &self.pixels);
+            session.deliver(&self.supply.room, at, outcome, &self.pixels);
         }
         self.developer.rest();
         while self.spare.len() < self.supply.depth {
             let start = Instant::now();
             let errand = self.returns.1.recv().expect("this has a sender");
-            progress.effort.idle += start.elapsed();
-            self.receive(errand, progress);
+            session.effort.idle += start.elapsed();
+            self.receive(errand, session);
         }
     }
 
     /// The next row to begin, and its place in the job.
-    fn next(&mut self, progress: &mut Progress) -> Option<(usize, Exposure)> {
-        let Progress { shoot, job, begun: at, .. } = *progress;
-        let &row = job.numbers.get(at).filter(|_| progress.failure.is_none())?;
+    fn next(&mut self, session: &mut Session) -> Option<(usize, Exposure)> {
+        let Session { shoot, job, begun: at, .. } = *session;
+        let &row = job.numbers.get(at).filter(|_| session.failure.is_none())?;
         let room = &self.supply.room;
         let is_cold = || room.cold_rows.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1));
         let (ahead, start) = (job.numbers.len().min(at + AHEAD_ROWS), Instant::now());
         self.developer.input.cancel = job.cancel.clone();
-        progress.announced = progress.announced.max(at + 1);
-        while progress.announced < ahead && is_cold().is_ok() {
-            let (album, row) = (&room.plan.shoots[shoot].album, job.numbers[progress.announced]);
-            file::announce(album, row, &mut self.developer.input, &room.handles);
-            progress.announced += 1;
+        session.announced = session.announced.max(at + 1);
+        while session.announced < ahead && is_cold().is_ok() {
+            let (album, row) = (&room.plan.shoots[shoot].album, job.numbers[session.announced]);
+            image_file::announce(album, row, &mut self.developer.input);
+            session.announced += 1;
         }
-        progress.effort.read += start.elapsed();
-        progress.begun += 1;
-        Some((at, Exposure { shoot, row, key: derive(progress.assembly.epoch_key, row) }))
+        session.effort.read += start.elapsed();
+        session.begun += 1;
+        Some((at, Exposure { shoot, row, key: derive(session.assembly.epoch_key, row) }))
     }
 
-    fn receive(&mut self, Errand { at, pixels, outcome, .. }: Errand, progress: &mut Progress) {
+    fn receive(&mut self, Errand { at, pixels, outcome, .. }: Errand, session: &mut Session) {
         if let Ok(toil) = &outcome {
-            progress.effort.helped_read += toil.read;
-            progress.effort.helped_decode += toil.decode;
+            session.effort.helped_read += toil.read;
+            session.effort.helped_decode += toil.decode;
         }
-        progress.deliver(&self.supply.room, at, outcome, &pixels);
+        session.deliver(&self.supply.room, at, outcome, &pixels);
         self.spare.push(pixels);
     }
 }
 
-impl Progress<'_, '_> {
+impl Session<'_, '_> {
     /// Hands a row's views to the device, or notes its failure.
     fn deliver(&mut self, room: &Darkroom, at: usize, outcome: Result<Toil>, mut pixels: &[u8]) {
         let views = &room.plan.shoots[self.shoot].views;

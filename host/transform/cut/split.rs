@@ -2,8 +2,8 @@
 
 use super::choice::{ImageCut, Leg, resized_type};
 use crate::transform::chain::check_image;
-use crate::transform::image::{Image, MAX_MOVES, Move};
-use crate::transform::link::{Link, Resumed, Transform};
+use crate::transform::image::{Image, MAX_MOVES, Move, Resumed};
+use crate::transform::link::{Link, Transform};
 use crate::transform::resizing::Goal;
 use crate::{DType, Field};
 

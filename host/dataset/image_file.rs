@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::dataset::Album;
+use super::Album;
 use crate::picture::MAX_PIXELS;
 use crate::source::{Encoded, Origin};
-use crate::store::{Handles, Input, LooseFile, Manner};
+use crate::store::{Input, LooseFile, Manner};
 use crate::system::zeros;
 use crate::text::size;
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ impl From<Error> for Setback {
 pub fn read(
     album: &Album,
     row: u64,
-    (input, handles): (&mut Input, &Handles),
+    input: &mut Input,
     buffer: &mut Vec<u8>,
     may_take: impl FnOnce(usize) -> Result<(), Setback>,
 ) -> Result<usize, Setback> {
@@ -54,29 +54,24 @@ pub fn read(
         Encoded::Missing(problem) => return Err(Setback::Damaged(problem)),
         Encoded::File(path) => {
             let file = LooseFile::open(&path)?;
-            let len = make_room(buffer, file.len()?)?;
+            let irregular = || Setback::Damaged("it is not a regular file".into());
+            let len = make_room(buffer, file.len()?.ok_or_else(irregular)?)?;
             file.read(&mut buffer[..len]).map(|()| len)?
         }
         Encoded::Within(blob, bytes) => {
             let len = make_room(buffer, bytes.len())?;
-            // Finding a record's image has read it already.
-            match input.at_hand(blob, &bytes) {
-                Some(known) => buffer[..len].copy_from_slice(known),
-                None => {
-                    blob.read(&*handles.get(blob, false)?, bytes.start, &mut buffer[..len], len)?;
-                }
-            }
-            len
+            input.copy(blob, bytes, &mut buffer[..len]).map(|()| len)?
         }
     })
 }
 
 /// Has the page cache start on the row's file. A failure is left for the read to meet.
-pub fn announce(album: &Album, row: u64, input: &mut Input, handles: &Handles) {
+pub fn announce(album: &Album, row: u64, input: &mut Input) {
+    let handles = input.handles();
     let ((segment, row), mut is_located) = (album.find(row), false);
     let _ = segment.locate(row..row + 1, input, &mut |blob, bytes| {
         is_located = true;
-        Manner::CACHED.announce(&**blob, handles, bytes);
+        Manner::CACHED.announce(&**blob, &handles, bytes);
     });
     if !is_located && let Ok(Encoded::File(path)) = segment.encoded(row, input) {
         let _ = LooseFile::open(&path).map(|file| file.announce());

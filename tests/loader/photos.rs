@@ -43,7 +43,7 @@ fn labels_and_pixels_stay_together_in_a_split_and_without_each_other() {
         let [rows, labels] = ["row", "label"].map(|name| batch[name].to_vec::<i64>().unwrap());
         let names = held_out.file_names(rows.iter().map(|&row| row as u64)).unwrap();
         for (at, image) in batch["image"].as_bytes().unwrap().chunks(8 * 8 * 3).enumerate() {
-            assert!(names[at].ends_with(&format!("{:03}.png", image[0])));
+            assert!(names[at].ends_with(format!("{:03}.png", image[0])));
             assert_eq!(labels[at], i64::from(image[0] >= 15));
             seen += 1;
         }

@@ -129,7 +129,7 @@ pub fn check_end(file: &Arc<dyn Blob>, end: usize) -> Result<()> {
         _ if rest.iter().any(|&byte| byte != 0) => {
             "more follows the mark that ends a tar archive, as when several are joined with cat"
         }
-        BLOCK_BYTES..=MAX_PADDING_BYTES => return Ok(()),
+        len if len <= MAX_PADDING_BYTES => return Ok(()),
         _ => "it goes on with zeros, as a download that has not finished does",
     };
     Err(damaged(&**file, format_args!("after byte {end}, {what}")))

@@ -47,33 +47,38 @@ fn square(side: usize, block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], stri
 }
 
 fn plain<const N: usize>(block: &[i16; 64], steps: &[i16; 64], to: &mut [u8], stride: usize) {
-    let value = |at: u8| block[usize::from(at)].wrapping_mul(steps[usize::from(at)]);
-    let columns = pass::<N>(from_fn(|column| from_fn(|row| value(ZIGZAG[column][row]))), 0);
-    let rows = pass::<N>(from_fn(|row| from_fn(|column| columns[column][row])), 1);
-    for (at, row) in rows.into_iter().enumerate() {
-        to[at * stride..][..N].copy_from_slice(&row.map(|sample| sample.clamp(0, 255) as u8));
+    let values: [i16; 64] = from_fn(|at| block[at].wrapping_mul(steps[at]));
+    let (mut from, mut samples) = ([[0; N]; N], [[0; N]; N]);
+    for at in 0..N * N {
+        from[at / N][at % N] = values[usize::from(ZIGZAG[at / N][at % N]) % 64];
+    }
+    pass::<N, 0>(&from, &mut samples);
+    for at in 0..N * N {
+        from[at / N][at % N] = samples[at % N][at / N];
+    }
+    pass::<N, 1>(&from, &mut samples);
+    for (at, row) in samples.iter().enumerate() {
+        let line: [u8; N] = from_fn(|column| row[column].clamp(0, 255) as u8);
+        to[at * stride..][..N].copy_from_slice(&line);
     }
 }
 
-/// From a vector for each frequency to one for each sample.
-#[inline(always)]
-fn pass<const N: usize>(frequencies: [[i16; N]; N], number: usize) -> [[i16; N]; N] {
-    let narrow = |sum: i32| (sum >> SHIFTS[number]).clamp(i16::MIN.into(), i16::MAX.into()) as i16;
-    let mut samples = [[0; N]; N];
-    for sample in 0..N / 2 {
-        // The sample's mirror image has as much of the even frequencies, and the opposite of the odd.
-        let mut sums = [[BIASES[number]; N], [0; N]];
-        for (frequency, values) in frequencies.iter().enumerate() {
-            let weight = i32::from(weight(N, sample, frequency));
-            for (sum, &value) in sums[frequency % 2].iter_mut().zip(values) {
-                *sum = sum.wrapping_add(weight * i32::from(value));
+/// From a vector for each frequency to one for each sample. Inlined, it would not be vectorised.
+#[inline(never)]
+fn pass<const N: usize, const PASS: usize>(frequencies: &[[i16; N]; N], to: &mut [[i16; N]; N]) {
+    let narrow = |sum: i32| (sum >> SHIFTS[PASS]).clamp(i16::MIN.into(), i16::MAX.into()) as i16;
+    for lane in 0..N {
+        for sample in 0..N / 2 {
+            // A sample's mirror image has as much of the even frequencies, and the opposite of the odd.
+            let mut sums = [BIASES[PASS], 0];
+            for (frequency, values) in frequencies.iter().enumerate() {
+                let part = i32::from(weight(N, sample, frequency)) * i32::from(values[lane]);
+                sums[frequency % 2] = sums[frequency % 2].wrapping_add(part);
             }
+            to[sample][lane] = narrow(sums[0].wrapping_add(sums[1]));
+            to[N - 1 - sample][lane] = narrow(sums[0].wrapping_sub(sums[1]));
         }
-        let [even, odd] = sums;
-        samples[sample] = from_fn(|lane| narrow(even[lane].wrapping_add(odd[lane])));
-        samples[N - 1 - sample] = from_fn(|lane| narrow(even[lane].wrapping_sub(odd[lane])));
     }
-    samples
 }
 
 #[cfg(test)]

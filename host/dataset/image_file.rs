@@ -6,7 +6,7 @@ use super::Album;
 use crate::picture::MAX_PIXELS;
 use crate::source::{Encoded, Origin};
 use crate::store::{Input, LooseFile, Manner};
-use crate::system::zeros;
+use crate::system::Workspace;
 use crate::text::size;
 use crate::{Error, Result};
 
@@ -34,19 +34,16 @@ pub fn read(
     album: &Album,
     row: u64,
     input: &mut Input,
-    buffer: &mut Vec<u8>,
+    buffer: &mut Workspace,
     may_take: impl FnOnce(usize) -> Result<(), Setback>,
 ) -> Result<usize, Setback> {
-    let make_room = |buffer: &mut Vec<u8>, len: usize| {
+    let make_room = |buffer: &mut Workspace, len: usize| {
         if len > MAX_FILE_BYTES {
             let [len, most] = [len, MAX_FILE_BYTES].map(|bytes| size(bytes as u64));
             return Err(Setback::Damaged(format!("it has {len}, and the limit is {most}")));
         }
         may_take(len)?;
-        if buffer.len() < len {
-            *buffer = Vec::new();
-            *buffer = zeros(len)?;
-        }
+        buffer.grow(len)?;
         Ok(len)
     };
     let (segment, row) = album.find(row);

@@ -3,13 +3,14 @@
 use super::image_file::{self, Setback, Whence};
 use super::{Album, Dataset};
 use crate::store::Input;
+use crate::system::Workspace;
 use crate::{Error, Result};
 
 /// One thread's way to the files of a column of encoded images.
 pub struct ImageReader {
     album: Album,
     input: Input,
-    file: Vec<u8>,
+    file: Workspace,
 }
 
 impl Dataset {
@@ -23,7 +24,11 @@ impl Dataset {
 
 impl ImageReader {
     pub(crate) fn new(album: Album) -> Self {
-        Self { input: Input::opening(album.stored.segments.blobs()), album, file: Vec::new() }
+        Self {
+            input: Input::opening(album.stored.segments.blobs()),
+            album,
+            file: Workspace::default(),
+        }
     }
 
     /// Whether the images are to be turned as their EXIF tags say.

@@ -70,7 +70,10 @@ impl Decoding {
     }
 
     pub fn thread_bytes(&self) -> u64 {
-        let own = OWN_DECODING_BYTES + Input::scratch_bytes(CHUNK_BYTES);
+        // A record is read whole to find its image, before the image's size is known.
+        let segments = self.shoots.iter().flat_map(|shoot| shoot.album.stored.segments.iter());
+        let room = segments.map(|segment| segment.least_room()).fold(CHUNK_BYTES, usize::max);
+        let own = OWN_DECODING_BYTES + Input::scratch_bytes(room);
         if self.is_needed() { (own + (1 + ROWS_PER_HELPER) * self.widest_row()) as u64 } else { 0 }
     }
 

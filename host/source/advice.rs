@@ -9,14 +9,18 @@ use crate::store::paths::quoted;
 /// The most columns that a file may have.
 pub const MAX_COLUMNS: usize = 1 << 16;
 
-/// The advice to decode these paths or globs once.
-pub fn convert_advice(sources: &[PathBuf]) -> String {
+/// The advice to decode these paths or globs once, with the encoded `images` among their columns.
+pub fn convert_advice(sources: &[PathBuf], images: &[String]) -> String {
     let name = sources[0].file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split(['.', '*', '?', '[']).next().unwrap_or_default().trim_matches(['-', '_']);
     let folder = format!("{}-npy", if stem.is_empty() { "data" } else { stem });
     let words: Vec<_> = sources.iter().map(|source| quoted(source)).collect();
+    let flags = match images {
+        [] => String::new(),
+        _ => format!(" --images={} --size 224", quoted(Path::new(&images.join(",")))),
+    };
     format!(
-        "run `gpufeed convert {} -o {}` and open that folder",
+        "run `gpufeed convert {} -o {}{flags}` and open that folder",
         words.join(" "),
         quoted(Path::new(&folder))
     )

@@ -80,6 +80,14 @@ impl Table {
         let settings = images.chain(fills).chain(pads).chain(vocabularies);
         for (setting, name) in settings.filter(|(_, name)| options.wants(name)) {
             let column: &Stored = &self.columns[find(name).map_err(|cause| match cause {
+                Error::Data(problem) if setting == "images" && !self.skipped.is_empty() => {
+                    let names = self.skipped.iter().take(SHOWN).map(|it| format!("{:?}", it.name));
+                    let names = Vec::from_iter(names).join(", ");
+                    Error::setting(
+                        setting,
+                        format!("{problem}, and those left out include {names}"),
+                    )
+                }
                 Error::Data(problem) => Error::setting(setting, problem),
                 other => other,
             })?];

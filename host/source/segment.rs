@@ -46,7 +46,8 @@ pub trait Segment: Send + Sync {
     }
 
     /// Where a row's encoded image lies. A column of them has its segments to itself, and is never
-    /// asked to `decode`. Its `locate` names the image's bytes, with any that finding them reads.
+    /// asked to `decode`. Its `least_room` is what finding an image takes.
+    /// Its `locate` names the image's bytes, with any that finding them reads.
     fn encoded(&self, _row: u64, _input: &mut Input) -> Result<Encoded<'_>> {
         unreachable!("the column has no encoded images")
     }

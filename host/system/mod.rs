@@ -14,6 +14,8 @@ mod numa;
 mod thread;
 #[allow(unsafe_code)]
 mod vector;
+#[allow(unsafe_code)]
+mod workspace;
 
 pub use allocate::{copy_of, refused, room_for, zeros};
 pub use arena::{HUGE_PAGE, Region, SECTOR};
@@ -28,3 +30,4 @@ pub use vector::{
     LINE, LOOKED_UP, instructions, look_up, narrow, prefetch, prefetch_output, vectorised,
     widely_vectorised,
 };
+pub use workspace::Workspace;

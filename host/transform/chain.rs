@@ -4,7 +4,7 @@ use gpufeed_kernels::Op;
 
 use super::arithmetic::FittedOp;
 use super::augment::{Augment, Augmentation, Reached};
-use super::image::{Move, Resumed};
+use super::image::{Move, Resumed, check_image};
 use super::link::Link;
 use super::{Arithmetic, Custom, Image, OneHot, Operation, Portion, Transform, Values};
 use crate::{DType, Field};
@@ -231,21 +231,4 @@ fn check_cast(from: DType, to: DType) -> Result<(), String> {
     Err(format!(
         "{to} cannot hold every {from}; cast to a float or a wider integer, or save the column as {to}"
     ))
-}
-
-/// The pairs that have a kernel.
-pub(super) fn check_image(stored: DType, delivered: DType) -> Result<(), String> {
-    use DType::{Bf16, F16, F32, I16, I64, U8, U16};
-    match (stored, delivered) {
-        (U8 | U16 | I16 | F16 | F32, F16 | Bf16 | F32)
-        | (U8, U8 | I64)
-        | (U16, U16)
-        | (I16, I16) => Ok(()),
-        (U8 | U16 | I16 | F16 | F32, _) => Err(format!(
-            "{stored} images cannot be delivered as {delivered}; use float32, float16, bfloat16 or their own type"
-        )),
-        _ => Err(format!(
-            "images must be stored as uint8, uint16, int16, float16 or float32, not {stored}; save them as one of those"
-        )),
-    }
 }

@@ -229,3 +229,20 @@ pub(super) fn check_size(size: [usize; 2]) -> Result<(), String> {
         Err(format!("an image of {size:?} is impossible; each side must be from 1 to {MAX_SIDE}"))
     }
 }
+
+/// The pairs that have a kernel.
+pub(super) fn check_image(stored: DType, delivered: DType) -> Result<(), String> {
+    use DType::{Bf16, F16, F32, I16, I64, U8, U16};
+    match (stored, delivered) {
+        (U8 | U16 | I16 | F16 | F32, F16 | Bf16 | F32)
+        | (U8, U8 | I64)
+        | (U16, U16)
+        | (I16, I16) => Ok(()),
+        (U8 | U16 | I16 | F16 | F32, _) => Err(format!(
+            "{stored} images cannot be delivered as {delivered}; use float32, float16, bfloat16 or their own type"
+        )),
+        _ => Err(format!(
+            "images must be stored as uint8, uint16, int16, float16 or float32, not {stored}; save them as one of those"
+        )),
+    }
+}

@@ -48,10 +48,14 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
 
 
-def _values(data: Dataset, native: _native.Loader) -> str:
-    """A digest of rows from all over. A user's source is left out, since it may be random."""
+def _values(data: Dataset, native: _native.Loader, views: dict[str, list[str]]) -> str:
+    """A digest of rows from all over. A user's source is left out, since it may be random, and so
+    are encoded images, whose pixels depend on their chain.
+    """
     columns = json.loads(native.report(False)[0])["plan"]["columns"]
-    names = sorted(it["stored"]["name"] for it in columns if it["access"] != "source")
+    viewed = {view: name for name, own in views.items() for view in own}
+    stored = (it["stored"] for it in columns if it["access"] != "source")
+    names = sorted({viewed.get(it["name"], it["name"]) for it in stored if "is_encoded" not in it})
     if not names:
         return ""
     chosen = data.select(names)
@@ -115,8 +119,16 @@ def _passes(collectives: int) -> collections.Counter[str]:
 class Witness:
     """Compares one loader's passes with those of the other ranks."""
 
-    def __init__(self, site: str, kind: str, place: _cluster.Place, data: Dataset) -> None:
+    def __init__(
+        self,
+        site: str,
+        kind: str,
+        place: _cluster.Place,
+        data: Dataset,
+        views: dict[str, list[str]],
+    ) -> None:
         self._site, self._kind, self._place, self._data = site, kind, place, data
+        self._views = views
         self._values: str | None = None
 
     def _is_in_group(self) -> bool:
@@ -132,7 +144,7 @@ class Witness:
         if not self._is_in_group():
             return
         if self._values is None:
-            self._values = _values(self._data, native)
+            self._values = _values(self._data, native, self._views)
         state, (rank, world_size, _) = json.loads(start), self._place
         epoch = "" if state["shuffle"] == "none" else f" of epoch {state['epoch']}"
         own: dict[str, Any] = {"rank": rank, "order": _order(state), "values": self._values}

@@ -16,17 +16,18 @@ _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "comple
 _WITHIN_INT32 = ("bool", "int8", "int16", "int32", "uint8", "uint16")
 
 
-def narrow_columns(
-    data: Dataset, index: str | None, transforms: list[tuple[str, str, Any]]
-) -> set[str]:
+def narrow_columns(data: Dataset, settings: dict[str, Any]) -> set[str]:
     """The columns that fit in 32 bits if they are delivered as integers, as most tokens do.
 
     No built-in transform makes an integer larger.
     """
     names = {name for name, field in data.schema.items() if field.dtype in _WITHIN_INT32}
-    if index is not None and len(data) <= 2**31:
-        names.add(index)
-    return names - {column for column, kind, _ in transforms if kind == "CustomKernel"}
+    if settings["index"] is not None and len(data) <= 2**31:
+        names.add(settings["index"])
+    custom = {column for column, kind, _ in settings["transforms"] if kind == "CustomKernel"}
+    names -= custom
+    names.update(view for name, own in settings.get("views", ()) if name in names for view in own)
+    return names - custom
 
 
 def _shardings(sharding: Any) -> list[Any]:

@@ -30,9 +30,9 @@ class Deferred:
         index = [] if settings["index"] is None else [settings["index"]]
         matrices = dict(settings["concat"])
         taken = {column for columns in matrices.values() for column in columns}
-        names = [name for name in [*self._dataset.schema, *index] if name not in taken] + [
-            *matrices
-        ]
+        views = dict(settings.get("views", ()))
+        shown = [view for name in self._dataset.schema for view in views.get(name, [name])]
+        names = [name for name in [*shown, *index] if name not in taken] + [*matrices]
         if self._output is not None:
             check_columns(listed(self._output), names)
             names = listed(self._output)
@@ -95,9 +95,11 @@ class Deferred:
             rows=len(data),
             drop_last=bool(settings["drop_last"]),
         )
-        narrow = _jax.narrow_columns(data, settings["index"], settings["transforms"])
+        narrow = _jax.narrow_columns(data, settings)
         self._delivery = _delivery.delivery(self._form, framework, sharding, narrow)
-        self._place, self._witness = place, _agreement.Witness(self._site, self._kind, place, data)
+        views = dict(settings.get("views", ()))
+        self._witness = _agreement.Witness(self._site, self._kind, place, data, views)
+        self._place = place
         _cluster.announce(place)
         for reason in native.reasons():
             _log.debug("%s", reason)

@@ -112,7 +112,11 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos", "augmentation"))]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos", "augmentation")),
+    ],
 )
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))

@@ -129,3 +129,19 @@ def test_images_in_arrow_are_asked_for():
         gf.open({"label": SAVED}, images=["image"])
     with pytest.warns(RuntimeWarning, match="`upright` does nothing"):
         gf.open(SAVED, upright=True)
+
+
+def test_a_stray_array_does_not_hide_photos_that_are_asked_for(tmp_path):
+    np.save(tree(tmp_path, ["a/1.jpg", "b/1.jpg"]) / "mean.npy", np.zeros(3))
+    assert list(gf.open(tmp_path).schema) == ["mean"]
+    assert values(gf.open(tmp_path, columns=["image", "label"]), "label") == [0, 1]
+
+
+def test_the_names_of_class_labels_are_a_vocabulary():
+    data = gf.open(ROOT / "tests/fixtures/formats/shards/cat-dog.arrow")
+    assert ["cat", "dog"] in [data.vocabulary(name) for name in data.schema]
+
+
+def test_advice_to_convert_keeps_the_images():
+    with pytest.raises(gf.DataError, match="--images=photo --size 224"):
+        gf.open(ROOT / "convert/tests/fixtures/mixed.parquet", images=["photo"])

@@ -199,7 +199,7 @@ fn chains_that_cannot_work_are_refused_with_the_cure() {
         (vec![T::resize_shorter(0), T::center_crop([4, 4])], "each side must be"),
         (vec![boxed(4), T::channels_first().antialias(true)], "does not resize"),
         (vec![T::log1p(), boxed(4)], "put the other transforms after it"),
-        (vec![T::normalize(1.0, 2.0), T::center_crop([4, 4])], "put the other transforms after it"),
+        (vec![T::normalize(1.0, 2.0), T::center_crop([4, 4])], "put the normalisation after it"),
     ] {
         assert_refused(on_cpu(&data, 2).transform("image", chain).plan(), &["\"image\"", says]);
     }

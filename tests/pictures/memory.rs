@@ -55,7 +55,10 @@ pub fn assert_bounds_hold(folder: &Path) {
             let wanted = Wanted { area, reduction };
             let work = || assert!(Decoder::default().decode(&file, &header, &wanted).is_ok());
             let (bound, (_, taken)) = (header.memory(&wanted), measure(work));
-            let is_fair = taken <= bound && bound < 2 * taken + (2 << 20);
+            // libwebp allocates past this count.
+            let slack = (2 << 20)
+                + if name.ends_with(".webp") { 8 * size[0] * size[1] + (4 << 20) } else { 0 };
+            let is_fair = taken <= bound && bound < 2 * taken + slack;
             assert!(is_fair, "{name} takes {taken} bytes for {wanted:?}, and says {bound}");
         }
     }

@@ -95,7 +95,10 @@ fn copy(
     let unusable = || {
         data.skipped().filter(|(name, why)| is_stored(name) && !(is_sparse && is_valueless(why)))
     };
-    let vocabularies: Vec<_> = data.fields().map(|field| words_of(data, &field.name)).collect();
+    // A `ClassLabel` keeps its numbers, as it does in a table without images.
+    let is_coded = matches!(shard.format, Format::Library | Format::Records);
+    let words = |name: &str| words_of(data, name).filter(|_| is_coded);
+    let vocabularies: Vec<_> = data.fields().map(|field| words(&field.name)).collect();
     if shard.format != Format::Records && table.is_empty() {
         // The codes of an earlier conversion stay as they are.
         for (field, words) in data.fields().zip(&vocabularies) {

@@ -28,6 +28,6 @@ impl<'a> Request<'a> {
     }
 
     pub fn convert_advice(&self) -> &str {
-        self.advice.get_or_init(|| convert_advice(self.typed))
+        self.advice.get_or_init(|| convert_advice(self.typed, &self.options.images))
     }
 }

@@ -109,7 +109,7 @@ pub fn cut(table: Table, seq_len: usize, path: &Path) -> Result<Table> {
     if runs().count() > column.segments.blobs().len() {
         let problem = format!(
             "holds its tokens in several record batches, and `seq_len` would lose the end of each; {}",
-            convert_advice(&[path.to_owned()])
+            convert_advice(&[path.to_owned()], &[])
         );
         return Err(Error::file(path, problem));
     }

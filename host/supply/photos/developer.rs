@@ -12,7 +12,7 @@ use crate::dataset::{DamageLog, Damaged, OnDamaged};
 use crate::picture::{Decoder, Header, Wanted};
 use crate::plan::{Blueprint, Decoding, OWN_DECODING_BYTES, Shoot};
 use crate::store::{CHUNK_BYTES, Cancel, Handles, Input, Manner};
-use crate::system::{copy_of, room_for};
+use crate::system::{Workspace, copy_of, room_for};
 use crate::text::size;
 use crate::transform::Cutter;
 use crate::{Error, Result};
@@ -79,7 +79,7 @@ pub struct Toil {
 
 pub struct Developer {
     pub input: Input,
-    file: Vec<u8>,
+    file: Workspace,
     decoder: Decoder,
     cutter: Cutter,
     allowance: Allowance,
@@ -110,7 +110,7 @@ impl Developer {
     pub fn new(room: &Arc<Darkroom>) -> Self {
         Self {
             input: room.input(),
-            file: Vec::new(),
+            file: Workspace::default(),
             decoder: Decoder::default(),
             cutter: Cutter::default(),
             allowance: Allowance { bytes: [0; 3], taken: 0, room: Arc::clone(room) },

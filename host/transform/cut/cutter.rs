@@ -2,7 +2,7 @@
 
 use super::choice::{Choice, ImageCut, Stroke, resized_type};
 use crate::picture::{Pixels, Resampler};
-use crate::system::zeros;
+use crate::system::Workspace;
 use crate::{DType, Error, Result};
 
 /// How many random boxes stand for all, when a plan asks for the memory.
@@ -12,7 +12,7 @@ const TRIED_KEYS: u64 = 32;
 pub struct Cutter {
     resampler: Resampler,
     /// What each stroke but the last writes, end to end.
-    between: Vec<u8>,
+    between: Workspace,
 }
 
 impl Cutter {
@@ -25,10 +25,7 @@ impl Cutter {
         };
         let len = |stroke: &Stroke| stroke.written()[1].iter().product::<usize>() * channels;
         let needed = earlier.iter().map(len).sum::<usize>() * output.dtype.size();
-        if self.between.len() < needed {
-            self.between = Vec::new();
-            self.between = zeros(needed)?;
-        }
+        self.between.grow(needed)?;
         let (mut from, mut rest) = (*from, &mut self.between[..]);
         let mut draw = |stroke: &Stroke, from: &Pixels, out: &mut [u8]| match stroke {
             Stroke::Copy(frame) => frame.copy(from, choice.cut.channels_last, out),
@@ -61,7 +58,7 @@ impl Cutter {
     /// Frees memory until it keeps no more than this.
     pub fn trim(&mut self, bytes: usize) {
         if self.between.len() > bytes {
-            self.between = Vec::new();
+            self.between = Workspace::default();
         }
         self.resampler.trim(bytes - self.between.len());
     }

@@ -1,8 +1,7 @@
 //! Dividing a column's chain into its cut and the rest.
 
 use super::choice::{ImageCut, Leg, resized_type};
-use crate::transform::chain::check_image;
-use crate::transform::image::{Image, MAX_MOVES, Move, Resumed};
+use crate::transform::image::{Image, MAX_MOVES, Move, Resumed, check_image};
 use crate::transform::link::{Link, Transform};
 use crate::transform::resizing::Goal;
 use crate::{DType, Field};
@@ -71,7 +70,7 @@ pub fn split(
             Link::Move(next) => {
                 let (end, pads) = next.checked(now)?;
                 if pads && rest.iter().any(|it| matches!(it, Transform(Link::Normalize { .. }))) {
-                    return Err(MISPLACED.to_owned());
+                    return Err("this crop may pad, with zeros that are not normalised; put the normalisation after it".to_owned());
                 }
                 (now, resumed.draws) = (end, resumed.draws + next.draws());
                 leg.moves.push(*next);

@@ -16,11 +16,15 @@ use self::png::Png;
 use self::webp::Webp;
 use super::wanted::{MAX_PIXELS, Wanted};
 use crate::picture::Pixels;
+use crate::system::Workspace;
 
 /// From this reduction on, a JPEG is decoded at half its size. Sooner, busy photos would stray more
 /// than 1 of 255 from what their full size gives. At a quarter, vivid ones would at any reduction,
 /// since their colours are then clipped after averaging and not before.
 const HALVING_REDUCTION: f64 = 7.0;
+
+/// Less memory than this is not worth giving back.
+const TRIFLE_BYTES: usize = 1 << 20;
 
 enum Coding {
     Jpeg(Jpeg),
@@ -71,13 +75,16 @@ impl ImageHeader {
 
     /// The most memory that decoding this takes, with the pixels that it gives.
     pub fn memory(&self, wanted: &Wanted) -> usize {
-        let window = self.window(wanted);
-        self.scratch_bytes(&window)
-            + match &self.coding {
-                Coding::Jpeg(jpeg) => jpeg.other_bytes(),
-                Coding::Png(png) => png.other_bytes(),
-                Coding::Webp(webp) => webp.other_bytes(),
-            }
+        self.scratch_bytes(&self.window(wanted)) + self.other_bytes()
+    }
+
+    /// What a codec allocates for itself.
+    fn other_bytes(&self) -> usize {
+        match &self.coding {
+            Coding::Jpeg(jpeg) => jpeg.other_bytes(),
+            Coding::Png(png) => png.other_bytes(),
+            Coding::Webp(webp) => webp.other_bytes(),
+        }
     }
 
     /// Whether its EXIF tag turns or mirrors it, applied or not.
@@ -119,7 +126,7 @@ impl ImageHeader {
 #[derive(Default)]
 pub struct Decoder {
     /// All buffers are cut from this one, so that it keeps no more than its largest image took.
-    memory: Vec<u8>,
+    memory: Workspace,
     tables: JpegTables,
     met_transparency: bool,
 }
@@ -135,12 +142,12 @@ impl Decoder {
     ) -> Result<Pixels<'_>, String> {
         let window = header.window(wanted);
         let bytes = header.scratch_bytes(&window);
-        if self.memory.len() < bytes {
-            // The old memory goes first, so that the two are never held together.
-            self.memory = Vec::new();
-            self.memory = bytemuck::allocation::try_zeroed_vec(bytes)
-                .map_err(|()| format!("the {bytes} bytes of memory for it were refused"))?;
+        // What a larger image has left must not be held beside a codec's own memory.
+        if header.other_bytes().min(self.memory.len().saturating_sub(bytes)) > TRIFLE_BYTES {
+            self.memory = Workspace::default();
         }
+        let refused = |_| format!("the {bytes} bytes of memory for it were refused");
+        self.memory.grow(bytes).map_err(refused)?;
         let mut scratch = Scratch::new(&mut self.memory);
         let mut canvas = Canvas::new(scratch.take(Canvas::bytes(&window)), window);
         let paint = || match &header.coding {

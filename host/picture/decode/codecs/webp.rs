@@ -1,9 +1,9 @@
-//! WebP, through the `image-webp` crate, which is shown the first frame as a still image.
+//! WebP, through libwebp, which is shown the first frame as a still image.
 
 use std::io::{Cursor, Write};
 use std::ops::Range;
 
-use image_webp::WebPDecoder;
+use libwebp_sys::{WebPDecodeRGBAInto, WebPDecodeRGBInto};
 
 use super::canvas::{Canvas, Scratch};
 use super::fault::{cut_short, damaged, without_last_zeros};
@@ -98,15 +98,15 @@ impl Webp {
         Scratch::bytes_for([self.still_bytes(), self.frame_bytes()])
     }
 
-    /// What the crate allocates.
+    /// What libwebp allocates.
     pub fn other_bytes(&self) -> usize {
-        let pixels: usize = self.frame_size.iter().map(|len| len.next_multiple_of(16)).product();
-        // A lossless stream has three small images that steer it, and Huffman tables for its regions.
-        let lossless = |coded: &Range<usize>| pixels + (64 * coded.len()).min(pixels + (4 << 20));
-        // A lossy one has its planes, a record for each block, and growing copies of its bytes.
-        let lossy = 2 * pixels + 4 * self.colours.len();
-        let alpha = self.alpha.as_ref().map_or(0, |coded| 5 * pixels + lossless(coded));
-        (128 << 10) + if self.is_lossless { lossless(&self.colours) } else { lossy + alpha }
+        let [height, width] = self.frame_size;
+        let pixels = height * width;
+        // A lossless stream has its pixels, three small images that steer it, and Huffman tables.
+        let lossless = |coded: &Range<usize>| 5 * pixels + (64 * coded.len()).min(4 << 20);
+        // A lossy one is decoded a line of blocks at a time, but for its transparency.
+        let alpha = self.alpha.as_ref().map_or(0, |coded| pixels + lossless(coded));
+        (128 << 10) + 128 * width + if self.is_lossless { lossless(&self.colours) } else { alpha }
     }
 
     pub fn decode(&self, file: &[u8], mut scratch: Scratch, to: &mut Canvas) -> Result<(), String> {
@@ -114,7 +114,7 @@ impl Webp {
         let mut decode = |colours: &[u8]| {
             let alpha = self.alpha.clone().map(|alpha| &file[alpha]);
             let still = self.wrap(colours, alpha, room);
-            WebPDecoder::new(Cursor::new(still)).and_then(|mut it| it.read_image(frame))
+            self.decode_still(still, frame)
         };
         // Zeros decode like any other bytes, and a plain image may well end in them. But then it needs
         // them all, which those of an unfinished download would only by chance.
@@ -131,6 +131,16 @@ impl Webp {
             _ => self.paint::<4>(frame, to),
         }
         Ok(())
+    }
+
+    /// Fills `frame`, line by line.
+    #[allow(unsafe_code)]
+    fn decode_still(&self, still: &[u8], frame: &mut [u8]) -> Result<(), &'static str> {
+        let decode = if self.channels() == 4 { WebPDecodeRGBAInto } else { WebPDecodeRGBInto };
+        let (out, stride) = (frame.as_mut_ptr(), (self.frame_size[1] * self.channels()) as i32);
+        // SAFETY: each pointer comes with its length, and libwebp refuses an image that does not fit.
+        let filled = unsafe { decode(still.as_ptr(), still.len(), out, frame.len(), stride) };
+        if filled.is_null() { Err("its pixels are wrongly coded") } else { Ok(()) }
     }
 
     /// Makes a file of one frame and nothing else.

@@ -94,9 +94,9 @@ impl ByteStrings {
         self.bounds.locate(self.words(rows), each);
     }
 
-    /// The bytes of the longest of the first `rows`, and of all.
-    pub fn measure(&self, rows: u64, input: &mut Input) -> Result<(usize, u64)> {
-        let (mut longest, mut all, mut values) = (0, 0_u64, Vec::new());
+    /// The bytes of the first `rows`.
+    pub fn measure(&self, rows: u64, input: &mut Input) -> Result<u64> {
+        let (mut all, mut values) = (0_u64, Vec::new());
         for first in (0..rows).step_by(GROUP_ROWS) {
             let group = first..rows.min(first + GROUP_ROWS as u64);
             let words = self.words(group.clone());
@@ -107,10 +107,10 @@ impl ByteStrings {
                 // The view of a null may hold anything.
                 let span = self.span(row, &values[own.start as usize..own.end as usize]);
                 let len = span.map_or(0, |span| span.len());
-                (longest, all) = (longest.max(len), all.saturating_add(len as u64));
+                all = all.saturating_add(len as u64);
             }
         }
-        Ok((longest, all))
+        Ok(all)
     }
 }
 

@@ -83,7 +83,7 @@ impl<'a> ArrowColumn<'a> {
 
     /// Adds it to the table, with its lengths if it is padded, or says there why it cannot be.
     pub fn add_to(self, table: &mut Table, options: &OpenOptions) -> Result<()> {
-        let Self { name, path, numeric, mut chunks, images, .. } = self;
+        let Self { name, path, numeric, mut chunks, images, classes, .. } = self;
         if let Some(images) = images {
             table.columns.push(Stored::new(Field::encoded(name), images));
             return Ok(());
@@ -107,7 +107,12 @@ impl<'a> ArrowColumn<'a> {
             })?,
         };
         chunks.iter_mut().for_each(|(_, chunk)| chunk.conform(dtype, numeric.levels.len()));
-        add(table, &name, (dtype, &numeric), chunks, options)
+        let before = table.columns.len();
+        add(table, &name, (dtype, &numeric), chunks, options)?;
+        if let Some((column, (_, names))) = table.columns.get_mut(before).zip(classes) {
+            column.vocabulary = names.iter().map(|name| name.as_str().map(String::from)).collect();
+        }
+        Ok(())
     }
 }
 

@@ -50,7 +50,6 @@ pub struct BatchImages {
     /// Where a relative path is looked for: in the working directory at the opening, as Hugging Face
     /// does, and then beside the file.
     folders: Arc<[PathBuf; 2]>,
-    longest: usize,
     stored_bytes: u64,
 }
 
@@ -84,9 +83,9 @@ impl BatchImages {
             }
         }
         let measured = bytes.as_ref().map(|bytes| bytes.measure(rows, walk.input)).transpose()?;
-        let (longest, stored_bytes) = measured.unwrap_or_default();
+        let stored_bytes = measured.unwrap_or_default();
         let (file, folders) = (Arc::clone(walk.file), Arc::clone(folders));
-        Ok(Self { file, first_row, rows, present, bytes, paths, folders, longest, stored_bytes })
+        Ok(Self { file, first_row, rows, present, bytes, paths, folders, stored_bytes })
     }
 
     fn part(
@@ -130,7 +129,7 @@ impl Segment for BatchImages {
     }
 
     fn least_room(&self) -> usize {
-        self.longest.max(MAX_PATH_BYTES)
+        MAX_PATH_BYTES
     }
 
     fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {

@@ -97,7 +97,7 @@ impl Segment for MemberImages {
     }
 
     fn least_room(&self) -> usize {
-        self.readable(0..self.rows()).map(|bytes| bytes.len()).max().unwrap_or(0)
+        0
     }
 
     fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {

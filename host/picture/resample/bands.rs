@@ -22,9 +22,9 @@ const STRIP: usize = 144;
 const GROUP: usize = 4;
 
 #[derive(Default)]
-pub struct Workspace(Vec<Packet>);
+pub struct BandMemory(Vec<Packet>);
 
-impl Workspace {
+impl BandMemory {
     /// For rows of this many elements before and after.
     pub fn memory(stored: usize, resized: usize, channels: usize) -> usize {
         Self::lens(stored, resized, channels).iter().sum::<usize>() * VECTOR_BYTES

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use gpufeed_kernels::F16;
 
-use self::bands::Workspace;
+use self::bands::BandMemory;
 use self::blend::{Blend, FixedPoint, Floats};
 pub use self::filter::Scaling;
 use self::filter::{Filter, Ruler};
@@ -24,7 +24,7 @@ use crate::DType;
 #[derive(Default)]
 pub struct Resampler {
     filters: [Filter; 2],
-    workspace: Workspace,
+    workspace: BandMemory,
 }
 
 impl Resampler {
@@ -32,7 +32,7 @@ impl Resampler {
     pub fn memory(scalings: &[Scaling; 2], channels: usize, _element_bytes: usize) -> usize {
         let columns = &scalings[1];
         scalings.iter().map(Filter::memory).sum::<usize>()
-            + Workspace::memory(
+            + BandMemory::memory(
                 columns.needs().len() * (channels + 1),
                 columns.part.len() * channels,
                 channels,

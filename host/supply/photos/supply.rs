@@ -105,7 +105,7 @@ struct PhotosTap {
 }
 
 /// One shoot of a job, as far as it has come.
-struct Session<'a, 'b> {
+struct Sitting<'a, 'b> {
     shoot: usize,
     job: &'a Job<'b>,
     assembly: &'a mut Assembly,
@@ -120,25 +120,25 @@ impl Tap for PhotosTap {
     fn give(&mut self, job: &Job, assembly: &mut Assembly, effort: &mut Effort) -> Result<()> {
         (0..self.supply.room.plan.shoots.len()).try_for_each(|shoot| {
             let (assembly, effort) = (&mut *assembly, &mut *effort);
-            let mut session =
-                Session { shoot, job, assembly, effort, begun: 0, announced: 0, failure: None };
-            self.work(&mut session);
-            session.failure.map_or(Ok(()), |(_, error)| Err(error))
+            let mut sitting =
+                Sitting { shoot, job, assembly, effort, begun: 0, announced: 0, failure: None };
+            self.work(&mut sitting);
+            sitting.failure.map_or(Ok(()), |(_, error)| Err(error))
         })
     }
 }
 
 impl PhotosTap {
     /// Returns only once all of its rows are back from the helpers.
-    fn work(&mut self, session: &mut Session) {
-        let cancel = session.job.cancel;
+    fn work(&mut self, sitting: &mut Sitting) {
+        let cancel = sitting.job.cancel;
         loop {
             while let Ok(errand) = self.returns.1.try_recv() {
-                self.receive(errand, session);
+                self.receive(errand, sitting);
             }
-            let Some((at, exposure)) = self.next(session) else { break };
+            let Some((at, exposure)) = self.next(sitting) else { break };
             while !self.spare.is_empty()
-                && let Some((at, exposure)) = self.next(session)
+                && let Some((at, exposure)) = self.next(sitting)
             {
                 let errand = Errand {
                     exposure,
@@ -152,47 +152,47 @@ impl PhotosTap {
                 assert!(errands.send(errand).is_ok(), "helpers live as long as the supply");
             }
             let outcome = catching(|| self.developer.develop(exposure, cancel, &mut self.pixels));
-            session.deliver(&self.supply.room, at, outcome, &self.pixels);
+            sitting.deliver(&self.supply.room, at, outcome, &self.pixels);
         }
         self.developer.rest();
         while self.spare.len() < self.supply.depth {
             let start = Instant::now();
             let errand = self.returns.1.recv().expect("this has a sender");
-            session.effort.idle += start.elapsed();
-            self.receive(errand, session);
+            sitting.effort.idle += start.elapsed();
+            self.receive(errand, sitting);
         }
     }
 
     /// The next row to begin, and its place in the job.
-    fn next(&mut self, session: &mut Session) -> Option<(usize, Exposure)> {
-        let Session { shoot, job, begun: at, .. } = *session;
-        let &row = job.numbers.get(at).filter(|_| session.failure.is_none())?;
+    fn next(&mut self, sitting: &mut Sitting) -> Option<(usize, Exposure)> {
+        let Sitting { shoot, job, begun: at, .. } = *sitting;
+        let &row = job.numbers.get(at).filter(|_| sitting.failure.is_none())?;
         let room = &self.supply.room;
         let is_cold = || room.cold_rows.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1));
         let (ahead, start) = (job.numbers.len().min(at + AHEAD_ROWS), Instant::now());
         self.developer.input.cancel = job.cancel.clone();
-        session.announced = session.announced.max(at + 1);
-        while session.announced < ahead && is_cold().is_ok() {
-            let (album, row) = (&room.plan.shoots[shoot].album, job.numbers[session.announced]);
+        sitting.announced = sitting.announced.max(at + 1);
+        while sitting.announced < ahead && is_cold().is_ok() {
+            let (album, row) = (&room.plan.shoots[shoot].album, job.numbers[sitting.announced]);
             image_file::announce(album, row, &mut self.developer.input);
-            session.announced += 1;
+            sitting.announced += 1;
         }
-        session.effort.read += start.elapsed();
-        session.begun += 1;
-        Some((at, Exposure { shoot, row, key: derive(session.assembly.epoch_key, row) }))
+        sitting.effort.read += start.elapsed();
+        sitting.begun += 1;
+        Some((at, Exposure { shoot, row, key: derive(sitting.assembly.epoch_key, row) }))
     }
 
-    fn receive(&mut self, Errand { at, pixels, outcome, .. }: Errand, session: &mut Session) {
+    fn receive(&mut self, Errand { at, pixels, outcome, .. }: Errand, sitting: &mut Sitting) {
         if let Ok(toil) = &outcome {
-            session.effort.helped_read += toil.read;
-            session.effort.helped_decode += toil.decode;
+            sitting.effort.helped_read += toil.read;
+            sitting.effort.helped_decode += toil.decode;
         }
-        session.deliver(&self.supply.room, at, outcome, &pixels);
+        sitting.deliver(&self.supply.room, at, outcome, &pixels);
         self.spare.push(pixels);
     }
 }
 
-impl Session<'_, '_> {
+impl Sitting<'_, '_> {
     /// Hands a row's views to the device, or notes its failure.
     fn deliver(&mut self, room: &Darkroom, at: usize, outcome: Result<Toil>, mut pixels: &[u8]) {
         let views = &room.plan.shoots[self.shoot].views;

@@ -10,6 +10,8 @@ use crate::transform::image::{Move, VIEW_DRAWS};
 use crate::transform::resizing::{Goal, Resizing};
 use crate::{DType, Field};
 
+pub(super) const ONE_SIZE: &str = "bring them to one size with RandomResizedCrop, with a Resize to a height and a width, or with a Resize of the shorter side and then a crop";
+
 /// Keeps positions within `i32`, when a very long image is enlarged.
 const MAX_RESIZED_SIDE: usize = 1 << 29;
 
@@ -60,8 +62,7 @@ impl ImageCut {
         let [height, width] = size;
         if let Some([usual_height, usual_width]) = self.size.filter(|&usual| usual != size) {
             return Err(format!(
-                "is {height}x{width}, but other images are {usual_height}x{usual_width}; {}",
-                super::split::ONE_SIZE
+                "is {height}x{width}, but other images are {usual_height}x{usual_width}; {ONE_SIZE}"
             ));
         }
         let mut choice = Choice { cut: self, strokes: SmallVec::new() };

@@ -1,12 +1,10 @@
 //! Dividing a column's chain into its cut and the rest.
 
-use super::choice::{ImageCut, Leg, resized_type};
+use super::choice::{ImageCut, Leg, ONE_SIZE, resized_type};
 use crate::transform::image::{Image, MAX_MOVES, Move, Resumed, check_image};
 use crate::transform::link::{Link, Transform};
 use crate::transform::resizing::Goal;
 use crate::{DType, Field};
-
-pub(super) const ONE_SIZE: &str = "bring them to one size with RandomResizedCrop, with a Resize to a height and a width, or with a Resize of the shorter side and then a crop";
 
 /// What a look at some of a column's encoded images found.
 #[derive(Clone, Debug)]

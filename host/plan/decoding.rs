@@ -86,7 +86,7 @@ impl Decoding {
     /// Takes its share of what is `spare`, and leaves the rest for batches.
     pub fn reserve(&mut self, spare: u64, threads: usize) {
         if self.is_needed() {
-            self.shared_bytes = (spare / 3 * 2).min(LARGEST_BYTES * threads as u64);
+            self.shared_bytes = (spare / 4 * 3).min(LARGEST_BYTES * threads as u64);
         }
     }
 

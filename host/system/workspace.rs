@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::zeros;
+use super::{HUGE_PAGE, zeros};
 use crate::Result;
 
 /// A multiple of every size of page that Linux has on x86-64 and Arm.
@@ -20,8 +20,20 @@ impl Workspace {
             // The old memory goes first, so that the two are never held together.
             *self = Self::default();
             self.0 = zeros(len)?;
+            // Faulting in small pages is a large part of what a large image costs.
+            self.advise::<HUGE_PAGE>(libc::MADV_HUGEPAGE);
         }
         Ok(())
+    }
+
+    /// For the whole pages of this size that it has. It is a hint, so a refusal does no harm.
+    fn advise<const PAGE: usize>(&mut self, advice: libc::c_int) {
+        let gap = self.as_ptr().addr().wrapping_neg() % PAGE;
+        let (pages, _) = self.get_mut(gap..).unwrap_or_default().as_chunks_mut::<PAGE>();
+        if !pages.is_empty() {
+            // SAFETY: these pages are borrowed from the list, and at most turn into zeros.
+            unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), advice) };
+        }
     }
 }
 
@@ -41,13 +53,6 @@ impl DerefMut for Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let gap = self.as_ptr().addr().wrapping_neg() % PAGE_MULTIPLE;
-        let (pages, _) = self.get_mut(gap..).unwrap_or_default().as_chunks_mut::<PAGE_MULTIPLE>();
-        if !pages.is_empty() {
-            // SAFETY: these whole pages are borrowed from the list, and at most turn into zeros.
-            unsafe {
-                libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_DONTNEED)
-            };
-        }
+        self.advise::<PAGE_MULTIPLE>(libc::MADV_DONTNEED);
     }
 }

@@ -1,6 +1,7 @@
 """The loader on photos, as Python has it."""
 
 import gpufeed as gf
+import numpy as np
 import pytest
 from PIL import Image
 from support import PROGRAMS, ROOT, python, torchrun
@@ -46,3 +47,11 @@ print(sum(1 for _ in loader), peak() - before)
 """)
     batches, grown = map(int, python("run.py", cwd=tmp_path).stdout.split())
     assert batches == 25 and 20 << 20 < grown < 300 << 20
+
+
+def test_a_large_sharp_drawing_is_validated_with_pillows_pixels(tmp_path):
+    y, x = np.mgrid[:2048, :2048] // 13
+    Image.fromarray(((y + x) % 2 * 255).astype(np.uint8)).convert("RGB").save(tmp_path / "0.jpg")
+    loader = gf.Loader(gf.open(tmp_path), transforms={"image": gf.Resize(shorter=256)})
+    expected = Image.open(tmp_path / "0.jpg").resize((256, 256), Image.Resampling.BILINEAR)
+    assert np.abs(np.asarray(loader.peek()["image"])[0].astype(int) - expected).mean() < 0.5

@@ -163,10 +163,10 @@ fn black_images_stand_for_damaged_ones_and_are_listed_once() {
 fn large_images_take_turns_within_the_limit_or_are_refused() {
     let (data, _folder) = album(vec![png(&vec![vec![[7; 3]; 3000]; 3000]); 6]);
     let whole = on_cpu(&data, 3).transform("image", [T::resize([8, 8])]).threads(3);
-    let tight = whole.clone().memory_limit(80 << 20);
+    let tight = whole.clone().memory_limit(64 << 20);
     let plan = tight.plan().unwrap();
     assert!(plan.threads > 1 && plan.decode_bytes < 2 * (20 << 20), "{plan:?}");
-    assert!(plan.host_bytes + plan.decode_bytes <= 80 << 20);
+    assert!(plan.host_bytes + plan.decode_bytes <= 64 << 20);
     let found = by_row(tight, "image", 0);
     assert!(found.len() == 6 && found.values().flatten().all(|&value| value == 7));
     let mut loader = whole.memory_limit(16 << 20).build().unwrap();

@@ -35,6 +35,12 @@ pub(super) struct Leg {
     pub resizing: Option<Resizing>,
 }
 
+impl Leg {
+    fn has_box(&self) -> bool {
+        self.resizing.as_ref().is_some_and(|it| matches!(it.goal, Goal::RandomBox { .. }))
+    }
+}
+
 /// Each reads what the one before it wrote.
 pub(super) enum Stroke {
     Copy(Frame),
@@ -51,10 +57,7 @@ pub struct Choice<'a> {
 impl ImageCut {
     /// Whether a row comes out otherwise in another epoch.
     pub fn is_random(&self) -> bool {
-        let has_box = |leg: &Leg| {
-            leg.resizing.as_ref().is_some_and(|it| matches!(it.goal, Goal::RandomBox { .. }))
-        };
-        self.legs.iter().any(|leg| has_box(leg) || leg.moves.iter().any(|next| next.draws() > 0))
+        self.legs.iter().any(|leg| leg.has_box() || leg.moves.iter().any(|next| next.draws() > 0))
     }
 
     /// An error follows the image's name.
@@ -134,7 +137,9 @@ impl Stroke {
 impl Choice<'_> {
     /// What it needs of an encoded image.
     pub fn wanted(&self) -> Wanted {
-        let ratio = |it: &Scaling| match it.antialias {
+        // A decoder's shrinking moves sharp drawings by more than one level, which only a random box hides.
+        let may_shrink = self.cut.legs[0].has_box();
+        let ratio = |it: &Scaling| match it.antialias && may_shrink {
             true => it.from.len() as f64 / it.len as f64,
             false => 1.0,
         };

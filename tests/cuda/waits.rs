@@ -11,23 +11,28 @@ const DOWNLOAD: Party = Party::Stream(2);
 const CONSUMER: Party = Party::Stream(3);
 const OTHER_CONSUMER: Party = Party::Stream(4);
 
+/// A hang or a panic is a failure too, but does not show what a wait is for.
+fn shows_race(failure: &str) -> bool {
+    // A thread that takes a slot too early asks for its times first, so the driver's "not ready" may
+    // come before the race.
+    let signs = ["gpufeed-sim: race: ", "saw wrong rows", "\"cuEventElapsedTime\", code: 600"];
+    signs.iter().any(|sign| failure.contains(sign))
+}
+
 fn needs(waits: &[(Party, Party)], scenario: impl Fn()) {
     for &(waiter, recorder) in waits {
-        // A prefetch thread that happens to be far ahead can stand in for the wait, so try again.
-        let failure = (0..20).find_map(|seed| {
+        // Threads take turns by chance. One that is far ahead can stand in for the wait, and a slot
+        // can be freed before its copy gets to race, so try again.
+        let mut last = Ok(());
+        let races = (0..20).any(|seed| {
             let machine = || Machine { seed, driver_version: 12050, ..Machine::default() };
             machine().run(&scenario);
-            Machine { ignore_wait: Some((waiter, recorder)), ..machine() }.try_run(&scenario).err()
+            last =
+                Machine { ignore_wait: Some((waiter, recorder)), ..machine() }.try_run(&scenario);
+            last.as_ref().is_err_and(|failure| shows_race(failure))
         });
-        let failure = failure.unwrap_or_else(|| {
-            panic!("nothing fails if {waiter:?} does not wait for {recorder:?}")
-        });
-        // A hang or a panic would fail too, but would not show what the wait is for. A thread that takes
-        // a slot too early asks for its times first, so the driver's "not ready" may come before the race.
-        let is_early = failure.contains("\"cuEventElapsedTime\", code: 600");
-        let is_race =
-            ["gpufeed-sim: race: ", "saw wrong rows"].iter().any(|it| failure.contains(it));
-        assert!(is_race || is_early, "{waiter:?} and {recorder:?} do not race: {failure}");
+        let last = last.err().unwrap_or_else(|| "nothing fails".into());
+        assert!(races, "no race if {waiter:?} does not wait for {recorder:?}: {last}");
     }
 }
 

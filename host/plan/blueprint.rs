@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::access::Circumstances;
-use super::decoding::{DECODING_THREADS, check_resident};
+use super::decoding::{DECODING_THREADS, check_can_reside};
 use super::refusal::{count, too_little_memory, too_little_on_gpu};
 use super::ring::{MAX_PREFETCH, Ring, RingSizes};
 use super::supplies::Chooser;
@@ -46,7 +46,10 @@ pub struct Blueprint {
 
 impl Blueprint {
     pub fn new(demand: &Demand, facts: &Facts) -> Result<Self> {
-        check_resident(demand, facts.free_on_gpu.is_some())?;
+        let may_reside = match check_can_reside(demand, facts.free_on_gpu.is_some()) {
+            Err(refusal) if demand.is_resident => return Err(refusal),
+            checked => checked.is_ok() && !demand.is_resident,
+        };
         if let Some(free) = facts.free_on_gpu.filter(|_| demand.is_resident) {
             return Self::resident(demand, facts, free);
         }
@@ -131,12 +134,10 @@ impl Blueprint {
         }
 
         let spare = room - supplies.bytes(smallest.threads) - smallest.host;
+        let wanted = asked.unwrap_or(facts.cores.min(DECODING_THREADS));
         let decoders =
-            decoding.threads_within(asked.unwrap_or(facts.cores.min(DECODING_THREADS)), spare);
-        let helping = (decoders - 1) as u64 * decoding.thread_bytes();
-        decoding.reserve(spare - helping, decoders);
-        decoding.limit = format!("{host_setting} is {}", size(limit));
-        supplies.decoding_bytes += helping;
+            decoding.reserve(wanted, spare, format!("{host_setting} is {}", size(limit)));
+        supplies.decoding_bytes = decoders as u64 * decoding.thread_bytes();
         let room = room - decoding.shared_bytes;
 
         // A user's code may fail once or be slow, and single reads are slow, so these keep to single batches.
@@ -210,9 +211,6 @@ impl Blueprint {
                 demand.device_room(free).saturating_sub(ring.device),
             ),
         };
-        let resident = Demand { is_resident: true, ..demand.clone() };
-        let may_reside =
-            !demand.is_resident && check_resident(&resident, facts.free_on_gpu.is_some()).is_ok();
         let plan = Plan {
             shuffle: order.shuffle,
             block_rows: order.block_rows,

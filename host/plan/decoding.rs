@@ -77,17 +77,17 @@ impl Decoding {
         if self.is_needed() { (own + (1 + ROWS_PER_HELPER) * self.widest_row()) as u64 } else { 0 }
     }
 
-    /// How many of `threads` to have, given the memory that is `spare` with one.
-    pub fn threads_within(&self, threads: usize, spare: u64) -> usize {
-        let more = (spare / 4).checked_div(self.thread_bytes());
-        more.map_or(threads, |more| threads.min(1 + more as usize))
-    }
-
-    /// Takes its share of what is `spare`, and leaves the rest for batches.
-    pub fn reserve(&mut self, spare: u64, threads: usize) {
-        if self.is_needed() {
-            self.shared_bytes = (spare / 4 * 3).min(LARGEST_BYTES * threads as u64);
+    /// Takes its share of the memory that is `spare` with one thread, and leaves the rest for batches.
+    /// Says how many of `threads` that allows.
+    pub fn reserve(&mut self, threads: usize, spare: u64, limit: String) -> usize {
+        if !self.is_needed() {
+            return threads;
         }
+        let threads = threads.min(1 + (spare / 4 / self.thread_bytes()) as usize);
+        let left = spare - (threads - 1) as u64 * self.thread_bytes();
+        self.shared_bytes = (left / 4 * 3).min(LARGEST_BYTES * threads as u64);
+        self.limit = limit;
+        threads
     }
 
     /// Says how many threads there are in all. Each that takes tickets has a second one waiting, and
@@ -121,18 +121,18 @@ impl Decoding {
     }
 }
 
-/// Refuses resident rows that could not stay as they are once they have been cut.
-pub fn check_resident(demand: &Demand, on_gpu: bool) -> Result<()> {
+/// Refuses to keep rows that could not stay as they are once they have been cut.
+pub fn check_can_reside(demand: &Demand, on_gpu: bool) -> Result<()> {
     let parts = portions(&demand.recipes);
     let mut cuts = parts.iter().filter_map(|(_, part)| part.cut.as_ref());
     match cuts.find(|cut| cut.is_random() && (on_gpu || cut.stored.is_encoded)) {
-        Some(cut) if demand.is_resident => Err(Error::setting(
+        Some(cut) => Err(Error::setting(
             "resident",
             format!(
                 "keeps column {:?} as it is after its resize, which is random; turn resident off for training, and keep it for validation",
                 cut.stored.name
             ),
         )),
-        _ => Ok(()),
+        None => Ok(()),
     }
 }

@@ -55,15 +55,29 @@ fn stem(file: &Path) -> String {
 /// Opens at least one folder, as shards. `column` is the only one that is needed, if it is given.
 pub fn open(folders: &[PathBuf], column: Option<&str>, options: &OpenOptions) -> Result<Table> {
     let all = folders.iter().map(|folder| Holdings::of(folder)).collect::<Result<Vec<_>>>()?;
+    if all.iter().all(Option::is_none) {
+        return photos::open_folders(folders, column, options)?.or_else(refuse_other);
+    }
     // A stray .npy file beside the classes hides the photos, unless they are asked for.
     let lacks_image =
         |own: &Holdings| !own.are_shards && own.files.iter().all(|it| stem(it) != "image");
     let wants_image = options.is_chosen("image") && all.iter().flatten().all(lacks_image);
-    if wants_image && let Ok(Ok(table)) = photos::open_folders(folders, column, options) {
-        return Ok(table);
-    } else if all.iter().all(Option::is_none) {
-        return photos::open_folders(folders, column, options)?.or_else(refuse_other);
-    } else if let Some(odd) = all.iter().position(Option::is_none) {
+    let held = open_holdings(folders, all, column, options);
+    let has_image = |table: &Table| table.columns.iter().any(|it| it.field.name == "image");
+    if wants_image && !held.as_ref().is_ok_and(has_image) {
+        return photos::open_folders(folders, column, options)?.or(held);
+    }
+    held
+}
+
+/// `all` has an entry for each folder, and at least one of them holds files.
+fn open_holdings(
+    folders: &[PathBuf],
+    all: Vec<Option<Holdings>>,
+    column: Option<&str>,
+    options: &OpenOptions,
+) -> Result<Table> {
+    if let Some(odd) = all.iter().position(Option::is_none) {
         let other = &folders[all.iter().position(Option::is_some).unwrap_or_default()];
         let problem = format!(
             "is a folder with no .npy file in it, and not saved by Hugging Face, so it cannot be a shard beside {}",

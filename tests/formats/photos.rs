@@ -178,6 +178,29 @@ fn a_picture_beside_shards_does_not_make_a_folder_of_images() {
 }
 
 #[test]
+fn photos_beside_a_stray_array_open_when_they_are_asked_for() {
+    let open = |root: &TempDir| Dataset::options().columns(["image"]).open(root);
+    let beside = |names: [&str; 2], name: &str, array: Vec<u8>| {
+        let root = tree(names);
+        save(&root, name, array);
+        root
+    };
+    let (classes, array) = (["cat/1.jpg", "dog/2.jpg"], || npy("|u1", &[3], &[4, 5, 6]));
+    let root = beside(classes, "mean.npy", array());
+    assert_eq!(column::<u8>(&Dataset::open(&root).unwrap(), "mean").unwrap(), [4, 5, 6]);
+    assert_eq!(names(&open(&root).unwrap(), &root), classes);
+    let root = beside(classes, "mean.npy", b"cut short".into());
+    assert_eq!(names(&open(&root).unwrap(), &root), classes);
+    // What is wrong with the photos is said, and not that the array has another name.
+    let root = beside(["train/cat/1.jpg", "val/cat/2.jpg"], "mean.npy", array());
+    assert_refused(open(&root), &["holds splits", "train"]);
+    assert_refused(open(&beside(["a.txt", "b.txt"], "mean.npy", array())), &["image", "mean"]);
+    // An array that has the name keeps it.
+    let root = beside(classes, "image.npy", array());
+    assert_eq!(column::<u8>(&open(&root).unwrap(), "image").unwrap(), [4, 5, 6]);
+}
+
+#[test]
 fn row_numbers_lead_to_file_names_through_every_view() {
     let root = tree((0..40).map(|row| format!("{row:02}/x.jpg")));
     let data = Dataset::open(&root).unwrap().slice(3..).unwrap();

@@ -54,6 +54,11 @@ impl DType {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
+    /// Whether `f32` would round some of its values.
+    pub(crate) fn is_wide(self) -> bool {
+        self.size() > 2 && self != Self::F32
+    }
+
     pub(crate) fn is_complex(self) -> bool {
         matches!(self, Self::Complex64 | Self::Complex128)
     }

@@ -93,8 +93,7 @@ impl Whence {
         Error::file(&self.0.path, place + problem)
     }
 
-    pub fn name(&self) -> String {
-        let place = self.0.place.as_ref().map(|place| format!(", {place}")).unwrap_or_default();
-        format!("{}{place}", self.0.path.display())
+    pub fn name(self) -> String {
+        self.0.into_name().display().to_string()
     }
 }

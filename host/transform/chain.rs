@@ -204,7 +204,6 @@ impl Draft<'_> {
             augment.finish(&self.stages, image.size, channel_axis)?;
         }
         let (stored, dtype) = (self.input.dtype, self.dtype);
-        let is_wide = |dtype: DType| dtype.size() > 2 && dtype != DType::F32;
         let arithmetic = |wide| Arithmetic::new(&self.shape, &self.stages, wide);
         let operation = match self.image {
             Some(image) => check_image(stored, dtype)
@@ -212,7 +211,7 @@ impl Draft<'_> {
                 .map(|arithmetic| Operation::Image(image, arithmetic))?,
             None if self.stages.is_empty() && dtype == stored && !in_matrix => Operation::Copy,
             None if dtype.is_float() => {
-                Operation::Convert(arithmetic(is_wide(stored) || is_wide(dtype))?)
+                Operation::Convert(arithmetic(stored.is_wide() || dtype.is_wide())?)
             }
             None => Operation::Widen,
         };

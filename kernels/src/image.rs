@@ -105,13 +105,14 @@ impl Taps {
     /// Blends two lines of two pixels, given the weights of the second row and the second column.
     #[inline(always)]
     pub fn mix([a, b, c, d]: [f32; 4], [down, across]: [f32; 2]) -> f32 {
-        between(between(a, b, across), between(c, d, across), down)
+        Self::between(Self::between(a, b, across), Self::between(c, d, across), down)
     }
-}
 
-#[inline(always)]
-fn between(first: f32, second: f32, weight: f32) -> f32 {
-    first * (1.0 - weight) + second * weight
+    /// Blends two values, given the weight of the second.
+    #[inline(always)]
+    pub fn between(first: f32, second: f32, weight: f32) -> f32 {
+        first * (1.0 - weight) + second * weight
+    }
 }
 
 /// `value as i32`. The GPU's instruction saturates as Rust does, which LLVM does not make use of.

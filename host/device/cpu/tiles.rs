@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use gpufeed_kernels::{Element, Geometry, Placement};
+use gpufeed_kernels::{Element, Geometry, Placement, Taps};
 
 use super::arithmetic::TILE;
 use super::picker::{HALF, NOWHERE, Picker};
@@ -195,22 +195,16 @@ impl<S: Element> Tiler<S> {
                     for (out, ((&Unaligned(left), &Unaligned(right)), &weight)) in
                         resized[slot].0[..len.next_multiple_of(32)].iter_mut().zip(pairs)
                     {
-                        *out = between(left.to_f32(), right.to_f32(), weight);
+                        *out = Taps::between(left.to_f32(), right.to_f32(), weight);
                     }
                 }
                 let pairs = resized[slots[0]].0.iter().zip(&resized[slots[1]].0);
                 for (out, (&upper, &lower)) in
                     out[..4 * len].as_chunks_mut().0.iter_mut().zip(pairs)
                 {
-                    *out = between(upper, lower, taps.weight).to_ne_bytes();
+                    *out = Taps::between(upper, lower, taps.weight).to_ne_bytes();
                 }
             },
         );
     }
-}
-
-/// As in `Taps::mix`, whose bits the GPU gives.
-#[inline(always)]
-fn between(first: f32, second: f32, weight: f32) -> f32 {
-    first * (1.0 - weight) + second * weight
 }

@@ -29,7 +29,7 @@ pub struct Resampler {
 
 impl Resampler {
     /// The most memory that `resize` takes, for this many channels of any type.
-    pub fn memory(scalings: &[Scaling; 2], channels: usize, _element_bytes: usize) -> usize {
+    pub fn memory(scalings: &[Scaling; 2], channels: usize) -> usize {
         let columns = &scalings[1];
         scalings.iter().map(Filter::memory).sum::<usize>()
             + BandMemory::memory(

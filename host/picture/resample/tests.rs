@@ -77,7 +77,7 @@ impl Original {
         // Any layout may become either.
         let channels_last = (area[0].len() + gap.unwrap_or(0)).is_multiple_of(2);
         resampler.resize(&from, scalings, channels_last, &mut out[1..]);
-        assert!(resampler.kept() <= Resampler::memory(scalings, channels, self.dtype.size()));
+        assert!(resampler.kept() <= Resampler::memory(scalings, channels));
         let strides = if channels_last {
             [1, columns * channels, channels]
         } else {

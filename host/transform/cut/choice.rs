@@ -159,7 +159,7 @@ impl Choice<'_> {
     pub fn memory(&self) -> usize {
         let (channels, element) = (self.cut.channels, self.cut.output.dtype.size());
         let resampling = self.strokes.iter().map(|stroke| match stroke {
-            Stroke::Resize(scalings) => Resampler::memory(scalings, channels, element),
+            Stroke::Resize(scalings) => Resampler::memory(scalings, channels),
             Stroke::Copy(_) => 0,
         });
         let between = self.strokes.iter().rev().skip(1).map(|stroke| stroke.written()[1]);

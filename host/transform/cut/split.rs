@@ -124,9 +124,8 @@ fn cut_len(chain: &[Transform], is_encoded: bool) -> usize {
     };
     let last = chain.iter().rposition(needs_cut).max(fixing(chain).filter(|_| is_encoded));
     let Some(last) = last else { return 0 };
-    let mut moves = chain[last + 1..].iter().take_while(|it| matches!(it.0, Link::Move(_)));
-    let crops =
-        moves.by_ref().zip(1..).filter(|(it, _)| matches!(it.0, Link::Move(Move::Crop { .. })));
+    let moves = chain[last + 1..].iter().take_while(|it| matches!(it.0, Link::Move(_)));
+    let crops = moves.zip(1..).filter(|(it, _)| matches!(it.0, Link::Move(Move::Crop { .. })));
     last + 1 + crops.last().map_or(0, |(_, count)| count)
 }
 

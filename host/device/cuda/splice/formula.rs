@@ -47,11 +47,8 @@ impl Formula {
                 Method::Computed { real, ops: arithmetic.ops.iter().map(|(op, _)| *op).collect() }
             }
             Operation::Labels(_) => {
-                let is_wide = stored.size() > 2 && stored != DType::F32;
-                Method::Computed {
-                    real: if is_wide { DType::F64 } else { DType::F32 },
-                    ops: vec![],
-                }
+                let real = if stored.is_wide() { DType::F64 } else { DType::F32 };
+                Method::Computed { real, ops: vec![] }
             }
             Operation::OneHot(_) => Method::OneHot,
             _ if stored == delivered => Method::Unchanged,

@@ -120,12 +120,20 @@ pub struct Field {
     /// empty. A loader decodes it to height, width and three channels.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_encoded: bool,
+    /// Whether each row is a list of any length. The shape is then that of one item of the list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ragged: bool,
 }
 
 impl Field {
     /// Describes a column whose rows have this type and shape.
     pub fn new(name: impl Into<String>, dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
-        Self { name: name.into(), dtype, shape: shape.into(), is_encoded: false }
+        Self { name: name.into(), dtype, shape: shape.into(), is_encoded: false, is_ragged: false }
+    }
+
+    /// Describes a column whose rows are lists of items with this type and shape.
+    pub fn ragged(name: impl Into<String>, dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
+        Self { is_ragged: true, ..Self::new(name, dtype, shape) }
     }
 
     pub(crate) fn encoded(name: impl Into<String>) -> Self {
@@ -174,7 +182,8 @@ impl fmt::Display for Field {
         if self.is_encoded {
             return write!(f, "{}: encoded image", plain(&self.name));
         }
-        write!(f, "{}: {}", plain(&self.name), self.dtype)?;
+        let list = if self.is_ragged { "list of " } else { "" };
+        write!(f, "{}: {list}{}", plain(&self.name), self.dtype)?;
         if self.shape.is_empty() { Ok(()) } else { write!(f, "{:?}", self.shape) }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::columns::ColumnList;
 use super::composed::Composed;
+use super::draws::Draw;
 use super::{Selection, Subset};
 use crate::source::{Heeded, Skipped, Stored, absent_column};
 use crate::{Error, Field, Result};
@@ -19,6 +20,8 @@ use crate::{Error, Field, Result};
 pub struct Dataset {
     pub(crate) columns: Arc<ColumnList>,
     pub(crate) subset: Subset,
+    /// If an epoch is not each of the subset's rows once.
+    pub(crate) draw: Option<Arc<Draw>>,
     /// The bytes of a row before any `select`, so that selecting does not change the order.
     pub(crate) opened_row_bytes: u64,
     pub(super) skipped: Arc<Vec<Skipped>>,
@@ -39,6 +42,7 @@ impl Dataset {
             subset: Subset::all(columns[0].rows()),
             opened_row_bytes: columns.iter().map(|column| column.field.row_bytes() as u64).sum(),
             columns,
+            draw: None,
             skipped: skipped.into(),
             heeded: Heeded::default(),
             notes: Arc::default(),
@@ -46,9 +50,14 @@ impl Dataset {
         })
     }
 
-    /// The number of rows, which is never 0.
+    /// The number of rows in an epoch, which is never 0.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> u64 {
+        self.draw.as_ref().map_or(self.distinct_rows(), |draw| draw.rows)
+    }
+
+    /// The rows that have numbers: those that a mix or a sample draws from, and otherwise `len`.
+    pub fn distinct_rows(&self) -> u64 {
         self.subset.rows()
     }
 

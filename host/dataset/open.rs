@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::Dataset;
 use crate::source::formats::{self, Request};
-use crate::source::{OpenOptions, Run, Source, Stored, Table, columns_of, folder, photos};
+use crate::source::{
+    FlatLists, OpenOptions, Run, Source, Stored, Table, columns_of, folder, photos,
+};
 use crate::store::{self, Blob};
 use crate::text::plain;
 use crate::{Error, Field, Result, Scalar};
@@ -61,6 +63,19 @@ impl Dataset {
         bytes: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<Self> {
         Self::from_blob(field, &store::in_memory(bytes))
+    }
+
+    /// Makes one ragged column of values in memory, whose items have the shape `item_shape`.
+    /// `offsets` has the item at which each row begins, and then the number of items.
+    pub fn from_lists<T: Scalar>(
+        name: &str,
+        item_shape: &[usize],
+        values: Vec<T>,
+        offsets: Vec<u64>,
+    ) -> Result<Self> {
+        let field = Field::ragged(name, T::DTYPE, item_shape);
+        let lists = FlatLists::new(&field, store::of_values(values), offsets)?;
+        Self::new(vec![Stored::new(field, vec![Box::new(lists)])], Vec::new())
     }
 
     fn from_blob(field: Field, blob: &Arc<dyn Blob>) -> Result<Self> {

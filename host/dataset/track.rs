@@ -105,9 +105,13 @@ impl Dataset {
         tracks
     }
 
-    /// A track for each stored column but those of encoded images.
+    /// A track for each stored column but ragged ones and those of encoded images.
     fn single_tracks(&self) -> impl Iterator<Item = Track> {
-        let columns = self.columns.iter().enumerate().filter(|(_, it)| !it.field.is_encoded);
+        let columns = self
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| !it.field.is_encoded && !it.field.is_ragged);
         columns.flat_map(|(column, composed)| {
             let mut end = 0;
             composed.members.iter().map(move |member| {

@@ -1,12 +1,10 @@
 //! A loader's place in its data, as a few numbers.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::Selection;
+use crate::dataset::Fingerprint;
 use crate::order::{Cursor, Order};
-use crate::{Dataset, Error, Field, Result};
+use crate::{Dataset, Error, Result};
 
 const VERSION: u64 = 1;
 
@@ -22,54 +20,6 @@ pub struct Checkpoint {
     order: Order,
     #[serde(flatten)]
     cursor: Cursor,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Fingerprint {
-    rows: u64,
-    columns: Vec<Field>,
-    subset: Vec<Selection>,
-}
-
-impl Fingerprint {
-    fn of(data: &Dataset) -> Self {
-        Self {
-            rows: data.len(),
-            columns: data.fields().cloned().collect(),
-            subset: data.subset.selections(),
-        }
-    }
-
-    /// How `now` differs from this. The order of the columns does not matter.
-    fn difference(&self, now: &Self) -> Option<String> {
-        let [old, new] = [self, now].map(|it| {
-            HashMap::<_, _>::from_iter(it.columns.iter().map(|field| (&field.name, field)))
-        });
-        if self.rows != now.rows {
-            Some(format!(
-                "it is for a dataset of {} rows, and this one has {}",
-                self.rows, now.rows
-            ))
-        } else if let Some(then) =
-            self.columns.iter().find(|then| new.get(&then.name) != Some(then))
-        {
-            let instead = new
-                .get(&then.name)
-                .map_or("none of that name".to_owned(), |field| field.to_string());
-            Some(format!("its dataset has the column {then}, and this one has {instead}"))
-        } else if let Some(added) = now.columns.iter().find(|it| !old.contains_key(&it.name)) {
-            Some(format!("its dataset lacks the column {added}"))
-        } else {
-            let shown = |subset| serde_json::json!(subset);
-            (self.subset != now.subset).then(|| {
-                format!(
-                    "it is for the subset {}, and this dataset is {}",
-                    shown(&self.subset),
-                    shown(&now.subset)
-                )
-            })
-        }
-    }
 }
 
 impl Checkpoint {

@@ -15,6 +15,9 @@ pub type Blobs<'a> = SmallVec<[&'a Arc<dyn Blob>; 2]>;
 /// Is told of a range of bytes that will be needed.
 pub type Extents<'a> = dyn FnMut(&Arc<dyn Blob>, Range<usize>) + 'a;
 
+/// Takes items of a ragged row: end to end, of the column's type, and perhaps unaligned.
+pub type Items<'a> = dyn FnMut(&[u8]) + 'a;
+
 /// A stretch of rows of one or more columns, such as a shard or a record batch. Rows count from its
 /// own start, and several threads use it at once.
 pub trait Segment: Send + Sync {
@@ -50,6 +53,19 @@ pub trait Segment: Send + Sync {
     /// Its `locate` names the image's bytes, with any that finding them reads.
     fn encoded(&self, _row: u64, _input: &mut Input) -> Result<Encoded<'_>> {
         unreachable!("the column has no encoded images")
+    }
+
+    /// Fills `out` with the number of items in each of these rows. A ragged column has its segments
+    /// to itself, and is never asked to `decode`. Its `least_room` is what its longest row takes, and
+    /// its `locate` names the items' bytes.
+    fn lengths(&self, _rows: Range<u64>, _out: &mut [u32], _input: &mut Input) -> Result<()> {
+        unreachable!("the column is not ragged")
+    }
+
+    /// Gives `each` those of a ragged row's items whose places are `within`, which may reach past
+    /// the row's end. It is called once, or for a pack once for each piece of a document.
+    fn items(&self, _row: u64, _within: Range<u32>, _: &mut Input, _: &mut Items) -> Result<()> {
+        unreachable!("the column is not ragged")
     }
 
     /// Where a row comes from, as its user would look it up.

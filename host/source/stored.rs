@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::file_names::FileNames;
 use super::options::length_name;
-use super::{Run, Segment};
+use super::{Packing, Run, Segment};
 use crate::store::{self, Blob, Input, Medium};
 use crate::{DType, Error, Field, Result, Scalar};
 
@@ -30,6 +30,8 @@ pub struct Stored {
     pub is_upright: bool,
     /// Where the names of its rows' files are found, unless it holds encoded images.
     pub file_names: Option<Arc<dyn FileNames>>,
+    /// If its ragged rows are packs.
+    pub packing: Option<Packing>,
 }
 
 impl Stored {
@@ -49,6 +51,7 @@ impl Stored {
             is_tokens: false,
             is_upright: false,
             file_names: None,
+            packing: None,
         }
     }
 

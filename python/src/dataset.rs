@@ -1,18 +1,17 @@
 //! Opening data, and views of it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gpufeed::internal::Number;
-use gpufeed::{OpenOptions, Per};
+use gpufeed::Per;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::error::{Result, for_python};
 use crate::memory::{Bytes, Reader};
-use crate::settings::{Described, Settings, apply, described, field};
+use crate::open::options;
+use crate::settings::{Described, Settings, described, field};
 use crate::threads::check_signals;
 
 #[pyclass(frozen, module = "gpufeed._native")]
@@ -27,43 +26,6 @@ enum Paths {
 
 /// The shape, then mean, standard deviation, minimum and maximum, then the NaN counts.
 type Figures = (Vec<usize>, [Vec<f64>; 4], Vec<u64>);
-
-/// An integer keeps all its digits.
-struct Fill(Number);
-
-impl<'py> FromPyObject<'_, 'py> for Fill {
-    type Error = PyErr;
-
-    fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let integer = value.extract().map(Number::Integer);
-        integer.or_else(|_| value.extract().map(Number::Float)).map(Self)
-    }
-}
-
-fn options(settings: &Settings<'_>) -> Result<OpenOptions> {
-    let mut options = gpufeed::Dataset::options();
-    apply!(options, settings.word: dtype);
-    apply!(options, settings.get: shape as Vec<usize>, columns as Vec<String>, index_folder as PathBuf);
-    apply!(options, settings.get: seq_len, learn_vocabularies, default_pad, upright);
-    apply!(options, settings.get: images as Vec<String>);
-    if let Some(schema) = settings.get::<Vec<Described>>("schema")? {
-        options = options.schema(schema.into_iter().map(field).collect::<Result<Vec<_>>>()?);
-    }
-    let vocabularies = settings.get::<BTreeMap<String, Vec<String>>>("vocabularies")?;
-    for (column, words) in vocabularies.unwrap_or_default() {
-        options = options.vocabulary(column, words);
-    }
-    for (column, Fill(value)) in settings.get::<BTreeMap<String, _>>("fill")?.unwrap_or_default() {
-        options = options.fill_number(Some(column), value);
-    }
-    if let Some(Fill(value)) = settings.get("default_fill")? {
-        options = options.fill_number(None, value);
-    }
-    for (column, length) in settings.get::<BTreeMap<String, usize>>("pad")?.unwrap_or_default() {
-        options = options.pad(column, length);
-    }
-    Ok(options)
-}
 
 /// Tells a user's callback of progress, and looks for Ctrl-C.
 pub fn tell(callback: Option<&Py<PyAny>>, done: u64, total: u64) -> Result<()> {

@@ -12,12 +12,15 @@ mod dataset;
 mod delivery;
 #[allow(unsafe_code)]
 mod dlpack;
+mod draws;
 mod error;
 #[allow(unsafe_code)]
 mod fork;
+mod lists;
 mod loader;
 #[allow(unsafe_code)]
 mod memory;
+mod open;
 mod pass;
 mod settings;
 #[allow(unsafe_code)]
@@ -42,6 +45,8 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<pass::Pass>()?;
     module.add_class::<writer::Output>()?;
     module.add_class::<writer::Writer>()?;
+    draws::add(module)?;
+    lists::add(module)?;
     module.add_function(wrap_pyfunction!(memory::available_memory, module)?)?;
     module.add_function(wrap_pyfunction!(loader::check, module)?)?;
     module.add_function(wrap_pyfunction!(dlpack::describe, module)?)?;

@@ -8,6 +8,7 @@ mod calls;
 mod consumer;
 mod custom;
 mod device;
+mod drawn;
 mod driver;
 mod faults;
 mod kernels;
@@ -19,4 +20,5 @@ mod resident;
 mod streams;
 #[path = "../support/mod.rs"]
 mod support;
+mod views;
 mod waits;

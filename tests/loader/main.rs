@@ -5,6 +5,7 @@ mod batches;
 mod custom;
 #[cfg(feature = "images")]
 mod cuts;
+mod draws;
 mod files;
 mod images;
 mod io;
@@ -14,6 +15,7 @@ mod order;
 #[cfg(feature = "images")]
 mod photos;
 mod pinned;
+mod ragged;
 mod ranks;
 mod resume;
 mod sources;
@@ -24,3 +26,4 @@ mod supplies;
 mod support;
 mod transforms;
 mod verdict;
+mod views;

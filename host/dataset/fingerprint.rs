@@ -1,0 +1,61 @@
+//! What a checkpoint knows of its dataset.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Dataset, Selection};
+use crate::Field;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    rows: u64,
+    columns: Vec<Field>,
+    subset: Vec<Selection>,
+}
+
+impl Fingerprint {
+    pub fn of(data: &Dataset) -> Self {
+        Self {
+            rows: data.len(),
+            columns: data.fields().cloned().collect(),
+            subset: data.subset.selections(),
+        }
+    }
+
+    /// Whether a checkpoint of format version 1 can hold it.
+    pub fn fits_version_1(&self) -> bool {
+        !self.columns.iter().any(|field| field.is_ragged)
+    }
+
+    /// How `now` differs from this. The order of the columns does not matter.
+    pub fn difference(&self, now: &Self) -> Option<String> {
+        let [old, new] = [self, now].map(|it| {
+            HashMap::<_, _>::from_iter(it.columns.iter().map(|field| (&field.name, field)))
+        });
+        if self.rows != now.rows {
+            Some(format!(
+                "it is for a dataset of {} rows, and this one has {}",
+                self.rows, now.rows
+            ))
+        } else if let Some(then) =
+            self.columns.iter().find(|then| new.get(&then.name) != Some(then))
+        {
+            let instead = new
+                .get(&then.name)
+                .map_or("none of that name".to_owned(), |field| field.to_string());
+            Some(format!("its dataset has the column {then}, and this one has {instead}"))
+        } else if let Some(added) = now.columns.iter().find(|it| !old.contains_key(&it.name)) {
+            Some(format!("its dataset lacks the column {added}"))
+        } else {
+            let shown = |subset| serde_json::json!(subset);
+            (self.subset != now.subset).then(|| {
+                format!(
+                    "it is for the subset {}, and this dataset is {}",
+                    shown(&self.subset),
+                    shown(&now.subset)
+                )
+            })
+        }
+    }
+}

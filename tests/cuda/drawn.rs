@@ -1,0 +1,1 @@
+//! Mixes, samples and buckets on a GPU.

@@ -1,0 +1,1 @@
+//! Filters, concats and windows on a GPU.

@@ -73,13 +73,32 @@ impl Dataset {
         values: Vec<T>,
         offsets: Vec<u64>,
     ) -> Result<Self> {
-        let field = Field::ragged(name, T::DTYPE, item_shape);
-        let lists = FlatLists::new(&field, store::of_values(values), offsets)?;
+        Self::from_flat(
+            Field::ragged(name, T::DTYPE, item_shape),
+            store::of_values(values),
+            offsets,
+        )
+    }
+
+    /// As [`from_lists`](Self::from_lists), with no copy of the items that lie end to end in `bytes`.
+    /// `field` has the type and the shape of one item.
+    pub fn from_list_bytes(
+        field: Field,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        offsets: Vec<u64>,
+    ) -> Result<Self> {
+        let field = Field { is_ragged: false, ..field };
+        refuse_irregular([&field])?;
+        Self::from_flat(Field { is_ragged: true, ..field }, store::in_memory(bytes), offsets)
+    }
+
+    fn from_flat(field: Field, values: Arc<dyn Blob>, offsets: Vec<u64>) -> Result<Self> {
+        let lists = FlatLists::new(&field, values, offsets)?;
         Self::new(vec![Stored::new(field, vec![Box::new(lists)])], Vec::new())
     }
 
     fn from_blob(field: Field, blob: &Arc<dyn Blob>) -> Result<Self> {
-        refuse_encoded([&field])?;
+        refuse_irregular([&field])?;
         let (len, stride_bytes) = (blob.len(), field.row_bytes().max(1));
         if !len.is_multiple_of(stride_bytes) {
             return Err(Error::Data(format!(
@@ -93,7 +112,7 @@ impl Dataset {
     /// Streams from storage of your own.
     pub fn from_source(source: impl Source) -> Result<Self> {
         let columns = columns_of(source);
-        refuse_encoded(columns.iter().map(|column| &column.field))?;
+        refuse_irregular(columns.iter().map(|column| &column.field))?;
         Self::new(columns, Vec::new())
     }
 
@@ -102,14 +121,18 @@ impl Dataset {
     }
 }
 
-/// A field may have been copied from a dataset of images, but only files give such rows.
-fn refuse_encoded<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Result<()> {
-    fields.into_iter().find(|field| field.is_encoded).map_or(Ok(()), |field| {
-        Err(Error::Data(format!(
-            "column {:?} is declared as encoded images, which only files can give; make its field with Field::new",
-            field.name
-        )))
-    })
+/// A field may have been copied from a dataset of images or lists, but these rows have one size.
+fn refuse_irregular<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Result<()> {
+    let Some(field) = fields.into_iter().find(|it| it.is_encoded || it.is_ragged) else {
+        return Ok(());
+    };
+    let problem = match field.is_encoded {
+        true => "encoded images, which only files can give; make its field with Field::new",
+        false => {
+            "ragged, but these rows have one length; make its field with Field::new, or give offsets to Dataset::from_lists"
+        }
+    };
+    Err(Error::Data(format!("column {:?} is declared as {problem}", field.name)))
 }
 
 impl OpenOptions {

@@ -19,6 +19,12 @@ pub struct FlatLists {
 impl FlatLists {
     pub fn new(field: &Field, values: Arc<dyn Blob>, offsets: Vec<u64>) -> Result<Self> {
         let item_bytes = field.row_bytes().max(1);
+        if !values.len().is_multiple_of(item_bytes) {
+            return Err(Error::Data(format!(
+                "{} bytes are not a whole number of items of {field}; check the shape",
+                values.len()
+            )));
+        }
         let items = (values.len() / item_bytes) as u64;
         let is_bad = |pair: &[u64]| pair[1] < pair[0] || pair[1] - pair[0] > u32::MAX.into();
         let problem = match (offsets.windows(2).position(is_bad), offsets.last()) {
@@ -28,7 +34,8 @@ impl FlatLists {
                 format!("{fault} at row {row}, from {start} to {end}")
             }
             (None, Some(&end)) if end == items => return Ok(Self { values, item_bytes, offsets }),
-            (None, end) => format!("end at {}, but there are {items} items", end.unwrap_or(&0)),
+            (None, Some(end)) => format!("end at {end}, but there are {items} items"),
+            (None, None) => "are empty".to_owned(),
         };
         Err(Error::Data(format!(
             "column {:?}: the offsets {problem}; give where each row begins, and then where the last ends",

@@ -10,6 +10,7 @@ from typing import Any
 from . import _native
 from ._dataset import Dataset, joined
 from ._errors import ArgumentError, DataError, SettingError
+from ._lists import from_rows
 from ._paths import from_files, native_settings
 from ._values import (
     Path,
@@ -27,6 +28,7 @@ from ._values import (
 )
 
 _BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
+_BY_NAME = ("images", "ragged")
 # Stored pickles know it by this name.
 _files = from_files
 
@@ -39,6 +41,7 @@ def open(
     seq_len: int | None = None,
     columns: Sequence[str] | None = None,
     schema: Mapping[str, Any] | None = None,
+    ragged: Sequence[str] | None = None,
     images: Sequence[str] | None = None,
     upright: bool = False,
     vocabularies: Mapping[str, Sequence[str]] | None = None,
@@ -60,6 +63,8 @@ def open(
         columns: Opens only these. A dict as `source` makes that choice itself.
         schema: Opens only these columns, each as a type or as `(type, shape)`. With a dict as
             `source`, its other columns are opened as they are stored.
+        ragged: The columns whose rows are lists of any length, such as tokenised documents. In a
+            dict, such a column may be a list of arrays or of lists.
         images: The TFRecord, Arrow or Hugging Face columns that hold encoded images.
         upright: Turns encoded images as their EXIF tags say.
         vocabularies: For TFRecord features of strings, the words that become codes. For "label" in
@@ -79,6 +84,7 @@ def open(
         "schema": {
             name: _declared(name, kind) for name, kind in by_column("schema", schema).items()
         },
+        "ragged": None if ragged is None else listed(ragged) or None,
         "images": None if images is None else listed(images) or None,
         "upright": upright or None,
         "vocabularies": dict(by_column("vocabularies", vocabularies)),
@@ -98,6 +104,7 @@ def open(
         raise DataError("a dataset needs at least one column")
     given = {name: _file_behind(value) for name, value in source.items()}
     files = [name for name, value in given.items() if _names_files(value)]
+    _check_ragged(options, given)
     _check_used(options, files)
     parts = {name: _column(name, value, options, progress) for name, value in given.items()}
     data = joined(*parts.values())
@@ -119,6 +126,16 @@ def _reviewed(data: Dataset, options: dict[str, Any]) -> Dataset:
     return data
 
 
+def _check_ragged(options: dict[str, Any], columns: Mapping[str, Any]) -> None:
+    for name in options["ragged"] or ():
+        if not isinstance(name, str) or name not in columns:
+            raise SettingError(f"ragged: {name!r} is not one of the columns, {list(columns)}")
+        if name in options.get("pad", ()):
+            raise SettingError(
+                f"ragged: {name!r} is in `pad` too, which gives its rows one length; choose one"
+            )
+
+
 def _check_used(options: dict[str, Any], files: list[str]) -> None:
     """Refuses a setting that would do nothing to a dict whose columns `files` are in files."""
     if options["columns"] is not None:
@@ -131,7 +148,7 @@ def _check_used(options: dict[str, Any], files: list[str]) -> None:
             raise SettingError(
                 f"{setting}: {strays[0]!r} is not one of the columns given as files, {files}"
             )
-        if not files and key != "index_folder" and value not in (None, {}):
+        if not files and key not in ("index_folder", "ragged") and value not in (None, {}):
             raise SettingError(
                 f"{setting}: applies only to files; np.save the array, and open that"
             )
@@ -157,11 +174,25 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
             key: {name: options[key][name]} if name in options.get(key, ()) else {}
             for key in _BY_COLUMN
         }
-        images = [name] if name in (options.get("images") or ()) else None
-        return from_files(name, given, options | own | {"images": images}, progress)
+        named = {key: [name] if name in (options[key] or ()) else None for key in _BY_NAME}
+        return from_files(name, given, options | own | named, progress)
+    if name in (options["ragged"] or ()):
+        return from_rows(name, given)
+    if _has_lists_of_several_lengths(given):
+        raise ArgumentError(
+            f"column {name!r} has rows of several lengths; open it with ragged=[{name!r}]"
+        )
     lazy = all(hasattr(given, attribute) for attribute in ("shape", "dtype", "__getitem__"))
     in_memory = hasattr(given, "__dlpack__") or hasattr(given, "to_numpy")
     return _sliced(name, given) if lazy and not in_memory else _array(name, given)
+
+
+def _has_lists_of_several_lengths(given: Any) -> bool:
+    is_of_objects = str(getattr(given, "dtype", "")) == "object" and getattr(given, "ndim", 0) == 1
+    if not (isinstance(given, list | tuple) or is_of_objects):
+        return False
+    lists = (row for row in given if isinstance(row, list | tuple) or getattr(row, "ndim", 0))
+    return len(set(map(len, lists))) > 1
 
 
 def _file_behind(given: Any) -> Any:

@@ -52,7 +52,7 @@ impl Dataset {
     pub(crate) fn with_views(&self, views: &[(String, Vec<String>)]) -> Result<Self> {
         let refuse = |problem: String| Error::setting("views", problem);
         for (number, (name, own)) in views.iter().enumerate() {
-            self.column(name).map_err(|cause| refuse(cause.to_string()))?;
+            self.composed(name).map_err(|cause| refuse(cause.to_string()))?;
             if own.is_empty() || views[..number].iter().any(|(earlier, _)| earlier == name) {
                 return Err(refuse(format!("column {name:?} needs one list of at least one name")));
             }

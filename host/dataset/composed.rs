@@ -54,7 +54,9 @@ impl Composed {
                 && (ours.rows, ours.stride_bytes) == (theirs.rows, theirs.stride_bytes)
         };
         let [ours, theirs] = [self, inputs].map(|column| column.members[0].stored.segments.runs());
-        self.is_tokens() && inputs.is_tokens() && ours.zip(theirs).all(next)
+        let is_cut =
+            |column: &Self| column.is_tokens() && column.members[0].stored.segments.are_runs();
+        is_cut(self) && is_cut(inputs) && ours.zip(theirs).all(next)
     }
 
     /// The column's name and where it comes from, for messages.

@@ -1,13 +1,13 @@
 //! Columns of equal length, and views of them.
 
 use std::fmt;
-use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use super::Subset;
 use super::columns::ColumnList;
 use super::composed::Composed;
 use super::draws::Draw;
-use super::{Selection, Subset};
+use super::provenance::Provenance;
 use crate::source::{Heeded, Skipped, Stored, absent_column};
 use crate::{Error, Field, Result};
 
@@ -28,18 +28,21 @@ pub struct Dataset {
     pub(super) heeded: Heeded,
     /// What opening has to tell the user.
     pub(super) notes: Arc<Vec<String>>,
-    /// The column that knows the rows' files, which is kept through `select` and `stack`.
-    pub(super) named_by: Option<Arc<Stored>>,
+    /// The columns that know the rows' files, which are kept through `select` and `stack`. Each has
+    /// the stored row at which it begins, since each part of a concat may have one.
+    pub(super) named_by: Arc<[(u64, Arc<Stored>)]>,
+    pub(super) provenance: Arc<Provenance>,
 }
 
 impl Dataset {
     pub(crate) fn new(columns: Vec<Stored>, skipped: Vec<Skipped>) -> Result<Self> {
         let encoded = columns.iter().find(|column| column.field.is_encoded);
         let named_by = encoded.or_else(|| columns.iter().find(|it| it.file_names.is_some()));
-        let named_by = named_by.cloned().map(Arc::new);
+        let named_by = named_by.map(|column| (0, Arc::new(column.clone()))).into_iter().collect();
         let columns = ColumnList::of(columns.into_iter().map(Composed::alone).map(Arc::new))?;
         Ok(Self {
             subset: Subset::all(columns[0].rows()),
+            provenance: Arc::new(Provenance::Opened { rows: columns[0].rows() }),
             opened_row_bytes: columns.iter().map(|column| column.field.row_bytes() as u64).sum(),
             columns,
             draw: None,
@@ -61,12 +64,23 @@ impl Dataset {
         self.subset.rows()
     }
 
+    /// The rows of its stored columns, of which the subset has some.
+    pub(super) fn stored_rows(&self) -> u64 {
+        self.columns[0].rows()
+    }
+
+    pub(super) fn check_row(&self, row: u64) -> Result<()> {
+        let rows = self.distinct_rows();
+        let problem = || format!("has {row}, but the dataset has {rows} rows");
+        if row < rows { Ok(()) } else { Err(Error::setting("rows", problem())) }
+    }
+
     /// The columns, as they are stored.
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> {
         self.columns.iter().map(|column| &column.field)
     }
 
-    pub(crate) fn column(&self, name: &str) -> Result<&Arc<Composed>> {
+    pub(crate) fn composed(&self, name: &str) -> Result<&Arc<Composed>> {
         self.columns.named(name).ok_or_else(|| absent_column(name, &self.skipped, self.fields()))
     }
 
@@ -103,12 +117,28 @@ impl Dataset {
     /// Puts the columns of `other` beside these.
     pub fn join(mut self, other: Self) -> Result<Self> {
         Arc::make_mut(&mut self.columns).extend(other.columns.iter().cloned())?;
-        if self.subset != other.subset {
-            return Err(Error::Data("these datasets are different subsets of their rows; join them first, then slice or split".into()));
+        // A dataset as it was opened fits any view that has all its stored rows in their order.
+        let (ours, theirs) = (self.subset.history(), other.subset.history());
+        if ours.is_empty() && !theirs.is_empty() && other.subset.is_all() {
+            (self.subset, self.provenance) = (other.subset.clone(), Arc::clone(&other.provenance));
+        } else if ours != theirs && !(theirs.is_empty() && self.subset.is_all()) {
+            return Err(Error::Data("these datasets are different subsets of their rows; join them first, then slice, split or filter".into()));
         }
+        if self.draw.as_ref().zip(other.draw.as_ref()).is_some_and(|(a, b)| a != b) {
+            return Err(Error::Data("each of these datasets draws its rows by weights of its own; join them first, then mix, sample or balance".into()));
+        }
+        self.draw = self.draw.or(other.draw.clone());
         self.opened_row_bytes += other.opened_row_bytes;
+        if self.named_by.is_empty() {
+            self.named_by = Arc::clone(&other.named_by);
+        }
+        self.add_remarks(&other);
+        Ok(self)
+    }
+
+    /// Takes over what opening had to say of `other`.
+    pub(super) fn add_remarks(&mut self, other: &Self) {
         self.heeded |= other.heeded;
-        self.named_by = self.named_by.or(other.named_by);
         for note in other.notes.iter() {
             if !self.notes.contains(note) {
                 Arc::make_mut(&mut self.notes).push(note.clone());
@@ -118,73 +148,13 @@ impl Dataset {
         if !other.skipped.is_empty() && !Arc::ptr_eq(&self.skipped, &other.skipped) {
             Arc::make_mut(&mut self.skipped).extend(other.skipped.iter().cloned());
         }
-        Ok(self)
     }
 
     /// Only these columns. The others are not read.
     pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let columns = names.into_iter().map(|name| self.column(name.as_ref()).cloned());
+        let columns = names.into_iter().map(|name| self.composed(name.as_ref()).cloned());
         let columns = ColumnList::of(columns.collect::<Result<Vec<_>>>()?)?;
         Ok(Self { columns, ..self.clone() })
-    }
-
-    /// Only this range of rows.
-    pub fn slice(&self, rows: impl RangeBounds<u64>) -> Result<Self> {
-        let start = match rows.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match rows.end_bound() {
-            Bound::Included(&last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len(),
-        };
-        if start >= end || end > self.len() {
-            return Err(Error::setting(
-                "slice",
-                format!(
-                    "{start}..{end} must hold at least one row, and lie within 0..{}",
-                    self.len()
-                ),
-            ));
-        }
-        Ok(self.narrowed(Selection::Slice { start, end }))
-    }
-
-    /// A training set, and a validation set with `fraction` of the rows, chosen by `seed`.
-    ///
-    /// The validation rows are spread evenly through the data, so that sorted data leaves no class
-    /// out. Both parts keep the stored order.
-    pub fn split(&self, fraction: f64, seed: u64) -> Result<(Self, Self)> {
-        self.split_blocks(fraction, seed, 1)
-    }
-
-    /// As [`split`](Self::split), keeping each block of `block_rows` rows on one side.
-    ///
-    /// The validation set is cheaper to read, but whole blocks of sorted data may leave classes out.
-    pub fn split_blocks(&self, fraction: f64, seed: u64, block_rows: u64) -> Result<(Self, Self)> {
-        if block_rows == 0 {
-            return Err(Error::setting("block_rows", "is 0; it must be at least 1"));
-        }
-        let blocks = self.len().div_ceil(block_rows);
-        let held_out = (blocks as f64 * fraction).round() as u64;
-        if !(1..blocks).contains(&held_out) {
-            let unit = if block_rows == 1 { "rows" } else { "blocks" };
-            return Err(Error::setting(
-                "split",
-                format!(
-                    "{fraction} of {blocks} {unit} leaves one side empty; give a fraction between 0 and 1 that does not"
-                ),
-            ));
-        }
-        let side =
-            |validation| self.narrowed(Selection::Split { block_rows, held_out, seed, validation });
-        Ok((side(false), side(true)))
-    }
-
-    fn narrowed(&self, selection: Selection) -> Self {
-        Self { subset: self.subset.narrowed(selection), ..self.clone() }
     }
 }
 

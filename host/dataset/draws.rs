@@ -6,7 +6,7 @@ use super::Dataset;
 use crate::Result;
 
 /// How an epoch's rows are drawn from a dataset's distinct rows.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Draw {
     /// The rows of an epoch.
     pub rows: u64,
@@ -17,6 +17,7 @@ impl Dataset {
     pub(super) fn narrowed_draw(
         &self,
         _rows: u64,
+        _is_rising: bool,
         _parent: &dyn Fn(u64) -> u64,
     ) -> Result<Option<Arc<Draw>>> {
         Ok(None)

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, Selection};
+use super::Dataset;
+use super::selection::Selection;
 use crate::Field;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,15 +18,16 @@ pub struct Fingerprint {
 impl Fingerprint {
     pub fn of(data: &Dataset) -> Self {
         Self {
-            rows: data.len(),
+            rows: data.distinct_rows(),
             columns: data.fields().cloned().collect(),
-            subset: data.subset.selections(),
+            subset: data.subset.history().to_vec(),
         }
     }
 
     /// Whether a checkpoint of format version 1 can hold it.
     pub fn fits_version_1(&self) -> bool {
         !self.columns.iter().any(|field| field.is_ragged)
+            && self.subset.iter().all(Selection::fits_version_1)
     }
 
     /// How `now` differs from this. The order of the columns does not matter.
@@ -33,7 +35,9 @@ impl Fingerprint {
         let [old, new] = [self, now].map(|it| {
             HashMap::<_, _>::from_iter(it.columns.iter().map(|field| (&field.name, field)))
         });
-        if self.rows != now.rows {
+        if let Some(difference) = self.other_choice(now) {
+            Some(difference)
+        } else if self.rows != now.rows {
             Some(format!(
                 "it is for a dataset of {} rows, and this one has {}",
                 self.rows, now.rows
@@ -57,5 +61,17 @@ impl Fingerprint {
                 )
             })
         }
+    }
+
+    /// The first step at which the two views were made differently, unless both are only slices and
+    /// splits. It comes before the rows and the columns, since it explains why those differ.
+    fn other_choice(&self, now: &Self) -> Option<String> {
+        let is_plain = self.subset.iter().chain(&now.subset).all(Selection::fits_version_1);
+        let at = self.subset.iter().zip(&now.subset).take_while(|(a, b)| a == b).count();
+        let [old, new] = [self, now].map(|it| {
+            it.subset.get(at).map_or("no further choice of rows".into(), Selection::to_string)
+        });
+        (!is_plain && self.subset != now.subset)
+            .then(|| format!("its dataset has {old}, and this one has {new}"))
     }
 }

@@ -25,6 +25,12 @@ impl Dataset {
             let problem = format!("{name:?} holds encoded images, of any size; leave it out");
             return Err(Error::setting("stack", problem));
         }
+        if let Some(lists) = members.iter().find(|member| member.field.is_ragged) {
+            let name = &lists.field.name;
+            let problem =
+                format!("{name:?} is ragged, so its rows have no one length; leave it out");
+            return Err(Error::setting("stack", problem));
+        }
         let dtype = common_type(&members)?;
         let len = members.iter().map(|member| member.field.row_len()).sum::<usize>();
         let names: HashSet<_> = members.iter().map(|member| &member.field.name).collect();

@@ -1,178 +1,183 @@
-//! Subsets of rows, computed for each row with no table.
+//! From the rows of a view to stored rows.
 //!
-//! Every subset keeps the stored order, so a block of its rows is still one stretch of the file.
+//! Every subset but a take keeps the stored order, so a block of its rows is still one stretch of
+//! the file.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use strength_reduce::StrengthReducedU64;
+use super::narrowing::Narrowing;
+use super::selection::Selection;
 
-use crate::order::{below, derive};
+/// The rows that are sorted into the parts of a concat at once, on the stack.
+const SORTED_ROWS: usize = 512;
+/// Sorting out one part is a pass over the rows, so after this many they go one by one.
+const SORTED_PARTS: usize = 8;
 
-/// One narrowing of a dataset. Checkpoints store these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Selection {
-    Slice {
-        start: u64,
-        end: u64,
-    },
-    /// One side of a split that puts `held_out` blocks in the validation set.
-    Split {
-        block_rows: u64,
-        held_out: u64,
-        seed: u64,
-        validation: bool,
-    },
+/// One dataset of a concat.
+#[derive(Clone)]
+struct SubsetPart {
+    /// Its rows among those of the concat.
+    rows: Range<u64>,
+    /// The stored rows of the parts before it.
+    stored_before: u64,
+    subset: Subset,
 }
 
-impl Selection {
-    /// Which of `rows` rows is this selection's row `index`. Past its last row, so is the result.
-    fn get(self, rows: u64, index: u64) -> u64 {
-        match self {
-            Self::Slice { start, .. } => start + index,
-            Self::Split { block_rows, held_out, seed, validation } => {
-                let strata = Strata::new(rows.div_ceil(block_rows), held_out, seed, validation);
-                let wide = |a: u64, b: u64, less: u64, by: u64| {
-                    ((u128::from(a) * u128::from(b) - u128::from(less)) / u128::from(by)) as u64
-                };
-                let block = strata.block(
-                    index / block_rows,
-                    |stratum| wide(stratum, strata.blocks, 0, strata.count),
-                    |index| wide(index + 1, strata.count, 1, strata.blocks - strata.count),
-                );
-                block * block_rows + index % block_rows
-            }
-        }
-    }
-
-    /// As `get` for each, with no division where the products fit in 64 bits.
-    fn get_all(self, rows: u64, indexes: &mut [u64]) {
-        match self {
-            Self::Split { block_rows, held_out, seed, validation }
-                if rows / block_rows < 1 << 32 =>
-            {
-                let strata = Strata::new(rows.div_ceil(block_rows), held_out, seed, validation);
-                let [by_block, by_count, by_others] =
-                    [block_rows, strata.count, strata.blocks - strata.count]
-                        .map(StrengthReducedU64::new);
-                for index in indexes {
-                    let (block, within) = StrengthReducedU64::div_rem(*index, by_block);
-                    let block = strata.block(
-                        block,
-                        |stratum| stratum * strata.blocks / by_count,
-                        |index| ((index + 1) * strata.count - 1) / by_others,
-                    );
-                    *index = block * block_rows + within;
-                }
-            }
-            Self::Slice { start, .. } => indexes.iter_mut().for_each(|index| *index += start),
-            _ => indexes.iter_mut().for_each(|index| *index = self.get(rows, *index)),
-        }
-    }
-
-    fn rows(self, rows: u64) -> u64 {
-        match self {
-            Self::Slice { start, end } => end - start,
-            Self::Split { block_rows, held_out, validation, .. } => {
-                let blocks =
-                    if validation { held_out } else { rows.div_ceil(block_rows) - held_out };
-                // The dataset's last block may be short.
-                let last_start = (blocks - 1) * block_rows;
-                last_start + block_rows.min(rows - self.get(rows, last_start))
-            }
-        }
-    }
-}
-
-/// The blocks, cut into as many equal strata as the smaller side has blocks. That side gets one at
-/// random from each.
-struct Strata {
-    blocks: u64,
-    count: u64,
-    seed: u64,
-    is_smaller_side: bool,
-}
-
-impl Strata {
-    fn new(blocks: u64, held_out: u64, seed: u64, validation: bool) -> Self {
-        let count = held_out.min(blocks - held_out);
-        Self { blocks, count, seed, is_smaller_side: validation == (count == held_out) }
-    }
-
-    /// This side's block number `index`.
-    ///
-    /// `start` gives a stratum's first block, `stratum * blocks / count`. Before stratum s lie
-    /// `s * (blocks - count) / count` blocks of the larger side, and `stratum_of` inverts that.
-    #[inline(always)]
-    fn block(
-        &self,
-        index: u64,
-        start: impl Fn(u64) -> u64,
-        stratum_of: impl Fn(u64) -> u64,
-    ) -> u64 {
-        let stratum = if self.is_smaller_side { index } else { stratum_of(index) };
-        let first = start(stratum);
-        let picked = first + below(derive(self.seed, stratum), start(stratum + 1) - first);
-        if self.is_smaller_side {
-            picked
-        } else {
-            index + stratum + u64::from(index + stratum >= picked)
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Subset {
     rows: u64,
-    /// In the order applied, each with the number of rows that it chose from.
-    selections: Vec<(Selection, u64)>,
+    /// What the narrowings choose from. It is empty if that is all stored rows.
+    parts: Arc<[SubsetPart]>,
+    /// In the order applied.
+    narrowings: Vec<Narrowing>,
+    history: Arc<Vec<Selection>>,
+    is_rising: bool,
 }
 
 impl Subset {
     pub fn all(rows: u64) -> Self {
-        Self { rows, selections: Vec::new() }
+        let (parts, narrowings, history) = Default::default();
+        Self { rows, parts, narrowings, history, is_rising: true }
     }
 
-    pub fn narrowed(&self, selection: Selection) -> Self {
-        let mut selections = self.selections.clone();
-        selections.push((selection, self.rows));
-        Self { rows: selection.rows(self.rows), selections }
+    pub fn narrowed(&self, narrowing: Narrowing) -> Self {
+        let mut next = Self { rows: narrowing.rows(), ..self.clone() };
+        next.is_rising &= narrowing.is_rising();
+        Arc::make_mut(&mut next.history).push(narrowing.selection());
+        next.narrowings.push(narrowing);
+        next
+    }
+
+    /// These subsets one after another. Each comes with the number of its stored rows, which are
+    /// laid end to end too.
+    pub fn chained(subsets: &[(&Self, u64)]) -> Self {
+        let (mut parts, mut history, mut rows, mut stored) = (Vec::new(), Vec::new(), 0, 0);
+        for &(subset, stored_rows) in subsets {
+            history.extend(subset.history.iter().cloned());
+            history.push(Selection::Part { rows: subset.rows, stored_rows });
+            // A concat that is built up one dataset at a time does not nest.
+            if subset.narrowings.is_empty() && !subset.parts.is_empty() {
+                parts.extend(subset.parts.iter().map(|part| SubsetPart {
+                    rows: rows + part.rows.start..rows + part.rows.end,
+                    stored_before: stored + part.stored_before,
+                    subset: part.subset.clone(),
+                }));
+            } else {
+                let (rows, subset) = (rows..rows + subset.rows, subset.clone());
+                parts.push(SubsetPart { rows, stored_before: stored, subset });
+            }
+            (rows, stored) = (rows + subset.rows, stored + stored_rows);
+        }
+        history.push(Selection::Concat { parts: subsets.len() });
+        if parts.iter().all(|part| part.subset.is_all()) {
+            parts.clear();
+        }
+        let is_rising = parts.iter().all(|part| part.subset.is_rising);
+        Self { parts: parts.into(), history: history.into(), is_rising, ..Self::all(rows) }
     }
 
     pub fn rows(&self) -> u64 {
         self.rows
     }
 
-    pub fn selections(&self) -> Vec<Selection> {
-        self.selections.iter().map(|&(selection, _)| selection).collect()
+    /// Subsets with the same history have the same rows.
+    pub fn history(&self) -> &[Selection] {
+        &self.history
     }
 
-    /// Whether it leaves out stored rows between its first and its last.
+    /// Whether it leaves out stored rows between its first and its last, or is out of their order.
     pub fn has_gaps(&self) -> bool {
-        let span = self.span(0..self.rows);
-        span.end - span.start > self.rows
+        self.stretch(0..self.rows).is_none()
     }
 
     /// Whether each row has its stored number.
     pub fn is_all(&self) -> bool {
-        self.selections.is_empty()
+        self.narrowings.is_empty() && self.parts.is_empty()
+    }
+
+    /// Whether each row is stored after the one before it.
+    pub fn is_rising(&self) -> bool {
+        self.is_rising
+    }
+
+    fn part_of(&self, row: u64) -> usize {
+        self.parts.partition_point(|part| part.rows.end <= row)
     }
 
     /// The stored row behind `row`.
     #[inline]
     pub fn stored(&self, row: u64) -> u64 {
-        self.selections.iter().rev().fold(row, |row, (selection, rows)| selection.get(*rows, row))
+        self.stored_in_part(self.narrowings.iter().rev().fold(row, |row, it| it.get(row)))
     }
 
-    /// The stored rows from the first of `rows` to the last, with any that the subset leaves out.
+    fn stored_in_part(&self, row: u64) -> u64 {
+        let Some(part) = self.parts.get(self.part_of(row)) else { return row };
+        part.stored_before + part.subset.stored(row - part.rows.start)
+    }
+
+    /// The stored rows behind `rows`, if they are neighbours in this order.
+    pub fn stretch(&self, rows: Range<u64>) -> Option<Range<u64>> {
+        let stored = self.stored(rows.start)..self.stored(rows.end - 1) + 1;
+        let has_length = stored.end.wrapping_sub(stored.start) == rows.end - rows.start;
+        let is_in_order = || rows.map(|row| self.stored(row)).eq(stored.clone());
+        (has_length && (self.is_rising || is_in_order())).then_some(stored)
+    }
+
+    /// Names rising ranges of stored rows that have all of `rows`, and any that lie between them
+    /// within one part of a concat.
+    pub fn cover(&self, rows: Range<u64>, each: &mut dyn FnMut(Range<u64>)) {
+        let rows = self.narrowings.iter().rev().fold(rows, |rows, it| it.span(rows));
+        if self.parts.is_empty() {
+            return each(rows);
+        }
+        for part in &self.parts[self.part_of(rows.start)..=self.part_of(rows.end - 1)] {
+            let (Range { start, end }, before) = (part.rows.clone(), part.stored_before);
+            let own = rows.start.max(start) - start..rows.end.min(end) - start;
+            part.subset.cover(own, &mut |stored| each(before + stored.start..before + stored.end));
+        }
+    }
+
+    /// One range of stored rows that has all of `rows`.
     pub fn span(&self, rows: Range<u64>) -> Range<u64> {
-        self.stored(rows.start)..self.stored(rows.end - 1) + 1
+        let (mut start, mut end) = (u64::MAX, 0);
+        self.cover(rows, &mut |stored| (start, end) = (start.min(stored.start), stored.end));
+        start..end
     }
 
     /// Replaces each row by the stored row behind it.
     pub fn to_stored(&self, rows: &mut [u64]) {
-        self.selections.iter().rev().for_each(|(selection, of)| selection.get_all(*of, rows));
+        self.narrowings.iter().rev().for_each(|narrowing| narrowing.get_all(rows));
+        if !self.parts.is_empty() {
+            rows.chunks_mut(SORTED_ROWS).for_each(|rows| self.to_stored_in_parts(rows));
+        }
+    }
+
+    /// Gives each part its rows together, since that is the fast way through its own subset.
+    fn to_stored_in_parts(&self, rows: &mut [u64]) {
+        let mut pending: [u16; SORTED_ROWS] = std::array::from_fn(|place| place as u16);
+        let (mut places, mut own, mut left) = ([0; SORTED_ROWS], [0; SORTED_ROWS], rows.len());
+        for _ in 0..SORTED_PARTS {
+            let Some(&first) = pending[..left].first() else { return };
+            let part = &self.parts[self.part_of(rows[usize::from(first)])];
+            let (mut found, mut others) = (0, 0);
+            // Both lists are written and one moves on, since a branch here could not be predicted.
+            for at in 0..left {
+                let place = pending[at];
+                let row = rows[usize::from(place)].wrapping_sub(part.rows.start);
+                (own[found], places[found], pending[others]) = (row, place, place);
+                found += usize::from(row < part.subset.rows);
+                others = at + 1 - found;
+            }
+            part.subset.to_stored(&mut own[..found]);
+            for (&place, stored) in places.iter().zip(&own[..found]) {
+                rows[usize::from(place)] = part.stored_before + stored;
+            }
+            left = others;
+        }
+        for &place in &pending[..left] {
+            rows[usize::from(place)] = self.stored_in_part(rows[usize::from(place)]);
+        }
     }
 }
 
@@ -182,6 +187,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::dataset::strata::SplitSide;
 
     proptest! {
         #![proptest_config(ProptestConfig {
@@ -194,8 +200,9 @@ mod tests {
         ) {
             let all = 12 + random[0] % (1 << bits);
             let held_out = 1 + random[1] % (all.div_ceil(block_rows) - 1);
-            let split = Selection::Split { block_rows, held_out, seed: random[2], validation };
-            let subset = Subset::all(all + 5).narrowed(Selection::Slice { start: 5, end: all + 5 }).narrowed(split);
+            let split = SplitSide { of: all, block_rows, held_out, seed: random[2], validation };
+            let side = Subset::all(all + 5).narrowed(Narrowing::Slice(5..all + 5)).narrowed(Narrowing::Split(split));
+            let subset = Subset::chained(&vec![(&side, all + 5); 1 + random[2] as usize % 12]);
             let mut rows = Vec::from_iter(rows.iter().map(|row| row % subset.rows()));
             let expected = Vec::from_iter(rows.iter().map(|&row| subset.stored(row)));
             subset.to_stored(&mut rows);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Dataset;
 use crate::DType;
-use crate::source::{Run, Segments};
+use crate::source::{Run, Segment, Segments};
 use crate::store::Medium;
 
 /// Fields of a structure with no more than this between them are read as one.
@@ -47,6 +47,8 @@ pub struct Track {
     pub file_bytes: u64,
     /// Whether an earlier track spans the same bytes.
     pub is_shared: bool,
+    /// Whether its rows are windows, so that a copy of them all could have each step many times.
+    pub overlaps: bool,
 }
 
 impl Track {
@@ -57,7 +59,7 @@ impl Track {
 
     /// Whether the user can change its rows while the dataset is open.
     pub fn is_volatile(&self) -> bool {
-        self.segments.files().next().is_none()
+        self.segments.is_volatile()
     }
 
     /// The bytes that a row takes where it is stored, on average if it is decoded.
@@ -68,13 +70,16 @@ impl Track {
         }
     }
 
-    /// How far `other`'s rows begin after these, if that is within a row and the same in every run.
+    /// How far `other`'s rows begin after these, if that is the same in every run, and within a
+    /// row or a series of windows.
     fn lead_over(&self, other: &Self) -> Option<usize> {
         let lead = |(ours, theirs): (&Run, &Run)| {
             let is_alike = Arc::ptr_eq(&ours.blob, &theirs.blob)
                 && (ours.rows, ours.stride_bytes) == (theirs.rows, theirs.stride_bytes);
             let lead = theirs.offset_bytes.checked_sub(ours.offset_bytes);
-            lead.filter(|&lead| is_alike && lead < ours.stride_bytes)
+            let are_windows = self.overlaps && other.overlaps;
+            let reach = if are_windows { ours.stored_bytes() as usize + self.row_bytes } else { 0 };
+            lead.filter(|&lead| is_alike && lead < ours.stride_bytes.max(reach))
         };
         let mut leads = self.segments.runs().zip(other.segments.runs()).map(lead);
         let first = leads.next()??;
@@ -133,6 +138,7 @@ impl Dataset {
                     }],
                     file_bytes: 0,
                     is_shared: false,
+                    overlaps: stored.is_windows,
                 }
             })
         })
@@ -140,13 +146,17 @@ impl Dataset {
 
     fn file_bytes(&self, track: &Track) -> u64 {
         let mut bytes = 0_u64;
-        for (segment, rows) in track.segments.split(self.subset.span(0..self.len())) {
-            if segment.blobs().iter().any(|blob| blob.medium() != Medium::Process) {
-                let share = u128::from(segment.stored_bytes()) * u128::from(rows.end - rows.start);
-                bytes = bytes.saturating_add((share / u128::from(segment.rows())) as u64);
+        self.subset.cover(0..self.distinct_rows(), &mut |stored| {
+            for (segment, rows) in track.segments.split(stored) {
+                if segment.blobs().iter().any(|blob| blob.medium() != Medium::Process) {
+                    let share =
+                        u128::from(segment.stored_bytes()) * u128::from(rows.end - rows.start);
+                    bytes = bytes.saturating_add((share / u128::from(segment.rows())) as u64);
+                }
             }
-        }
-        bytes
+        });
+        // The parts of a concat may be views of the same files.
+        bytes.min(track.segments.files().map(|file| file.len() as u64).fold(0, u64::saturating_add))
     }
 }
 

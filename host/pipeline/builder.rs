@@ -279,7 +279,7 @@ impl LoaderBuilder {
 
     /// The index counts as a stored column, after the dataset's.
     fn recipes(&self, data: &Dataset) -> Result<Vec<Recipe>> {
-        if let Some(name) = self.index.as_ref().filter(|name| data.column(name).is_ok()) {
+        if let Some(name) = self.index.as_ref().filter(|name| data.composed(name).is_ok()) {
             return Err(Error::setting(
                 "index",
                 format!("the dataset already has a column {name:?}; choose another name"),

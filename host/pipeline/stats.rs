@@ -42,7 +42,7 @@ pub struct Stats {
 }
 
 impl Dataset {
-    /// Reads a column once, in bounded memory.
+    /// Reads a column once, in bounded memory. Each row of a mix or a sample counts once.
     pub fn stats(&self, column: &str, per: Per) -> Result<Stats> {
         Ok(self.stats_with(&[(column, per)], |_| Ok::<_, Error>(()))?.swap_remove(0))
     }
@@ -54,7 +54,8 @@ impl Dataset {
         columns: &[(&str, Per)],
         mut progress: impl FnMut(u64) -> Result<(), E>,
     ) -> Result<Vec<Stats>, E> {
-        let data = self.select(columns.iter().map(|(name, _)| name))?;
+        let mut data = self.select(columns.iter().map(|(name, _)| name))?;
+        data.draw = None;
         let groups = data.fields().zip(columns).map(|(field, (_, per))| per.groups(field));
         let groups: Vec<_> = groups.collect::<Result<_>>()?;
         let batch_size = BATCH_VALUES.div_ceil(data.fields().map(Field::row_len).sum());
@@ -76,7 +77,7 @@ impl Dataset {
             progress(done)?;
         }
         let finish = |((moments, (shape, _)), field): ((Moments, _), &Field)| {
-            moments.finish(shape, self.len() * field.row_len() as u64)
+            moments.finish(shape, self.distinct_rows() * field.row_len() as u64)
         };
         Ok(all.into_iter().zip(groups).zip(data.fields()).map(finish).collect::<Result<_>>()?)
     }
@@ -88,6 +89,12 @@ impl Per {
         if field.is_encoded {
             return Err(Error::Data(format!(
                 "column {:?} has encoded images, which have no fixed shape; take the figures from the batches of a loader that resizes them",
+                field.name
+            )));
+        }
+        if field.is_ragged {
+            return Err(Error::Data(format!(
+                "column {:?} is ragged, so its rows have no fixed shape; take the figures from its values or its lengths",
                 field.name
             )));
         }

@@ -26,6 +26,8 @@ pub struct Stored {
     pub is_lengths: bool,
     /// Whether `seq_len` made it: it is `inputs` or `targets`.
     pub is_tokens: bool,
+    /// Whether `windows` made it, so that its rows may share their steps.
+    pub is_windows: bool,
     /// Whether its encoded images are turned as their EXIF tags say.
     pub is_upright: bool,
     /// Where the names of its rows' files are found, unless it holds encoded images.
@@ -49,6 +51,7 @@ impl Stored {
             missing_code: None,
             is_lengths: false,
             is_tokens: false,
+            is_windows: false,
             is_upright: false,
             file_names: None,
             packing: None,
@@ -86,17 +89,23 @@ impl Stored {
 }
 
 pub struct Segments {
-    list: Vec<Box<dyn Segment>>,
+    list: Vec<Arc<dyn Segment>>,
     /// For each segment, the number of rows up to its end.
     ends: Vec<u64>,
     /// Each once, though it may hold many segments.
     blobs: Vec<Arc<dyn Blob>>,
     are_runs: bool,
+    is_volatile: bool,
     stored_bytes: u64,
 }
 
 impl Segments {
     pub fn new(list: Vec<Box<dyn Segment>>) -> Arc<Self> {
+        Self::sharing(list.into_iter().map(Arc::from).collect())
+    }
+
+    /// Of segments that other columns may have too.
+    pub fn sharing(list: Vec<Arc<dyn Segment>>) -> Arc<Self> {
         let ends = list.iter().scan(0_u64, |end, segment| {
             *end = end.saturating_add(segment.rows());
             Some(*end)
@@ -107,7 +116,11 @@ impl Segments {
         let are_runs = list.iter().all(|segment| segment.run().is_some());
         let stored_bytes =
             list.iter().map(|segment| segment.stored_bytes()).fold(0, u64::saturating_add);
-        Arc::new(Self { list, ends, blobs, are_runs, stored_bytes })
+        let is_in_no_file = |segment: &Arc<dyn Segment>| {
+            segment.blobs().iter().all(|blob| blob.medium() == Medium::Process)
+        };
+        let is_volatile = list.iter().any(is_in_no_file);
+        Arc::new(Self { list, ends, blobs, are_runs, is_volatile, stored_bytes })
     }
 
     pub fn rows(&self) -> u64 {
@@ -124,6 +137,15 @@ impl Segments {
 
     pub fn iter(&self) -> impl Iterator<Item = &dyn Segment> {
         self.list.iter().map(|segment| &**segment)
+    }
+
+    pub fn shared(&self) -> &[Arc<dyn Segment>] {
+        &self.list
+    }
+
+    /// Whether some rows are in an array or a source, where the user can change them.
+    pub fn is_volatile(&self) -> bool {
+        self.is_volatile
     }
 
     pub fn blobs(&self) -> &[Arc<dyn Blob>] {

@@ -98,7 +98,7 @@ impl Copier {
             let mut since = (!*only_packs).then(Instant::now);
             for (_, load) in feed.loads.iter().enumerate().filter(|&(number, _)| !is_done(number)) {
                 input.manner = load.manner;
-                for stretch in stretches(load, stored, input.room(), decoded.len()) {
+                for stretch in stretches(load, stored, subset, input.room(), decoded.len()) {
                     let first = done + stretch.before;
                     match stretch.segment.run().filter(|_| load.track.segments.are_runs()) {
                         Some(run) => {
@@ -139,7 +139,7 @@ impl Copier {
         for part in parts(rows.start as usize..rows.end as usize, self.feed.part_rows()) {
             store_numbers(&self.subset, part, &mut self.stored);
             for Stretch { segment, rows, .. } in
-                stretches(load, &self.stored, self.input.room(), self.decoded.len())
+                stretches(load, &self.stored, &self.subset, self.input.room(), self.decoded.len())
             {
                 match segment.run().filter(|_| load.track.segments.are_runs()) {
                     Some(run) => each(&run.blob, run.span(rows, load.track.row_bytes)),
@@ -157,14 +157,15 @@ fn store_numbers(subset: &Subset, rows: Range<usize>, stored: &mut Vec<u64>) {
     subset.to_stored(stored);
 }
 
-/// Groups rising stored rows. A read has `room` bytes, and decoding has `scratch` if it needs any.
+/// Groups stored rows, as far as they rise. A read has `room` bytes, and decoding has `scratch` if it needs any.
 fn stretches<'a>(
     load: &'a Load,
     stored: &'a [u64],
+    subset: &Subset,
     room: usize,
     scratch: usize,
-) -> impl Iterator<Item = Stretch<'a>> {
-    let (track, mut done) = (&load.track, 0);
+) -> impl Iterator<Item = Stretch<'a>> + use<'a> {
+    let (track, is_rising, mut done) = (&load.track, subset.is_rising(), 0);
     std::iter::from_fn(move || {
         let (rest, &first) = (&stored[done..], stored.get(done)?);
         let (segment, all) = track.segments.find(first);
@@ -172,7 +173,7 @@ fn stretches<'a>(
         let (reach, gap) = match segment.run().filter(|_| track.segments.are_runs()) {
             Some(run) => (
                 room.saturating_sub(track.row_bytes) / run.stride_bytes + 1,
-                GAP_BYTES / run.stride_bytes,
+                (GAP_BYTES + track.row_bytes.saturating_sub(run.stride_bytes)) / run.stride_bytes,
             ),
             None if scratch < track.row_bytes => (usize::MAX, 0),
             None => (
@@ -181,8 +182,9 @@ fn stretches<'a>(
             ),
         };
         let end = all.end.min(first.saturating_add(reach as u64));
-        let is_apart = |pair: &[u64]| pair[1] >= end || pair[1] - pair[0] > gap as u64 + 1;
-        let len = match rest[rest.len() - 1] - first < rest.len() as u64 {
+        let is_apart =
+            |pair: &[u64]| pair[1] >= end || pair[1].wrapping_sub(pair[0] + 1) > gap as u64;
+        let len = match is_rising && rest[rest.len() - 1] - first < rest.len() as u64 {
             true => rest.len().min((end - first) as usize),
             false => rest.windows(2).position(is_apart).map_or(rest.len(), |last| last + 1),
         };

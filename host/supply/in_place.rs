@@ -11,7 +11,7 @@ use crate::dataset::Subset;
 use crate::device::{DENSE_ROWS, Scattered, all_within};
 use crate::plan::{Load, Strip};
 use crate::source::{Run, Segments};
-use crate::store::Handles;
+use crate::store::{Handles, Medium};
 use crate::system::{SECTOR, major_faults};
 use crate::{Dataset, Result};
 
@@ -37,6 +37,8 @@ struct Lying {
     strip: Strip,
     /// For each run: the address that stored row 0 would have in it, and its stride.
     runs: Vec<(usize, usize)>,
+    /// For each run, whether it lies in a file. A concat may have arrays among those.
+    are_files: Vec<bool>,
     /// Keeps those addresses valid.
     _segments: Arc<Segments>,
 }
@@ -84,8 +86,14 @@ impl InPlace {
                 (bytes.as_ptr().expose_provenance().wrapping_sub(before), run.stride_bytes)
             };
             let runs = segments.runs().zip(ends).map(origin).collect();
-            let lying =
-                Lying { strip: Strip::of(track, data), runs, _segments: Arc::clone(segments) };
+            let are_files =
+                segments.runs().map(|run| run.blob.medium() != Medium::Process).collect();
+            let lying = Lying {
+                strip: Strip::of(track, data),
+                runs,
+                are_files,
+                _segments: Arc::clone(segments),
+            };
             let number = *numbers.entry(ends).or_insert_with(|| {
                 let files = vec![FileNumbers::new(); ends.len()];
                 groups.push(TrackGroup { finder: RunFinder::new(ends), tracks: Vec::new(), files });
@@ -142,7 +150,7 @@ impl Tap for InPlaceTap {
                 }
                 let is_scattered =
                     self.patrol.visit(if files.len() > 1 { &self.runs } else { &[0] }, files);
-                for Lying { strip, runs, .. } in tracks {
+                for Lying { strip, runs, are_files, .. } in tracks {
                     let address = |(&row, &run): (&u64, &u32)| {
                         let (origin, stride) = runs[run as usize];
                         origin.wrapping_add((row as usize).wrapping_mul(stride)) as u64
@@ -160,8 +168,9 @@ impl Tap for InPlaceTap {
                     assembly.put(strip, from, part.start, job.numbers)?;
                     if is_scattered {
                         for (&address, &run) in self.addresses.iter().zip(&self.runs) {
-                            // SAFETY: the row has just been gathered, and only files come in several runs.
-                            if unsafe { may_be_cut(address as usize + strip.row_bytes - 1) } {
+                            let last = address as usize + strip.row_bytes - 1;
+                            // SAFETY: the row has just been gathered from a file's mapping.
+                            if are_files[run as usize] && unsafe { may_be_cut(last) } {
                                 self.patrol.suspect(&files[run as usize]);
                             }
                         }

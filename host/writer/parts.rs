@@ -191,7 +191,7 @@ fn merge(
     }
     let column = |file| Dataset::open_shards(file, filled.iter().map(|part| part.join(file)));
     let data = column(ROWS)?.join(column(VALUES)?)?;
-    let field = &data.column(VALUES)?.field;
+    let field = &data.composed(VALUES)?.field;
     let mut whole = Whole::create(scratch.join(VALUES), field, settings.rows)?;
     let batch_size = MERGE_BATCH_BYTES.div_ceil(field.row_bytes() + size_of::<u64>());
     for batch in &mut Loader::builder(&data, batch_size).device(Device::Cpu).threads(1).build()? {

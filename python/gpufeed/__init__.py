@@ -9,7 +9,7 @@ takes results back to a file:
 """
 
 from ._augmentation import ColorJitter, CutMix, MixUp, RandomChoice, RandomErasing, RandomGrayscale
-from ._dataset import Dataset, Field, Stats
+from ._dataset import Dataset, Field, Stats, concat, mix
 from ._errors import (
     ArgumentError,
     CheckpointError,
@@ -103,7 +103,9 @@ __all__ = [
     "Stats",
     "Transform",
     "Writer",
+    "concat",
     "convert",
     "doctor",
+    "mix",
     "open",
 ]

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._errors import ArgumentError, DataError, SettingError
+from ._rows import packed_mask, row_numbers
 from ._values import Progress, check_columns, is_boolean, listed, numeric
 
 if TYPE_CHECKING:
@@ -23,6 +26,11 @@ class Field(NamedTuple):
         """Whether each row is an encoded image of any size, which a loader decodes."""
         return False
 
+    @property
+    def is_ragged(self) -> bool:
+        """Whether each row is a list of any length. The shape is then that of one item."""
+        return False
+
 
 class _EncodedField(Field):
     """A class of its own, so that a field stays the pair that programs unpack and compare."""
@@ -35,6 +43,17 @@ class _EncodedField(Field):
 
     def __repr__(self) -> str:
         return f"Field(dtype={self.dtype!r}, shape={self.shape}, is_encoded=True)"
+
+
+class _RaggedField(Field):
+    __slots__ = ()
+
+    @property
+    def is_ragged(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"Field(dtype={self.dtype!r}, shape={self.shape}, is_ragged=True)"
 
 
 class Stats(NamedTuple):
@@ -69,7 +88,8 @@ class Dataset:
 
     def __repr__(self) -> str:
         def kind(field: Field) -> str:
-            return "encoded image" if field.is_encoded else f"{field.dtype}{[*field.shape] or ''}"
+            item = f"{'list of ' * field.is_ragged}{field.dtype}{[*field.shape] or ''}"
+            return "encoded image" if field.is_encoded else item
 
         columns = [f"{name!r}: {kind(field)}" for name, field in self.schema.items()]
         more = [f"and {len(columns) - 20} more"] if len(columns) > 20 else []
@@ -78,12 +98,18 @@ class Dataset:
     @cached_property
     def _fields(self) -> dict[str, Field]:
         fields = schema_of(self._native.fields())
+        fields |= {name: _RaggedField(*fields[name]) for name in self._native.ragged()}
         return fields | {name: _EncodedField(*fields[name]) for name in self._native.encoded()}
 
     @property
     def schema(self) -> dict[str, Field]:
         """The columns, as they are stored."""
         return dict(self._fields)
+
+    @property
+    def distinct_rows(self) -> int:
+        """The rows that have numbers: those that a mix or a sample draws from, or else `len`."""
+        return self._native.distinct_rows()
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -97,6 +123,35 @@ class Dataset:
         """
         check_columns([column], self._fields)
         return self._native.vocabulary(column)
+
+    def column(self, name: str) -> Any:
+        """All of one column as a NumPy array, or of a ragged one as a list of arrays.
+
+        No other column is read.
+        """
+        check_columns([name], self._fields)
+        field = self._fields[name]
+        if field.dtype == "bfloat16":
+            raise DataError(f"column {name!r} holds bfloat16, which NumPy lacks; use a loader")
+        if not field.is_ragged:
+            values: NDArray[Any] = self._native.column(name).view(field.dtype)
+            return values.reshape(-1, *field.shape)
+        flat, offsets = self._native.lists(name)
+        values = flat.view(field.dtype).reshape(-1, *field.shape)
+        return [values[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+    def lengths(self, column: str) -> "NDArray[Any]":
+        """The number of items in each row of a ragged column, as int64."""
+        check_columns([column], self._fields)
+        return self._native.lengths(column).astype("int64")
+
+    def source_rows(self, rows: Any = None) -> "NDArray[Any]":
+        """The numbers that the rows have in the data as it was opened, as int64.
+
+        `rows` asks for only some, such as a batch's `index` column. Through a concat or a mix, the
+        opened datasets are numbered one after another, and views of one share its numbers.
+        """
+        return self._native.source_rows(None if rows is None else row_numbers(rows)).view("int64")
 
     def file_names(self, rows: Any) -> list[str]:
         """The file behind each of these row numbers, such as a batch's `index` column.
@@ -112,8 +167,8 @@ class Dataset:
         for row in numbers:
             if is_boolean(row) or not hasattr(row, "__index__"):
                 raise ArgumentError(f"rows: takes row numbers, and has {row!r}")
-            if not 0 <= row < len(self):
-                raise SettingError(f"rows: has {row}, but the dataset has {len(self)} rows")
+            if not 0 <= row < (count := self.distinct_rows):
+                raise SettingError(f"rows: has {row}, but the dataset has {count} rows")
         return self._native.file_names(numbers)
 
     def join(self, other: "Dataset") -> "Dataset":
@@ -138,7 +193,29 @@ class Dataset:
 
     def slice(self, start: int = 0, stop: int | None = None) -> "Dataset":
         """Only the rows from `start` up to `stop`."""
-        return _view(self, "slice", {"start": start, "stop": len(self) if stop is None else stop})
+        stop = self.distinct_rows if stop is None else stop
+        return _view(self, "slice", {"start": start, "stop": stop})
+
+    def filter(self, mask: Any) -> "Dataset":
+        """Only the rows for which `mask` is True. It has a value for each row."""
+        return _view(self, "filter", *packed_mask(mask))
+
+    def take(self, rows: Any) -> "Dataset":
+        """The rows with these numbers, in this order and as often as they are named.
+
+        Rows that are out of the stored order are read one by one, so sort them if you can.
+        """
+        return _view(self, "take", row_numbers(rows))
+
+    def sample(self, weights: Any, rows: int | None = None) -> "Dataset":
+        """Draws `rows` rows anew in each epoch, each in proportion to its weight."""
+        drawn: Dataset = _draws().sample(self, weights, rows)
+        return drawn
+
+    def balance(self, column: str, rows: int | None = None) -> "Dataset":
+        """Draws `rows` rows anew in each epoch, as many for each value of `column`."""
+        drawn: Dataset = _draws().balance(self, column, rows)
+        return drawn
 
     def split(
         self, fraction: float, seed: int = 0, *, block_rows: int = 1
@@ -173,6 +250,29 @@ class Dataset:
         shape, figures, nans = self._native.stats(column, settings)
         mean, std, least, most = np.reshape(figures, [4, *shape])
         return Stats(mean, std, least, most, np.reshape(nans, shape))
+
+
+def _draws() -> Any:
+    """That module makes datasets, so it imports this one."""
+    return import_module("._draws", __package__)
+
+
+def concat(datasets: Iterable[Dataset]) -> Dataset:
+    """The rows of these datasets, one after another. Nothing is copied.
+
+    They need the same columns, with the same shapes and vocabularies. Integers of different widths
+    become the narrowest type that holds them all.
+    """
+    parts = list(datasets) if isinstance(datasets, Iterable) else None
+    if parts is None or not all(isinstance(part, Dataset) for part in parts):
+        raise ArgumentError("concat: takes a list of datasets, such as concat([first, second])")
+    return Dataset(_native.Dataset.concat([part._native for part in parts]), concat, parts)
+
+
+def mix(datasets: Iterable[Dataset], weights: Any = None, rows: int | None = None) -> Dataset:
+    """Draws `rows` rows in each epoch from these datasets, in proportion to their weights."""
+    drawn: Dataset = _draws().mix(datasets, weights, rows)
+    return drawn
 
 
 def _view(data: Dataset, method: str, *arguments: Any) -> Dataset:

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpufeed::Per;
+use numpy::{PyArray1, PyReadonlyArray1};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
@@ -23,6 +24,8 @@ enum Paths {
     One(PathBuf),
     Shards(Vec<PathBuf>),
 }
+
+type Flat<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// The shape, then mean, standard deviation, minimum and maximum, then the NaN counts.
 type Figures = (Vec<usize>, [Vec<f64>; 4], Vec<u64>);
@@ -78,6 +81,11 @@ impl Dataset {
         Ok(Self(others.iter().try_fold(first.0.clone(), |all, next| all.join(next.0.clone()))?))
     }
 
+    #[staticmethod]
+    fn concat(parts: Vec<PyRef<'_, Self>>) -> Result<Self> {
+        Ok(Self(gpufeed::Dataset::concat(parts.iter().map(|part| &part.0))?))
+    }
+
     fn review(&self, settings: Settings<'_>) -> Result<Vec<String>> {
         Ok(options(&settings)?.review(&self.0)?.iter().map(|note| for_python(note)).collect())
     }
@@ -86,12 +94,55 @@ impl Dataset {
         self.0.len()
     }
 
+    fn distinct_rows(&self) -> u64 {
+        self.0.distinct_rows()
+    }
+
     fn fields(&self) -> Vec<Described> {
         self.0.fields().map(described).collect()
     }
 
     fn encoded(&self) -> Vec<&str> {
         self.0.fields().filter(|field| field.is_encoded).map(|field| &*field.name).collect()
+    }
+
+    fn ragged(&self) -> Vec<&str> {
+        self.0.fields().filter(|field| field.is_ragged).map(|field| &*field.name).collect()
+    }
+
+    fn column<'py>(&self, py: Python<'py>, name: &str) -> Result<Flat<'py, u8>> {
+        Ok(PyArray1::from_vec(py, py.detach(|| self.0.column_bytes(name))?))
+    }
+
+    fn lists<'py>(&self, py: Python<'py>, name: &str) -> Result<(Flat<'py, u8>, Flat<'py, u64>)> {
+        let (values, offsets) = py.detach(|| self.0.lists_bytes(name))?;
+        Ok((PyArray1::from_vec(py, values), PyArray1::from_vec(py, offsets)))
+    }
+
+    fn lengths<'py>(&self, py: Python<'py>, name: &str) -> Result<Flat<'py, u32>> {
+        Ok(PyArray1::from_vec(py, py.detach(|| self.0.lengths(name))?))
+    }
+
+    fn source_rows<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Option<PyReadonlyArray1<'py, u64>>,
+    ) -> Result<Flat<'py, u64>> {
+        let rows = match rows {
+            Some(rows) => self.0.source_rows_of(rows.as_array().iter().copied()),
+            None => py.detach(|| self.0.source_rows()),
+        };
+        Ok(PyArray1::from_vec(py, rows?))
+    }
+
+    /// `bits` has the first of its `len` values in the lowest bit of its first byte.
+    fn filter(&self, py: Python<'_>, bits: &[u8], len: usize) -> Result<Self> {
+        let mask = bits.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1));
+        Ok(Self(py.detach(|| self.0.filter(mask.take(len)))?))
+    }
+
+    fn take(&self, rows: PyReadonlyArray1<'_, u64>) -> Result<Self> {
+        Ok(Self(self.0.take(rows.as_array().iter().copied())?))
     }
 
     fn file_names(&self, py: Python<'_>, rows: Vec<u64>) -> Result<Vec<OsString>> {
@@ -142,7 +193,7 @@ impl Dataset {
             None => Per::Feature,
         };
         let progress = settings.get::<Py<PyAny>>("progress")?;
-        let report = |done| tell(progress.as_ref(), done, self.0.len());
+        let report = |done| tell(progress.as_ref(), done, self.0.distinct_rows());
         let stats = py.detach(|| self.0.stats_with(&[(column, per)], report))?.swap_remove(0);
         Ok((stats.shape, [stats.mean, stats.std, stats.min, stats.max], stats.nan_count))
     }

@@ -1,0 +1,133 @@
+//! Segments that show other segments in the form that a view needs.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::source::{Blobs, Extents, Items, Number, Origin, Segment};
+use crate::store::Input;
+use crate::{DType, Result};
+
+/// Lends `len` bytes that the thread keeps, so that the steady state allocates nothing.
+pub fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
+    thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) });
+    let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+    bytes.resize(bytes.len().max(len), 0);
+    let outcome = work(&mut bytes[..len]);
+    SPARE.with_borrow_mut(|spare| spare.push(bytes));
+    outcome
+}
+
+/// Writes rows of `len` values as values of `to`, each `pitch` bytes after the last. That type has
+/// the range of `from`.
+pub fn recast(values: &[u8], [from, to]: [DType; 2], len: usize, out: &mut [u8], pitch: usize) {
+    #[inline(always)]
+    fn each(values: &[u8], [from, to]: [DType; 2], len: usize, out: &mut [u8], pitch: usize) {
+        for (row, out) in values.chunks_exact(len * from.size()).zip(out.chunks_mut(pitch)) {
+            for (value, out) in row.chunks_exact(from.size()).zip(out.chunks_exact_mut(to.size())) {
+                match from == to {
+                    true => out.copy_from_slice(value),
+                    false => drop(Number::read(from, value).write(to, out)),
+                }
+            }
+        }
+    }
+    // With both types known when compiling, reading and writing a number come down to one conversion.
+    macro_rules! for_types {
+        ($($from:ident $to:ident),*) => {
+            match (from, to) {
+                $((DType::$from, DType::$to) => each(values, [DType::$from, DType::$to], len, out, pitch),)*
+                _ => each(values, [from, to], len, out, pitch),
+            }
+        };
+    }
+    for_types!(U16 I32, U16 U32, U16 I64, I32 I64, U32 I64, I64 I64, I64 F32, I64 F64, F32 F32, F64 F64)
+}
+
+/// What an adapter takes from the segment in its field `inner` as it is.
+macro_rules! forwarded {
+    () => {
+        fn rows(&self) -> u64 {
+            self.inner.rows()
+        }
+
+        fn blobs(&self) -> Blobs<'_> {
+            self.inner.blobs()
+        }
+
+        fn stored_bytes(&self) -> u64 {
+            self.inner.stored_bytes()
+        }
+
+        fn least_room(&self) -> usize {
+            self.inner.least_room()
+        }
+
+        fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {
+            self.inner.locate(rows, input, each)
+        }
+
+        fn origin(&self, row: u64, input: &mut Input) -> Result<Option<Origin>> {
+            self.inner.origin(row, input)
+        }
+
+        fn file_name(&self, row: u64, input: &mut Input) -> Result<Option<PathBuf>> {
+            self.inner.file_name(row, input)
+        }
+    };
+}
+
+/// A segment whose columns go by other numbers.
+pub struct Renumbered {
+    pub inner: Arc<dyn Segment>,
+    /// The inner segment's number for each.
+    pub numbers: Arc<[usize]>,
+}
+
+impl Segment for Renumbered {
+    forwarded!();
+
+    fn decode(
+        &self,
+        rows: Range<u64>,
+        columns: &mut [(usize, &mut [u8])],
+        input: &mut Input,
+    ) -> Result<()> {
+        let own = columns.iter_mut().map(|(number, out)| (self.numbers[*number], &mut **out));
+        self.inner.decode(rows, &mut SmallVec::<[_; 16]>::from_iter(own), input)
+    }
+}
+
+/// A ragged segment whose integers are given as a wider type.
+pub struct WidenedLists {
+    pub inner: Arc<dyn Segment>,
+    /// The stored type and the wider one.
+    pub dtypes: [DType; 2],
+}
+
+impl Segment for WidenedLists {
+    forwarded!();
+
+    fn lengths(&self, rows: Range<u64>, out: &mut [u32], input: &mut Input) -> Result<()> {
+        self.inner.lengths(rows, out, input)
+    }
+
+    fn items(
+        &self,
+        row: u64,
+        within: Range<u32>,
+        input: &mut Input,
+        each: &mut Items,
+    ) -> Result<()> {
+        self.inner.items(row, within, input, &mut |stored| {
+            let len = stored.len() / self.dtypes[0].size();
+            with_scratch(len * self.dtypes[1].size(), |wide| {
+                recast(stored, self.dtypes, len.max(1), wide, usize::MAX);
+                each(wide);
+            });
+        })
+    }
+}

@@ -50,7 +50,7 @@ mod writer;
 
 #[cfg(feature = "cuda")]
 pub use cust;
-pub use dataset::{Damaged, Dataset, OnDamaged};
+pub use dataset::{Damaged, Dataset, LongDocuments, OnDamaged, PackCounts, PackOptions, Windows};
 pub use device::{Device, DeviceInfo};
 pub use error::{BoxError, Error, Result};
 pub use half::{bf16, f16};

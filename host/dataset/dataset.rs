@@ -22,7 +22,8 @@ pub struct Dataset {
     pub(crate) subset: Subset,
     /// If an epoch is not each of the subset's rows once.
     pub(crate) draw: Option<Arc<Draw>>,
-    /// The bytes of a row before any `select`, so that selecting does not change the order.
+    /// The bytes of a row before any `select`, so that selecting does not change the order. A
+    /// ragged column counts with its average.
     pub(crate) opened_row_bytes: u64,
     pub(super) skipped: Arc<Vec<Skipped>>,
     pub(super) heeded: Heeded,
@@ -39,11 +40,16 @@ impl Dataset {
         let encoded = columns.iter().find(|column| column.field.is_encoded);
         let named_by = encoded.or_else(|| columns.iter().find(|it| it.file_names.is_some()));
         let named_by = named_by.map(|column| (0, Arc::new(column.clone()))).into_iter().collect();
+        let row_bytes = |it: &Stored| match it.field.is_ragged {
+            true => (it.segments.stored_bytes() / it.rows().max(1)).max(1),
+            false => it.field.row_bytes() as u64,
+        };
+        let opened_row_bytes = columns.iter().map(row_bytes).fold(0, u64::saturating_add);
         let columns = ColumnList::of(columns.into_iter().map(Composed::alone).map(Arc::new))?;
         Ok(Self {
             subset: Subset::all(columns[0].rows()),
             provenance: Arc::new(Provenance::Opened { rows: columns[0].rows() }),
-            opened_row_bytes: columns.iter().map(|column| column.field.row_bytes() as u64).sum(),
+            opened_row_bytes,
             columns,
             draw: None,
             skipped: skipped.into(),
@@ -73,6 +79,14 @@ impl Dataset {
         let rows = self.distinct_rows();
         let problem = || format!("has {row}, but the dataset has {rows} rows");
         if row < rows { Ok(()) } else { Err(Error::setting("rows", problem())) }
+    }
+
+    /// For a view that makes new rows of neighbouring ones.
+    pub(super) fn refuse_draw(&self, view: &'static str) -> Result<()> {
+        let problem = format!(
+            "this dataset draws its rows anew in each epoch; call `{view}` on each dataset first, then mix, sample or balance"
+        );
+        if self.draw.is_none() { Ok(()) } else { Err(Error::setting(view, problem)) }
     }
 
     /// The columns, as they are stored.

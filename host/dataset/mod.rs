@@ -2,6 +2,7 @@
 
 mod adapters;
 mod album;
+mod apart;
 mod choose;
 mod columns;
 mod composed;
@@ -9,6 +10,7 @@ mod concat;
 mod damage;
 #[allow(clippy::module_inception)]
 mod dataset;
+mod decoded_windows;
 mod draws;
 mod fingerprint;
 mod flattened;
@@ -17,14 +19,20 @@ mod image_reader;
 mod narrowing;
 mod open;
 mod origins;
+mod pack;
+mod pack_counts;
+mod pack_plan;
+mod packed;
 mod provenance;
 mod reading;
 mod row_list;
 mod selection;
+mod series;
 mod stack;
 mod strata;
 mod subset;
 mod track;
+mod windows;
 
 pub(crate) use album::Album;
 pub(crate) use damage::DamageLog;
@@ -32,5 +40,8 @@ pub use damage::{Damaged, OnDamaged};
 pub use dataset::Dataset;
 pub(crate) use fingerprint::Fingerprint;
 pub use image_reader::ImageReader;
+pub use pack::{LongDocuments, PackOptions};
+pub use pack_counts::PackCounts;
 pub(crate) use subset::Subset;
 pub(crate) use track::{Strand, Track};
+pub use windows::Windows;

@@ -12,6 +12,7 @@ impl Dataset {
     ///
     /// Through a concat or a mix, the opened datasets are numbered one after another. Views of one
     /// opened dataset share its numbers, so the two sides of a split never have one in common.
+    /// A window has the number of its first step.
     pub fn source_rows(&self) -> Result<Vec<u64>> {
         self.source_rows_of(0..self.distinct_rows())
     }
@@ -24,7 +25,7 @@ impl Dataset {
         rows.extend(given);
         rows.iter().try_for_each(|&row| self.check_row(row))?;
         self.subset.to_stored(&mut rows);
-        self.provenance.trace(&mut rows, &self.provenance.openings());
+        self.provenance.trace(&mut rows, &self.provenance.openings())?;
         Ok(rows)
     }
 

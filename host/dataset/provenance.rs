@@ -1,65 +1,116 @@
 //! Where a view's stored rows come from, in the data as it was opened.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use super::Subset;
+use super::pack_plan::PackPlan;
+use crate::{Error, Result};
 
 pub enum Provenance {
     /// Its address tells one opened dataset from another.
     Opened { rows: u64 },
     /// The parts of a concat, each with the stored row at which it begins. None is itself a concat.
     Chained(Vec<(u64, Arc<Self>)>),
+    /// The subset leads from the plan's documents to the stored rows of `of`.
+    Packs { plan: Arc<PackPlan>, subset: Subset, of: Arc<Self> },
+    /// For each series: its first window, and the stored row of `of` at which that begins.
+    Windows { series: Vec<(u64, u64)>, steps: u64, stride: u64, of: Arc<Self> },
 }
 
 /// For each opened dataset, by its address: the rows of those that come before it.
 pub type Openings = HashMap<usize, u64>;
 
+/// The last of these that begins at or before `row`.
+fn last_from<T>(starts: &[(u64, T)], row: u64) -> &(u64, T) {
+    &starts[starts.partition_point(|(start, _)| *start <= row) - 1]
+}
+
 impl Provenance {
-    pub fn chained<'a>(parts: impl Iterator<Item = (u64, &'a Arc<Self>)>) -> Self {
+    pub fn chained<'a>(parts: impl IntoIterator<Item = (u64, &'a Arc<Self>)>) -> Self {
         let flat = |(start, part): (u64, &Arc<Self>)| match &**part {
             Self::Chained(inner) => {
                 inner.iter().map(|(own, part)| (start + own, Arc::clone(part))).collect()
             }
             _ => vec![(start, Arc::clone(part))],
         };
-        Self::Chained(parts.flat_map(flat).collect())
+        Self::Chained(parts.into_iter().flat_map(flat).collect())
     }
 
     fn address(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
 
+    /// Itself and all that it was made of, each once, in the order of the rows.
+    pub fn ancestors(&self) -> impl Iterator<Item = &Self> {
+        let (mut pending, mut seen) = (vec![self], HashSet::new());
+        std::iter::from_fn(move || {
+            let next = std::iter::from_fn(|| pending.pop()).find(|it| seen.insert(it.address()))?;
+            match next {
+                Self::Opened { .. } => {}
+                Self::Chained(parts) => pending.extend(parts.iter().rev().map(|(_, it)| &**it)),
+                Self::Packs { of, .. } | Self::Windows { of, .. } => pending.push(of),
+            }
+            Some(next)
+        })
+    }
+
     /// Lays the opened datasets end to end, each where it is first met.
     pub fn openings(&self) -> Openings {
-        let (mut openings, mut end, mut pending) = (Openings::new(), 0, vec![self]);
-        while let Some(next) = pending.pop() {
-            match next {
-                Self::Opened { rows } => {
-                    openings.entry(next.address()).or_insert_with(|| {
-                        end += rows;
-                        end - rows
-                    });
-                }
-                Self::Chained(parts) => pending.extend(parts.iter().rev().map(|(_, it)| &**it)),
+        let (mut openings, mut end) = (Openings::new(), 0);
+        for ancestor in self.ancestors() {
+            if let Self::Opened { rows } = ancestor {
+                openings.insert(ancestor.address(), end);
+                end += rows;
             }
         }
         openings
     }
 
+    /// The part of a concat that has a stored row, or else itself, and the row's number there.
+    pub fn part(&self, row: u64) -> (&Self, u64) {
+        let Self::Chained(parts) = self else { return (self, row) };
+        let (start, part) = last_from(parts, row);
+        (part, row - start)
+    }
+
+    /// The steps of its longest windows and their least stride, if it has windows.
+    pub fn windows(&self) -> Option<(u64, u64)> {
+        let own = |it: &Self| match it {
+            Self::Windows { steps, stride, .. } => Some((*steps, *stride)),
+            _ => None,
+        };
+        self.ancestors().filter_map(own).reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)))
+    }
+
     /// Replaces each stored row by its number among the opened datasets.
-    pub fn trace(&self, rows: &mut [u64], openings: &Openings) {
+    pub fn trace(&self, rows: &mut [u64], openings: &Openings) -> Result<()> {
         match self {
             Self::Opened { .. } => {
                 let before = openings[&self.address()];
                 rows.iter_mut().for_each(|row| *row += before);
+                Ok(())
             }
             Self::Chained(parts) => {
-                let part_of = |row: u64| parts.partition_point(|(start, _)| *start <= row) - 1;
-                for rows in rows.chunk_by_mut(|a, b| part_of(*a) == part_of(*b)) {
-                    let (start, part) = &parts[part_of(rows[0])];
+                let is_together =
+                    |a: &u64, b: &u64| last_from(parts, *a).0 == last_from(parts, *b).0;
+                rows.chunk_by_mut(is_together).try_for_each(|rows| {
+                    let (start, part) = last_from(parts, rows[0]);
                     rows.iter_mut().for_each(|row| *row -= start);
-                    part.trace(rows, openings);
-                }
+                    part.trace(rows, openings)
+                })
             }
+            Self::Windows { series, stride, of, .. } => {
+                for row in rows.iter_mut() {
+                    let (first, step) = last_from(series, *row);
+                    *row = step + (*row - first) * stride;
+                }
+                of.trace(rows, openings)
+            }
+            Self::Packs { .. } => Err(Error::Data(
+                "a pack is made of many rows, so it has no one source row; ask for its `documents`"
+                    .into(),
+            )),
         }
     }
 }

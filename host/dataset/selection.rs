@@ -35,6 +35,23 @@ pub enum Selection {
     Concat {
         parts: usize,
     },
+    Pack {
+        column: String,
+        length: u32,
+        long: String,
+        packs: u64,
+        /// Of the documents' lengths.
+        digest: String,
+    },
+    Windows {
+        /// Sorted, and each as `past = x[0..96]`.
+        columns: Vec<String>,
+        stride: u64,
+        groups: Option<String>,
+        series: usize,
+        /// Of where the series begin and end.
+        digest: String,
+    },
 }
 
 impl Selection {
@@ -65,6 +82,15 @@ impl fmt::Display for Selection {
                 write!(f, "a part of a concat or mix, with {rows} of {stored_rows} stored rows")
             }
             Self::Concat { parts } => write!(f, "a concat or mix of {parts} datasets"),
+            Self::Pack { column, length, long, packs, digest } => write!(
+                f,
+                "{packs} packs of {length} tokens of {column:?} (long={long}, documents' lengths {digest})"
+            ),
+            Self::Windows { columns, stride, groups, series, digest } => {
+                write!(f, "the windows {} with stride {stride}", columns.join(", "))?;
+                groups.iter().try_for_each(|column| write!(f, " and groups {column:?}"))?;
+                write!(f, " over {series} series ({digest})")
+            }
         }
     }
 }

@@ -49,6 +49,11 @@ impl Subset {
         next
     }
 
+    /// All of `rows` new stored rows, which were made of this subset's in the way of `selection`.
+    pub fn remade(&self, rows: u64, selection: Selection) -> Self {
+        Self { history: Arc::new([&self.history[..], &[selection]].concat()), ..Self::all(rows) }
+    }
+
     /// These subsets one after another. Each comes with the number of its stored rows, which are
     /// laid end to end too.
     pub fn chained(subsets: &[(&Self, u64)]) -> Self {

@@ -1,15 +1,16 @@
 """Datasets, and views of them."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from importlib import import_module
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
 from ._errors import ArgumentError, DataError, SettingError
 from ._rows import packed_mask, row_numbers
-from ._values import Progress, check_columns, is_boolean, listed, numeric
+from ._values import Progress, Report, check_columns, is_boolean, listed, numeric
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -218,15 +219,99 @@ class Dataset:
         return drawn
 
     def split(
-        self, fraction: float, seed: int = 0, *, block_rows: int = 1
+        self, fraction: float, seed: int = 0, *, block_rows: int | None = None, gap: bool | None = None
     ) -> tuple["Dataset", "Dataset"]:
         """A training set, and a validation set with `fraction` of the rows, spread evenly.
 
         Blocks of `block_rows` stay on one side. That makes the validation set cheaper to read,
         but may leave classes of sorted data out of it.
+
+        For windows, `gap=True` drops the training windows that share a step with a validation
+        window. A block is then about eight times as long as a window, and otherwise one row.
         """
-        settings = {"fraction": fraction, "seed": seed, "block_rows": block_rows}
-        return _view(self, "split", settings, False), _view(self, "split", settings, True)
+        settings = {"fraction": fraction, "seed": seed, "block_rows": block_rows, "gap": gap}
+        sides = _view(self, "split", settings, False), _view(self, "split", settings, True)
+        if gap is None and self._native.has_overlaps():
+            warnings.warn(
+                "these windows overlap, so validation steps will be trained on; give gap=True to "
+                "keep the two sides apart, or gap=False if that is meant",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return sides
+
+    def apart_from(self, other: "Dataset") -> "Dataset":
+        """Only the windows that share no step with one of `other`, or the rows that it lacks."""
+        if not isinstance(other, Dataset):
+            raise ArgumentError(f"apart_from: takes a Dataset, not a {type(other).__name__}")
+        return Dataset(self._native.apart_from(other._native), Dataset.apart_from, self, other)
+
+    def windows(
+        self,
+        columns: Mapping[str, tuple[str, int, int]],
+        stride: int = 1,
+        *,
+        groups: str | None = None,
+    ) -> "Dataset":
+        """Takes the rows as the steps of series, and has a row for each window over them.
+
+        `columns` is such as {"past": ("x", 0, 96), "future": ("x", 96, 120)}: for each name a
+        column, and its steps from the window's first. No window goes across the end of a file, over
+        rows that this view leaves out, or across a change in the column `groups`.
+        """
+        if not isinstance(columns, Mapping) or not all(
+            isinstance(own, tuple | list) and len(own) == 3 for own in columns.values()
+        ):
+            raise ArgumentError(
+                "windows: takes a dict with a column, a start and a stop for each name, such as "
+                '{"past": ("x", 0, 96), "future": ("x", 96, 120)}'
+            )
+        check_columns([own[0] for own in columns.values()], self._fields)
+        check_columns([] if groups is None else [groups], self._fields)
+        cuts = [
+            {"name": name, "column": column, "start": start, "stop": stop}
+            for name, (column, start, stop) in columns.items()
+        ]
+        return _view(self, "windows", cuts, {"stride": stride, "groups": groups})
+
+    def pack(
+        self,
+        column: str,
+        length: int,
+        *,
+        long: Literal["split", "truncate"] = "split",
+        pad: int = 0,
+        cu_seq_lens: bool = False,
+    ) -> "Dataset":
+        """Packs the documents of a ragged column into rows of `length` tokens, filled with `pad`.
+
+        A loader adds `position_ids`, `labels` unless the dataset has its own, and with
+        `cu_seq_lens` the lengths that FlashAttention takes. Other ragged columns are packed beside
+        the tokens, and `skipped` lists those that are left out. A longer document is cut into
+        pieces, or with `long="truncate"` loses its end.
+        """
+        check_columns([column], self._fields)
+        settings = {"length": length, "long": long, "pad": pad, "cu_seq_lens": cu_seq_lens}
+        packed = _view(self, "pack", column, settings)
+        if (counts := packed.packing) and counts.dropped_tokens:
+            warnings.warn(
+                f"pack drops {counts.dropped_tokens} of {counts.dropped_tokens + counts.tokens} "
+                f"tokens, from the ends of {counts.truncated_documents} documents; "
+                'long="split" keeps them',
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return packed
+
+    @property
+    def packing(self) -> Report | None:
+        """The figures of the `pack` behind this view, such as `fill` and `dropped_tokens`."""
+        counts = self._native.packing()
+        return None if counts is None else Report.parse(counts)
+
+    def documents(self, row: int) -> list[tuple[int, int, int]]:
+        """What a pack holds: each document's source row, and the start and stop of its tokens."""
+        return self._native.documents({"row": row})
 
     def stats(
         self,

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gpufeed::Per;
+use gpufeed::{PackOptions, Per, Windows};
 use numpy::{PyArray1, PyReadonlyArray1};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use crate::error::{Result, for_python};
 use crate::memory::{Bytes, Reader};
 use crate::open::options;
-use crate::settings::{Described, Settings, described, field};
+use crate::settings::{Described, Settings, apply, described, field};
 use crate::threads::check_signals;
 
 #[pyclass(frozen, module = "gpufeed._native")]
@@ -181,9 +181,54 @@ impl Dataset {
 
     fn split(&self, settings: Settings<'_>, validation: bool) -> Result<Self> {
         let (fraction, seed) = (settings.need("fraction")?, settings.need("seed")?);
-        let (training, held_out) =
-            self.0.split_blocks(fraction, seed, settings.need("block_rows")?)?;
+        let block_rows = settings.get("block_rows")?;
+        let (training, held_out) = match settings.get("gap")? {
+            Some(true) => self.0.split_apart(fraction, seed, block_rows)?,
+            _ => self.0.split_blocks(fraction, seed, block_rows.unwrap_or(1))?,
+        };
         Ok(Self(if validation { held_out } else { training }))
+    }
+
+    fn has_overlaps(&self) -> bool {
+        self.0.has_overlaps()
+    }
+
+    fn apart_from(&self, py: Python<'_>, other: &Self) -> Result<Self> {
+        Ok(Self(py.detach(|| self.0.apart_from(&other.0))?))
+    }
+
+    fn windows(
+        &self,
+        py: Python<'_>,
+        columns: Vec<Settings<'_>>,
+        settings: Settings<'_>,
+    ) -> Result<Self> {
+        let column = |it: &Settings<'_>| -> Result<(String, String, _)> {
+            Ok((it.need("name")?, it.need("column")?, it.need("start")?..it.need("stop")?))
+        };
+        let mut windows = Windows::new(columns.iter().map(column).collect::<Result<Vec<_>>>()?);
+        apply!(windows, settings.get: stride, groups as String);
+        Ok(Self(py.detach(|| self.0.windows(&windows))?))
+    }
+
+    fn pack(&self, py: Python<'_>, column: &str, settings: Settings<'_>) -> Result<Self> {
+        let mut options = PackOptions::new(settings.need("length")?);
+        apply!(options, settings.get: pad, cu_seq_lens);
+        apply!(options, settings.word: long);
+        Ok(Self(py.detach(|| self.0.pack(column, options))?))
+    }
+
+    /// The counts as JSON.
+    fn packing(&self) -> Option<String> {
+        let counts = self.0.packing()?;
+        let mut json = serde_json::json!(counts);
+        json["fill"] = counts.fill().into();
+        Some(json.to_string())
+    }
+
+    fn documents(&self, settings: Settings<'_>) -> Result<Vec<(u64, u32, u32)>> {
+        let pieces = self.0.documents(settings.need("row")?)?.into_iter();
+        Ok(pieces.map(|(row, tokens)| (row, tokens.start, tokens.end)).collect())
     }
 
     fn stats(&self, py: Python<'_>, column: &str, settings: Settings<'_>) -> Result<Figures> {

@@ -29,6 +29,12 @@ pub fn stream(options: &OpenOptions, path: &Path) {
         for field in last.fields().filter(|field| field.is_encoded) {
             last.image_reader(&field.name)?.read(0).map(drop)?;
         }
+        for field in last.fields().filter(|field| field.is_ragged) {
+            // Both read the bounds, each in its own way.
+            let (lengths, (_, offsets)) =
+                (last.lengths(&field.name)?, last.lists_bytes(&field.name)?);
+            assert!(offsets.windows(2).map(|pair| (pair[1] - pair[0]) as u32).eq(lengths));
+        }
         let _ = last.file_names([0]);
         let numbers = last.fields().filter(|field| !field.is_encoded);
         let last = last.select(numbers.map(|field| &field.name))?;

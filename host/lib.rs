@@ -88,8 +88,8 @@ pub mod internal {
     pub use crate::source::photos::names::is_visible;
     pub use crate::source::photos::splits::{is_split, neighbours, training_split};
     pub use crate::source::{
-        CONVERTED_VERSION, NAMES_FILE, Number, SUMMARY_FILE, check_converted, saved_files,
-        saved_splits,
+        CONVERTED_VERSION, NAMES_FILE, Number, OR_RAGGED, SUMMARY_FILE, check_converted,
+        saved_files, saved_splits,
     };
     pub use crate::store::expand;
     pub use crate::store::paths::natural_order;

@@ -162,6 +162,18 @@ impl Field {
         }
     }
 
+    /// Why a ragged column cannot be loaded whose longest row has so many of these items, if it cannot.
+    pub(crate) fn problem_with_longest(&self, items: u64) -> Option<String> {
+        self.problem().or_else(|| {
+            (items.saturating_mul(self.row_bytes() as u64) > MAX_ROW_BYTES as u64).then(|| {
+                format!(
+                    "a row of {self} has {items} items, which is over the limit of {}; split it into several",
+                    size(MAX_ROW_BYTES as u64)
+                )
+            })
+        })
+    }
+
     /// Checks that the column can be read as `T`.
     pub(crate) fn expect<T: Scalar>(&self) -> Result<()> {
         let as_bytes = (self.dtype, T::DTYPE) == (DType::Bool, DType::U8);

@@ -50,6 +50,9 @@ pub struct Data {
     /// Pad or cut rows to a length, in one column or in all that vary
     #[arg(long, value_parser = for_column::<usize>, value_name = "[NAME=]LENGTH", help_heading = "Files")]
     pad: Vec<(Option<String>, usize)>,
+    /// Read these Arrow, TFRecord or Megatron columns as lists of any length
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
+    ragged: Vec<String>,
     /// Read these TFRecord or Arrow columns as encoded images
     #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
     images: Vec<String>,
@@ -115,6 +118,7 @@ impl Data {
         let mut options = Dataset::options()
             .schema(self.schema.clone())
             .shape(&*self.shape)
+            .ragged(&self.ragged)
             .images(&self.images)
             .upright(self.upright)
             .progress(move |done, total| {

@@ -16,4 +16,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         example(&[("f", floats(&[1.0])), ("i", integers(&[-1, 300])), ("s", strings(&["a"]))]);
     let path = save("late", &[tfrecord([good]).repeat(1001), record].concat());
     stream(&options().pad("i", 3).vocabulary("s", ["a", "b"]), &path);
+    stream(&options().ragged(["f", "i", "s"]).vocabulary("s", ["a", "b"]), &path);
 });

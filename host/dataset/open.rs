@@ -177,6 +177,28 @@ impl OpenOptions {
         self.open_list(Some(name), paths.into_iter().map(|path| path.as_ref().to_owned()).collect())
     }
 
+    /// Opens the Arrow stream that these buffers make up, with no copy of them. Messages call it `name`,
+    /// and `advice` says how to make categories of its strings. `left_out` has the columns that could not
+    /// be put into it, each with the cause.
+    #[cfg(feature = "arrow")]
+    #[doc(hidden)]
+    pub fn open_arrow(
+        &self,
+        name: &'static str,
+        buffers: Vec<impl AsRef<[u8]> + Send + Sync + 'static>,
+        advice: &str,
+        left_out: &[(String, String)],
+    ) -> Result<Dataset> {
+        self.check_ragged()?;
+        let (stream, path) = (store::stitched(name, buffers), Path::new(name));
+        let mut table = formats::open_arrow(stream, &Request::with_advice(self, advice))?;
+        for skipped in &mut table.skipped {
+            skipped.problem = skipped.problem.replace(", and save it again", "");
+        }
+        left_out.iter().for_each(|(column, problem)| table.skip(column, path, problem));
+        self.dataset(table.arranged(None, path, self)?)
+    }
+
     fn open_list(&self, column: Option<&str>, files: Vec<PathBuf>) -> Result<Dataset> {
         if files.is_empty() {
             let name = column.unwrap_or("data");
@@ -192,6 +214,7 @@ impl OpenOptions {
         typed: &[PathBuf],
         stem: Option<&OsStr>,
     ) -> Result<Table> {
+        self.check_ragged()?;
         let paths =
             typed.iter().map(|path| store::expand(path)).collect::<Result<Vec<_>>>()?.concat();
         let options = &*self.for_column(column);

@@ -51,8 +51,17 @@ pub fn damaged(file: &dyn Blob, what: impl std::fmt::Display) -> Error {
 
 /// The cause and the cure for a column whose rows have from `least` to `most` values.
 pub fn varying(least: u64, most: u64) -> String {
-    format!("has rows of {least} to {most} values; give it a `pad` length to pad or cut them to")
+    format!(
+        "has rows of {least} to {most} values; give it a `pad` length to pad or cut them to{OR_RAGGED}"
+    )
 }
+
+/// Ends the advice for rows of varying length. A conversion has no such setting, and cuts it off.
+pub const OR_RAGGED: &str = ", or name it in `ragged` to keep their lengths";
+
+/// For a column of strings that was asked for as ragged.
+#[cfg(any(feature = "arrow", feature = "tfrecord"))]
+pub const TEXT: &str = "holds text, and `ragged` is for lists of numbers; tokenise it first";
 
 /// The cure for a column with gaps.
 #[cfg(any(feature = "arrow", feature = "tfrecord", feature = "webdataset"))]

@@ -8,7 +8,7 @@ use super::options::length_name;
 use super::{OpenOptions, Skipped, Stored, Table, absent_column};
 use crate::schema::no_such_column;
 use crate::text::plain;
-use crate::{Error, Result};
+use crate::{Error, Field, Result};
 
 /// How many unusable columns an error describes.
 const SHOWN: usize = 3;
@@ -77,10 +77,13 @@ impl Table {
         let pads = options.pads.keys().map(|name| ("pad", name));
         let vocabularies = options.vocabularies.keys().map(|name| ("vocabulary", name));
         let images = options.images.iter().map(|name| ("images", name));
-        let settings = images.chain(fills).chain(pads).chain(vocabularies);
+        let ragged = options.ragged_names().map(|name| ("ragged", name));
+        let settings = images.chain(ragged).chain(fills).chain(pads).chain(vocabularies);
         for (setting, name) in settings.filter(|(_, name)| options.wants(name)) {
             let column: &Stored = &self.columns[find(name).map_err(|cause| match cause {
-                Error::Data(problem) if setting == "images" && !self.skipped.is_empty() => {
+                Error::Data(problem)
+                    if ["images", "ragged"].contains(&setting) && !self.skipped.is_empty() =>
+                {
                     let names = self.skipped.iter().take(SHOWN).map(|it| format!("{:?}", it.name));
                     let names = Vec::from_iter(names).join(", ");
                     Error::setting(
@@ -94,6 +97,13 @@ impl Table {
             let applies = match setting {
                 "images" => column.field.is_encoded,
                 _ if column.field.is_encoded => false,
+                "ragged" if !column.field.is_ragged => {
+                    let problem = format!(
+                        "{} is not stored as lists, so its rows have one shape; leave it out",
+                        column.field
+                    );
+                    return Err(Error::setting(setting, problem));
+                }
                 // A converted column may have been given the same already.
                 "pad" => {
                     positions.contains_key(&length_name(name))
@@ -136,7 +146,7 @@ impl Table {
                 );
                 return Err(Error::setting("schema", problem));
             }
-            *field = declared.clone();
+            *field = Field { is_ragged: field.is_ragged, ..declared.clone() };
         }
         for column in self.columns.iter_mut().filter(|column| column.field.is_encoded) {
             if !cfg!(feature = "images") {

@@ -27,6 +27,32 @@ impl OpenOptions {
         self.images.iter().any(|name| name == column)
     }
 
+    /// The columns that were asked for as ragged, by name or by their declared fields.
+    pub(super) fn ragged_names(&self) -> impl Iterator<Item = &String> {
+        let declared = self.schema.iter().filter(|field| field.is_ragged);
+        self.ragged.iter().chain(declared.map(|field| &field.name))
+    }
+
+    pub(super) fn is_ragged(&self, column: &str) -> bool {
+        self.ragged_names().any(|name| name == column)
+    }
+
+    /// Refuses the settings that would give a ragged column another form.
+    pub(crate) fn check_ragged(&self) -> Result<()> {
+        for name in self.ragged_names() {
+            let conflict = match () {
+                _ if self.pads.contains_key(name) => {
+                    "is in `pad` too, which gives its rows one length"
+                }
+                _ if self.images.contains(name) => "is in `images` too",
+                _ if self.seq_len.is_some() => "would be cut by `seq_len` into rows of one length",
+                _ => continue,
+            };
+            return Err(Error::setting("ragged", format!("{name:?} {conflict}; choose one")));
+        }
+        Ok(())
+    }
+
     /// The options for a file that is to give the column `name`. Choosing among its columns by any
     /// other name could leave one alone, which would then be taken for `name`.
     pub(crate) fn for_column(&self, name: Option<&str>) -> Cow<'_, Self> {
@@ -52,6 +78,9 @@ impl OpenOptions {
 
     /// The length to which a column is padded.
     pub(super) fn pad_of(&self, column: &str, varies: bool) -> Option<usize> {
-        self.pads.get(column).copied().or(self.default_pad.filter(|_| varies))
+        self.pads
+            .get(column)
+            .copied()
+            .or(self.default_pad.filter(|_| varies && !self.is_ragged(column)))
     }
 }

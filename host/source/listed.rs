@@ -1,12 +1,12 @@
-//! Ragged rows that lie in memory, as flat values and offsets.
+//! Ragged rows as flat values, with offsets that are kept in memory.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::smallvec;
 
-use super::{Blobs, Items, Segment};
-use crate::store::{Blob, Input};
+use super::{Blobs, Extents, Items, Origin, Segment};
+use crate::store::{Blob, Input, Medium};
 use crate::{Error, Field, Result};
 
 pub struct FlatLists {
@@ -14,6 +14,7 @@ pub struct FlatLists {
     item_bytes: usize,
     /// Where each row begins among the items, and where the last ends.
     offsets: Vec<u64>,
+    longest: u64,
 }
 
 impl FlatLists {
@@ -26,15 +27,23 @@ impl FlatLists {
             )));
         }
         let items = (values.len() / item_bytes) as u64;
-        let is_bad = |pair: &[u64]| pair[1] < pair[0] || pair[1] - pair[0] > u32::MAX.into();
-        let problem = match (offsets.windows(2).position(is_bad), offsets.last()) {
+        let problem = match (offsets.windows(2).position(|pair| pair[1] < pair[0]), offsets.last())
+        {
             (Some(row), _) => {
-                let (start, end) = (offsets[row], offsets[row + 1]);
-                let fault = if end < start { "go backwards" } else { "are 2^32 or more apart" };
-                format!("{fault} at row {row}, from {start} to {end}")
+                format!("go backwards at row {row}, from {} to {}", offsets[row], offsets[row + 1])
             }
-            (None, Some(&end)) if end == items => return Ok(Self { values, item_bytes, offsets }),
-            (None, Some(end)) => format!("end at {end}, but there are {items} items"),
+            (None, Some(&end)) if end == items => {
+                let longest = offsets.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
+                return match field.problem_with_longest(longest) {
+                    Some(problem) => Err(Error::Data(problem)),
+                    None => Ok(Self { values, item_bytes, offsets, longest }),
+                };
+            }
+            (None, Some(end)) => {
+                let past = offsets.iter().skip(1).position(|&end| end > items);
+                let past = past.map(|row| format!(", and row {row} runs past them"));
+                format!("end at {end}, but there are {items} items{}", past.unwrap_or_default())
+            }
             (None, None) => "are empty".to_owned(),
         };
         Err(Error::Data(format!(
@@ -58,7 +67,13 @@ impl Segment for FlatLists {
     }
 
     fn least_room(&self) -> usize {
-        0
+        self.longest as usize * self.item_bytes
+    }
+
+    fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
+        let at = |row: u64| self.offsets[row as usize] as usize * self.item_bytes;
+        each(&self.values, at(rows.start)..at(rows.end));
+        Ok(())
     }
 
     fn lengths(&self, rows: Range<u64>, out: &mut [u32], _: &mut Input) -> Result<()> {
@@ -78,5 +93,9 @@ impl Segment for FlatLists {
         let at = |place: u32| end.min(start + u64::from(place)) as usize * self.item_bytes;
         each(input.get(&*self.values, at(within.start)..at(within.end))?);
         Ok(())
+    }
+
+    fn origin(&self, row: u64, _: &mut Input) -> Result<Option<Origin>> {
+        Ok((self.values.medium() != Medium::Process).then(|| Origin::of_row(&*self.values, row)))
     }
 }

@@ -23,6 +23,7 @@ mod stored;
 mod table;
 mod vocabulary;
 
+pub use advice::OR_RAGGED;
 pub use converted::{CONVERTED_VERSION, SUMMARY_FILE, check_converted};
 pub use decode::Number;
 pub use file_names::NAMES_FILE;

@@ -33,6 +33,7 @@ pub struct OpenOptions {
     /// The names in `columns`, or else those in `schema`.
     pub(super) chosen_set: Option<Arc<HashSet<String>>>,
     pub(super) vocabularies: Arc<BTreeMap<String, Arc<[String]>>>,
+    pub(super) ragged: Arc<[String]>,
     pub(super) images: Arc<[String]>,
     pub(super) is_upright: bool,
     pub(super) most_learned_words: Option<usize>,
@@ -82,6 +83,14 @@ impl OpenOptions {
     /// little-endian values. In other formats only the shape may differ from what is stored.
     pub fn schema(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
         self.schema = fields.into_iter().collect();
+        self.with_chosen_set()
+    }
+
+    /// Reads these columns as lists of any length: Arrow's lists, TFRecord features, or Megatron's
+    /// documents. A row that is null or missing is empty. They are opened beside those of a
+    /// [`schema`](Self::schema), in which the shape of such a column is that of one item.
+    pub fn ragged(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ragged = columns.into_iter().map(Into::into).collect();
         self.with_chosen_set()
     }
 
@@ -192,8 +201,9 @@ impl OpenOptions {
     /// The columns that were asked for by name, if any were.
     pub(super) fn chosen(&self) -> Option<Vec<&str>> {
         let declared = || {
-            let images = self.images.iter().filter(|name| self.declared(name).is_none());
-            self.schema.iter().map(|field| &field.name).chain(images).map(|it| &**it).collect()
+            let beside = self.images.iter().chain(&*self.ragged);
+            let beside = beside.filter(|name| self.declared(name).is_none());
+            self.schema.iter().map(|field| &field.name).chain(beside).map(|it| &**it).collect()
         };
         let listed = self.columns.as_ref().map(|names| names.iter().map(|name| &**name).collect());
         listed.or_else(|| (!self.schema.is_empty()).then(declared))

@@ -104,6 +104,10 @@ pub struct Origin {
 }
 
 impl Origin {
+    pub fn of_row(file: &dyn Blob, row: u64) -> Self {
+        Self { path: file.path().into(), place: Some(format!("row {row}")) }
+    }
+
     pub fn into_name(self) -> PathBuf {
         let mut name = self.path.into_os_string();
         self.place.into_iter().for_each(|place| name.push(format!(", {place}")));

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::system::Advice;
 use crate::{Error, Result};
@@ -26,6 +27,18 @@ pub trait Blob: Send + Sync {
     /// blobs whose mapping can fail or be paged out.
     fn mapping(&self) -> Option<&[u8]> {
         None
+    }
+
+    /// For a blob that is made of others: the one that has all these bytes, and where they lie in it.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
+    fn part(&self, _bytes: Range<usize>) -> Option<(&Arc<dyn Blob>, Range<usize>)> {
+        None
+    }
+
+    /// The files among those others.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
+    fn files(&self) -> &[Arc<dyn Blob>] {
+        &[]
     }
 
     /// Fails if bytes have been lost from the end.

@@ -8,10 +8,18 @@ use super::blob::{Blob, Handle, Identity, Medium};
 use crate::{Result, Scalar};
 
 #[derive(Clone)]
-struct MemoryBlob(Arc<dyn AsRef<[u8]> + Send + Sync>);
+struct MemoryBlob(Arc<dyn AsRef<[u8]> + Send + Sync>, &'static str);
 
 pub fn in_memory(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Arc<dyn Blob> {
-    Arc::new(MemoryBlob(Arc::new(bytes)))
+    named_in_memory("an array", bytes)
+}
+
+/// Messages have `name` where they would have a file's path.
+pub(super) fn named_in_memory(
+    name: &'static str,
+    bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+) -> Arc<dyn Blob> {
+    Arc::new(MemoryBlob(Arc::new(bytes), name))
 }
 
 pub fn of_values<T: Scalar>(values: Vec<T>) -> Arc<dyn Blob> {
@@ -34,7 +42,7 @@ impl MemoryBlob {
 
 impl Blob for MemoryBlob {
     fn path(&self) -> &Path {
-        Path::new("an array")
+        Path::new(self.1)
     }
 
     fn len(&self) -> usize {

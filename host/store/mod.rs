@@ -19,6 +19,8 @@ mod open;
 pub mod paths;
 mod pattern;
 mod reader;
+#[cfg(feature = "arrow")]
+mod stitched;
 mod transfer;
 #[allow(unsafe_code)]
 mod uring;
@@ -39,4 +41,6 @@ pub use memory::{in_memory, of_values};
 pub use open::open;
 pub use pattern::expand;
 pub use reader::BlobReader;
+#[cfg(feature = "arrow")]
+pub use stitched::stitched;
 pub use transfer::{Manner, NARROW_BYTES, Way, takes_direct_reads};

@@ -12,6 +12,7 @@ mod patterns;
 mod photos;
 mod pinned;
 mod preview;
+mod ragged;
 mod records;
 mod refusals;
 mod settings;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gpufeed::internal::OR_RAGGED;
 use gpufeed::{DType, Dataset, Device, Io, Loader};
 
 use super::opening::{is_rounded, is_rowless, is_valueless, open};
@@ -47,6 +48,7 @@ pub fn read(
 fn reworded(problem: &str, path: &Path, file: &Path, settings: &Converter) -> String {
     let wording = settings.wording;
     let mut problem = problem.replace(&*file.to_string_lossy(), &path.to_string_lossy());
+    problem = problem.replace(OR_RAGGED, "");
     if let Some((cause, _)) = problem.split_once("; give it a `vocabulary`") {
         return format!(
             "{cause}, which {}; raise {} if they are categories, give {} to have the bytes, or name it in {} if they are images",

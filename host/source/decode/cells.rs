@@ -32,8 +32,15 @@ pub struct Cells {
     /// The type that they are read as, which holds `dtype`.
     pub wide: DType,
     pub encoding: Encoding,
-    /// Where a bitmap begins that has 0 for each null, and the value that nulls are given.
-    pub nulls: Option<(usize, Number)>,
+    pub nulls: Option<Nulls>,
+}
+
+/// A bitmap that has 0 for each null, and the value that nulls are given.
+#[derive(Clone)]
+pub struct Nulls {
+    pub blob: Arc<dyn Blob>,
+    pub offset_bytes: usize,
+    pub fill: Number,
 }
 
 impl Cells {
@@ -57,22 +64,34 @@ impl Cells {
         self.offset_bytes + start..self.offset_bytes + end
     }
 
+    /// Whether the values can be used as they lie.
+    pub fn are_plain(&self) -> bool {
+        self.encoding == Encoding::Little && self.nulls.is_none() && self.wide == self.dtype
+    }
+
+    /// The values' blob, and then that of their nulls.
+    pub fn blobs(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {
+        std::iter::once(&self.blob).chain(self.nulls.as_ref().map(|nulls| &nulls.blob))
+    }
+
     /// Where the bits lie that say which of these values are null.
-    fn bitmap(&self, values: Range<u64>) -> Option<Range<usize>> {
+    fn bitmap(&self, values: Range<u64>) -> Option<(&Arc<dyn Blob>, Range<usize>)> {
         let [start, end] = [values.start, values.end].map(|at| (self.within.start + at) as usize);
-        let stored = self.nulls.filter(|_| self.encoding != Encoding::Absent);
-        stored.map(|(at, _)| at + start / 8..at + end.div_ceil(8))
+        let Nulls { blob, offset_bytes: at, .. } =
+            self.nulls.as_ref().filter(|_| self.encoding != Encoding::Absent)?;
+        Some((blob, at + start / 8..at + end.div_ceil(8)))
     }
 
     /// Names the bytes that `read` needs for these values.
     pub fn locate(&self, values: Range<u64>, each: &mut Extents) {
-        self.bitmap(values.clone()).into_iter().for_each(|bitmap| each(&self.blob, bitmap));
+        self.bitmap(values.clone()).into_iter().for_each(|(blob, bitmap)| each(blob, bitmap));
         each(&self.blob, self.span(values));
     }
 
     /// Fills `out` with the values from `first` on.
     pub fn read(&self, first: u64, out: &mut [u8], input: &mut Input) -> Result<()> {
-        let (size, fill) = (self.wide.size(), self.nulls.map_or(Number::ZERO, |(_, fill)| fill));
+        let size = self.wide.size();
+        let fill = self.nulls.as_ref().map_or(Number::ZERO, |nulls| nulls.fill);
         if self.encoding == Encoding::Absent {
             fill.repeat(self.wide, out);
             return Ok(());
@@ -91,7 +110,10 @@ impl Cells {
             if self.encoding == Encoding::Big {
                 swap_bytes(self.dtype, stored);
             }
-            let bitmap = input.get(&*self.blob, self.bitmap(values).unwrap_or_default())?;
+            let bitmap = match self.bitmap(values) {
+                Some((blob, bitmap)) => input.get(&**blob, bitmap)?,
+                None => &[],
+            };
             let element = &mut [0; 16][..size];
             if self.wide != self.dtype {
                 // What lies under a null is arbitrary, and the wider type need not have it.
@@ -104,6 +126,20 @@ impl Cells {
             }
         }
         Ok(())
+    }
+
+    /// As `read_integers`, for the few that bound one row.
+    #[inline]
+    pub fn integers<const N: usize>(&self, first: u64, input: &mut Input) -> Result<[i64; N]> {
+        let mut out = [0; N];
+        if !self.are_plain() {
+            return self.read_integers(first, &mut out, input).map(|()| out);
+        }
+        let bytes = input.get(&*self.blob, self.span(first..first + N as u64))?;
+        Ok(std::array::from_fn(|at| match self.dtype {
+            DType::I32 => i32::from_le_bytes(bytes.as_chunks().0[at]).into(),
+            _ => i64::from_le_bytes(bytes.as_chunks().0[at]),
+        }))
     }
 
     /// As `read`, for `int32` or `int64` values.

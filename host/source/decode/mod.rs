@@ -1,15 +1,21 @@
 //! What formats decode with: numbers, flat arrays of them, and lists.
 
 mod cells;
+mod lists;
 mod number;
+mod padded;
 mod ragged;
 mod rewritten;
 mod widen;
 
-#[cfg(feature = "arrow")]
-pub use cells::Encoding;
 pub use cells::{Cells, swap_bytes};
+#[cfg(feature = "arrow")]
+pub use cells::{Encoding, Nulls};
+pub use lists::{Bounds, Lists};
 pub use number::Number;
-pub use ragged::{Bounds, Lists, Padded};
+pub use padded::Padded;
+pub use ragged::StoredLists;
+#[cfg(feature = "tfrecord")]
+pub use ragged::with_scratch;
 pub use rewritten::{Rewrite, Rewritten};
 pub use widen::widest;

@@ -27,5 +27,7 @@ mod webdataset;
 #[cfg(feature = "arrow")]
 pub use arrow::{ArrowTensor, arrow_dtype};
 pub use open::open;
+#[cfg(feature = "arrow")]
+pub use open::open_arrow;
 pub use request::Request;
 pub use sniff::FileKind;

@@ -50,6 +50,13 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
     Ok(Table { heeded, ..table? })
 }
 
+/// Opens an Arrow stream that is no file.
+#[cfg(feature = "arrow")]
+pub fn open_arrow(stream: Arc<dyn Blob>, request: &Request) -> Result<Table> {
+    let heeded = Heeded { gaps: true, ..Heeded::default() };
+    Ok(Table { heeded, ..super::arrow::open(&[stream], request)? })
+}
+
 /// Opens the files, and checks that they are different ones of one format.
 fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<dyn Blob>>)> {
     let (mut format, mut files) = (None, Vec::<Arc<dyn Blob>>::new());
@@ -99,5 +106,57 @@ fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<d
             Ok((format, files))
         }
         _ => Err(empty.swap_remove(0)),
+    }
+}
+
+#[cfg(all(test, feature = "arrow", feature = "tfrecord"))]
+mod tests {
+    use super::*;
+    use crate::source::OpenOptions;
+    use crate::store::{Input, Manner};
+
+    #[test]
+    fn a_part_of_a_ragged_row_is_that_part_of_the_whole_and_lies_where_it_was_located() {
+        let folder = tempfile::tempdir().unwrap();
+        for (file, name, is_in_place, origin) in [
+            ("whole.arrow", "frames", true, "row 6"),
+            ("whole.arrow", "odd", false, "row 6"),
+            ("shard-0.tfrecord", "ids", false, "record 6"),
+            ("documents.idx", "ids", true, "row 6"),
+            ("sentences.idx", "ids", true, "row 6"),
+        ] {
+            let options = OpenOptions::default().ragged([name]).index_folder(folder.path());
+            let paths =
+                [format!("{}/tests/fixtures/formats/ragged/{file}", env!("CARGO_MANIFEST_DIR"))
+                    .into()];
+            let table = open(&paths, &Request::new(&options, name, true, &paths)).unwrap();
+            let column = table.columns.iter().find(|it| it.field.name == name).unwrap();
+            let ((segment, rows), size) = (column.segments.find(6), column.field.row_bytes());
+            let (row, input) = (6 - rows.start, &mut Input::opening(column.segments.blobs()));
+            assert_eq!(segment.origin(row, input).unwrap().unwrap().place.unwrap(), origin);
+            let mut located = Vec::new();
+            let mut note = |blob: &Arc<dyn Blob>, at: std::ops::Range<usize>| {
+                located.push(blob.mapping().unwrap()[at].as_ptr_range())
+            };
+            segment.locate(row..row + 1, input, &mut note).unwrap();
+
+            let mut read = |within, manner| {
+                let mut calls = Vec::new();
+                input.manner = manner;
+                let each = &mut |bytes: &[u8]| calls.push((bytes.to_vec(), bytes.as_ptr_range()));
+                segment.items(row, within, input, each).unwrap();
+                assert_eq!(calls.len(), 1);
+                calls.swap_remove(0)
+            };
+            let (whole, lent) = read(0..u32::MAX, Manner::BORROW);
+            assert_eq!(whole.len(), 3 * size);
+            assert_eq!(located.contains(&lent), is_in_place, "{file}");
+            for (start, end) in (0..6).flat_map(|start| (start..6).map(move |end| (start, end))) {
+                let part = &whole[start.min(3) * size..end.min(3) * size];
+                for manner in [Manner::BORROW, Manner::CACHED] {
+                    assert_eq!(read(start as u32..end as u32, manner).0, part, "{file}");
+                }
+            }
+        }
     }
 }

@@ -27,6 +27,12 @@ impl<'a> Request<'a> {
         Self { options, name, is_named, typed, advice: OnceCell::new() }
     }
 
+    /// For data that has no path to convert, with the advice for its strings.
+    #[cfg(feature = "arrow")]
+    pub fn with_advice(options: &'a OpenOptions, advice: &str) -> Self {
+        Self { advice: advice.to_owned().into(), ..Self::new(options, "data", false, &[]) }
+    }
+
     pub fn convert_advice(&self) -> &str {
         self.advice.get_or_init(|| convert_advice(self.typed, &self.options.images))
     }

@@ -1,6 +1,7 @@
 //! An array of byte strings: binary or text, with offsets or as views.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_ipc::Type;
 
@@ -8,7 +9,7 @@ use super::chunk::Walk;
 use crate::source::Extents;
 use crate::source::advice::damaged;
 use crate::source::decode::Cells;
-use crate::store::Input;
+use crate::store::{Blob, Input};
 use crate::{DType, Result};
 
 /// A view is a length, and then either the bytes themselves, or a prefix, a buffer and an offset.
@@ -33,8 +34,11 @@ pub struct ByteStrings {
     bounds: Cells,
     are_views: bool,
     /// Where the buffers lie that hold the bytes. Offsets have one.
-    buffers: Vec<Range<usize>>,
+    buffers: Vec<(Arc<dyn Blob>, Range<usize>)>,
 }
+
+/// Where a row's bytes lie.
+pub type Whereabouts<'a> = (&'a Arc<dyn Blob>, Range<usize>);
 
 impl ByteStrings {
     /// Enters the next array, which has some rows.
@@ -48,8 +52,13 @@ impl ByteStrings {
             Type::Binary | Type::Utf8 => (walk.cells(0..rows + 1, DType::I32)?, 1),
             _ => (walk.cells(0..rows + 1, DType::I64)?, 1),
         };
-        let buffers = (0..count).map(|_| walk.buffer()).collect::<Result<_>>()?;
-        Ok(Self { present, bounds, are_views, buffers })
+        let buffers = (0..count).map(|_| walk.buffer().map(|(blob, at)| (Arc::clone(blob), at)));
+        Ok(Self { present, bounds, are_views, buffers: buffers.collect::<Result<_>>()? })
+    }
+
+    pub fn blobs(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {
+        let cells = self.present.iter().chain([&self.bounds]).map(|cells| &cells.blob);
+        self.buffers.iter().map(|(blob, _)| blob).chain(cells)
     }
 
     /// The numbers in `bounds` that describe these rows.
@@ -61,22 +70,22 @@ impl ByteStrings {
     }
 
     /// Where a row lies, if its words keep within the buffers.
-    fn span(&self, row: u64, words: &[i64]) -> Option<Range<usize>> {
+    fn span(&self, row: u64, words: &[i64]) -> Option<Whereabouts<'_>> {
         let (buffer, start, end) = match *words {
             [len @ 0..=MAX_INLINE_BYTES, _, _, _] => {
                 let start = self.bounds.span(self.words(row..row + 1)).start + 4;
-                return Some(start..start + len as usize);
+                return Some((&self.bounds.blob, start..start + len as usize));
             }
             [len, _, buffer, offset] => (buffer as usize, offset, offset + len),
             _ => (0, words[0], words[1]),
         };
-        let buffer = self.buffers.get(buffer)?;
+        let (blob, buffer) = self.buffers.get(buffer)?;
         (0 <= start && start <= end && end as usize <= buffer.len())
-            .then(|| buffer.start + start as usize..buffer.start + end as usize)
+            .then(|| (blob, buffer.start + start as usize..buffer.start + end as usize))
     }
 
     /// Where a row's bytes lie in the file, unless it is null.
-    pub fn get(&self, row: u64, input: &mut Input) -> Result<Option<Range<usize>>> {
+    pub fn get(&self, row: u64, input: &mut Input) -> Result<Option<Whereabouts<'_>>> {
         if !is_present(self.present.as_ref(), row, input)? {
             return Ok(None);
         }
@@ -106,7 +115,7 @@ impl ByteStrings {
                 let own = self.words(row - first..row - first + 1);
                 // The view of a null may hold anything.
                 let span = self.span(row, &values[own.start as usize..own.end as usize]);
-                let len = span.map_or(0, |span| span.len());
+                let len = span.map_or(0, |(_, span)| span.len());
                 all = all.saturating_add(len as u64);
             }
         }

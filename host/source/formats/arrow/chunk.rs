@@ -4,18 +4,22 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_ipc::RecordBatch;
-use smallvec::smallvec;
 
+use super::full::Full;
 use super::types::{Level, Numeric};
 use crate::source::advice::damaged;
-use crate::source::decode::{Bounds, Cells, Encoding, Lists, Number, Padded};
-use crate::source::{Blobs, Extents, Run, Segment};
+use crate::source::decode::{Bounds, Cells, Encoding, Lists, Nulls, Number, Padded, StoredLists};
+use crate::source::{Run, Segment};
 use crate::store::{Blob, Input};
 use crate::{DType, Error, Result};
 
 /// Walks the arrays of a column, from the outside in.
 pub struct Walk<'a> {
+    /// The file to blame. It is `stream`, or else the first of the parts that make that up.
     pub file: &'a Arc<dyn Blob>,
+    pub stream: &'a Arc<dyn Blob>,
+    /// The number of the batch's first row within the file.
+    pub first_row: u64,
     pub input: &'a mut Input,
     pub batch: RecordBatch<'a>,
     pub body: Range<usize>,
@@ -28,6 +32,7 @@ pub struct Walk<'a> {
 }
 
 pub struct Chunk {
+    first_row: u64,
     pub rows: u64,
     /// The outermost level, unless the rows are single numbers.
     pub lists: Option<Lists>,
@@ -37,7 +42,7 @@ pub struct Chunk {
     pub values: Cells,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     fn damaged(&self) -> Error {
         damaged(
             &**self.file,
@@ -52,8 +57,8 @@ impl Walk<'_> {
         u64::try_from(self.batch.length()).map_err(|_| self.damaged())
     }
 
-    /// Where the next buffer lies in the file.
-    pub fn buffer(&mut self) -> Result<Range<usize>> {
+    /// Where the next buffer lies.
+    pub fn buffer(&mut self) -> Result<(&'a Arc<dyn Blob>, Range<usize>)> {
         let buffers = self.batch.buffers().filter(|all| self.buffer < all.len());
         let buffer = buffers.ok_or_else(|| self.damaged())?.get(self.buffer);
         self.buffer += 1;
@@ -61,7 +66,11 @@ impl Walk<'_> {
         if start.saturating_add(len) > self.body.len() {
             return Err(self.damaged());
         }
-        Ok(self.body.start + start..self.body.start + start + len)
+        let bytes = self.body.start + start..self.body.start + start + len;
+        Ok(match len {
+            0 => (self.file, 0..0),
+            _ => self.stream.part(bytes.clone()).unwrap_or((self.stream, bytes)),
+        })
     }
 
     /// How many buffers of bytes the next array of views has.
@@ -74,7 +83,7 @@ impl Walk<'_> {
 
     /// These values of the next buffer.
     pub fn cells(&mut self, within: Range<u64>, dtype: DType) -> Result<Cells> {
-        let bytes = self.buffer()?;
+        let (blob, bytes) = self.buffer()?;
         let (needed, encoding) = match dtype {
             DType::Bool => (within.end.div_ceil(8), Encoding::Bits),
             _ if dtype.size() == 1 => (within.end, Encoding::Little),
@@ -83,7 +92,7 @@ impl Walk<'_> {
         if needed > bytes.len() as u64 {
             return Err(self.damaged());
         }
-        Ok(Cells { within, encoding, ..Cells::new(self.file, bytes.start, 0, dtype) })
+        Ok(Cells { within, encoding, ..Cells::new(blob, bytes.start, 0, dtype) })
     }
 
     /// Enters the next array, and returns which of its `items` are valid if it has nulls.
@@ -101,7 +110,8 @@ impl Walk<'_> {
         self.cells(items.clone(), DType::Bool).map(Some)
     }
 
-    fn lists(&mut self, level: Level, rows: Range<u64>) -> Result<Lists> {
+    /// `first_row` is given for the outermost level.
+    fn lists(&mut self, level: Level, rows: Range<u64>, first_row: Option<u64>) -> Result<Lists> {
         let (present, count) = (self.validity(&rows)?, rows.end - rows.start);
         let (bounds, items) = match level {
             Level::Fixed(len) => {
@@ -111,40 +121,42 @@ impl Walk<'_> {
             Level::List(dtype) if count == 0 => (Bounds::Offsets(self.cells(0..0, dtype)?), 0..0),
             Level::List(dtype) => {
                 let offsets = self.cells(rows.start..rows.end + 1, dtype)?;
-                let (mut start, mut end) = ([0], [0]);
-                offsets.read_integers(0, &mut start, self.input)?;
-                offsets.read_integers(count, &mut end, self.input)?;
-                if start[0] < 0 || start[0] > end[0] {
-                    return Err(self.damaged());
-                }
-                (Bounds::Offsets(offsets), start[0] as u64..end[0] as u64)
+                let [start] = offsets.integers(0, self.input)?;
+                let [end] = offsets.integers(count, self.input)?;
+                let nodes = self.batch.nodes().filter(|all| self.node < all.len());
+                let held = nodes.ok_or_else(|| self.damaged())?.get(self.node).length().max(0);
+                // Where the ends cannot be, some row lies outside the items, and is named for it.
+                let is_sound = 0 <= start && start <= end && end <= held;
+                let items = if is_sound { start as u64..end as u64 } else { 0..held as u64 };
+                (Bounds::Offsets(offsets), items)
             }
         };
-        Ok(Lists { file: Arc::clone(self.file), rows: count, bounds, present, items })
+        Ok(Lists { file: Arc::clone(self.file), first_row, rows: count, bounds, present, items })
     }
 
     pub fn chunk(mut self, numeric: &Numeric) -> Result<Chunk> {
-        let rows = self.rows()?;
+        let (rows, first_row) = (self.rows()?, self.first_row);
         let (mut items, mut outer) = (0..rows, None);
         let (mut lengths, mut has_inner_nulls) = (Vec::new(), false);
         for &level in &numeric.levels {
-            let lists = self.lists(level, items)?;
+            let lists = self.lists(level, items, outer.is_none().then_some(first_row))?;
             lengths.push(lists.length_range(self.input)?);
             items = lists.items.clone();
             has_inner_nulls |= outer.is_some() && lists.present.is_some();
             outer.get_or_insert(lists);
         }
+        let nulls_in = |blob, offset_bytes| Nulls { blob, offset_bytes, fill: Number::ZERO };
         let Some(dtype) = numeric.dtype else {
             // Nothing is stored of nulls but their number.
-            let nulls = (!items.is_empty()).then_some((0, Number::ZERO));
+            let nulls = (!items.is_empty()).then(|| nulls_in(Arc::clone(self.file), 0));
             let none = Cells::new(self.file, 0, items.end - items.start, DType::Bool);
             let values = Cells { nulls, encoding: Encoding::Absent, ..none };
-            return Ok(Chunk { rows, lists: outer, lengths, has_inner_nulls, values });
+            return Ok(Chunk { first_row, rows, lists: outer, lengths, has_inner_nulls, values });
         };
         let valid = if numeric.is_binary { None } else { self.validity(&items)? };
-        let nulls = valid.map(|bitmap| (bitmap.offset_bytes, Number::ZERO));
+        let nulls = valid.map(|bitmap| nulls_in(bitmap.blob, bitmap.offset_bytes));
         let values = Cells { nulls, ..self.cells(items, dtype)? };
-        Ok(Chunk { rows, lists: outer, lengths, has_inner_nulls, values })
+        Ok(Chunk { first_row, rows, lists: outer, lengths, has_inner_nulls, values })
     }
 }
 
@@ -166,6 +178,7 @@ impl Chunk {
         self.has_inner_nulls |= self.lists.is_some() && nulls.is_some();
         self.lists.get_or_insert_with(|| Lists {
             file: Arc::clone(&self.values.blob),
+            first_row: Some(self.first_row),
             rows: self.rows,
             bounds: Bounds::Fixed(0),
             // These read as false.
@@ -178,9 +191,17 @@ impl Chunk {
         self.lists.as_ref().is_some_and(|lists| lists.present.is_some())
     }
 
+    /// As ragged rows of items of `item_len` values. It has been conformed to a type of lists.
+    pub fn ragged(mut self, item_len: u64, fill: Number) -> Box<dyn Segment> {
+        self.values.nulls.iter_mut().for_each(|nulls| nulls.fill = fill);
+        let longest = self.lengths[0].map_or(0, |(_, most)| most);
+        let lists = self.lists.expect("its type has a level of lists");
+        Box::new(StoredLists { lists, values: self.values, item_len, longest })
+    }
+
     /// As rows of `length` items of `item_len` values.
     pub fn segment(mut self, length: u64, item_len: u64, fill: Number) -> Box<dyn Segment> {
-        self.values.nulls.iter_mut().for_each(|(_, value)| *value = fill);
+        self.values.nulls.iter_mut().for_each(|nulls| nulls.fill = fill);
         let is_full = !self.has_null_rows()
             && self.lengths.first().is_none_or(|&own| own == Some((length, length)));
         let Self { rows, values, .. } = self;
@@ -188,53 +209,10 @@ impl Chunk {
             return Box::new(Padded { lists, values, item_len, length, fill });
         }
         let row_len = length * item_len;
-        if values.encoding == Encoding::Little
-            && values.nulls.is_none()
-            && values.wide == values.dtype
-        {
+        if values.are_plain() {
             let row_bytes = row_len as usize * values.dtype.size();
             return Box::new(Run::dense(&values.blob, values.span(0..0).start, rows, row_bytes));
         }
         Box::new(Full { values, rows, row_len })
-    }
-}
-
-/// Rows that lie end to end, but as bits, big-endian, with nulls, or in a narrower type.
-struct Full {
-    values: Cells,
-    rows: u64,
-    row_len: u64,
-}
-
-impl Segment for Full {
-    fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    fn blobs(&self) -> Blobs<'_> {
-        smallvec![&self.values.blob]
-    }
-
-    fn stored_bytes(&self) -> u64 {
-        self.values.span(0..self.values.count()).len() as u64
-    }
-
-    fn least_room(&self) -> usize {
-        self.values.dtype.size()
-    }
-
-    fn decode(
-        &self,
-        rows: Range<u64>,
-        columns: &mut [(usize, &mut [u8])],
-        input: &mut Input,
-    ) -> Result<()> {
-        let first = rows.start * self.row_len;
-        columns.iter_mut().try_for_each(|(_, out)| self.values.read(first, out, input))
-    }
-
-    fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
-        self.values.locate(rows.start * self.row_len..rows.end * self.row_len, each);
-        Ok(())
     }
 }

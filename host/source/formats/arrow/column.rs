@@ -110,7 +110,11 @@ impl<'a> ArrowColumn<'a> {
         let before = table.columns.len();
         add(table, &name, (dtype, &numeric), chunks, options)?;
         if let Some((column, (_, names))) = table.columns.get_mut(before).zip(classes) {
-            column.vocabulary = names.iter().map(|name| name.as_str().map(String::from)).collect();
+            // A table's categories end with a null, whose code stands for the missing values.
+            column.missing_code = names.iter().position(Value::is_null);
+            let word =
+                |name: &Value| name.as_str().or(name.as_null().map(|()| "")).map(String::from);
+            column.vocabulary = names.iter().map(word).collect();
         }
         Ok(())
     }
@@ -137,6 +141,8 @@ fn add(
         );
     }
     let (mut shape, mut pad) = (Vec::new(), None);
+    let is_ragged =
+        options.is_ragged(name) && !numeric.levels.is_empty() && numeric.tensor.is_none();
     for level in 0..numeric.levels.len() {
         let spreads = || chunks.iter().filter_map(|(_, chunk)| chunk.lengths[level]);
         let (least, most) =
@@ -148,29 +154,43 @@ fn add(
         }
         shape.push(match (level, pad, odd) {
             (0, Some(length), _) => length,
+            (0, ..) if is_ragged => most as usize,
             (_, _, None) => most as usize,
             (0, _, Some(path)) => return skip(path, varying(least, most)),
-            (_, _, Some(path)) => return skip(path, format!("has inner lists of {least} to {most} values; only the outermost can be padded, so save these with one length")),
+            (_, _, Some(path)) => return skip(path, format!("has inner lists of {least} to {most} values; only the outermost can be padded or ragged, so save these with one length")),
         });
     }
-    let field = Field::new(name, dtype, numeric.tensor.as_deref().unwrap_or(&shape));
-    if let Some(problem) = field.problem() {
+    let field = match is_ragged {
+        true => Field::ragged(name, dtype, &shape[1..]),
+        false => Field::new(name, dtype, numeric.tensor.as_deref().unwrap_or(&shape)),
+    };
+    let problem =
+        if is_ragged { field.problem_with_longest(shape[0] as u64) } else { field.problem() };
+    if let Some(problem) = problem {
         return skip(chunks[0].0, format!("cannot be loaded: {problem}"));
     }
     let fill = options.fill_of(name, dtype)?;
-    let has_nulls =
-        |chunk: &Chunk| chunk.values.nulls.is_some() || chunk.has_null_rows() && pad.is_none();
+    let has_nulls = |chunk: &Chunk| {
+        chunk.values.nulls.is_some() || chunk.has_null_rows() && pad.is_none() && !is_ragged
+    };
     if let Some(path) = shard_with(&has_nulls).filter(|_| fill.is_none()) {
         return skip(path, format!("has nulls; {FILL_ADVICE}"));
     }
 
+    let fill = fill.unwrap_or(Number::ZERO);
+    if is_ragged {
+        let item_len = field.row_len() as u64;
+        let parts = chunks.into_iter().map(|(_, chunk)| chunk.ragged(item_len, fill)).collect();
+        table.columns.push(Stored::new(field, parts));
+        return Ok(());
+    }
     let lengths = pad.map(|_| {
         let parts =
             chunks.iter().filter_map(|(_, chunk)| Some(Box::new(chunk.lists.clone()?) as _));
         Stored::lengths(name, &Segments::new(parts.collect()), 0)
     });
     let length = shape.first().map_or(1, |&length| length as u64);
-    let (item_len, fill) = (field.row_len() as u64 / length, fill.unwrap_or(Number::ZERO));
+    let item_len = field.row_len() as u64 / length;
     let parts =
         chunks.into_iter().map(|(_, chunk)| chunk.segment(length, item_len, fill)).collect();
     table.columns.push(Stored::new(field, parts));

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_ipc::{Field, Type};
-use smallvec::smallvec;
 
-use super::binary::{ByteStrings, is_binary, is_present, is_text};
+use super::binary::{ByteStrings, Whereabouts, is_binary, is_present, is_text};
 use super::chunk::Walk;
 use crate::source::decode::Cells;
 use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
@@ -61,12 +60,7 @@ pub fn folders_for(file: &dyn Blob) -> Result<Arc<[PathBuf; 2]>> {
 
 impl BatchImages {
     /// `field` is one that may be images, or one of nulls.
-    pub fn read(
-        mut walk: Walk,
-        field: Field,
-        first_row: u64,
-        folders: &Arc<[PathBuf; 2]>,
-    ) -> Result<Self> {
+    pub fn read(mut walk: Walk, field: Field, folders: &Arc<[PathBuf; 2]>) -> Result<Self> {
         let (rows, mut present, mut bytes, mut paths) = (walk.rows()?, None, None, None);
         let parts = match field.children().filter(|_| field.type_type() == Type::Struct_) {
             Some(parts) => {
@@ -84,16 +78,17 @@ impl BatchImages {
         }
         let measured = bytes.as_ref().map(|bytes| bytes.measure(rows, walk.input)).transpose()?;
         let stored_bytes = measured.unwrap_or_default();
+        let first_row = walk.first_row;
         let (file, folders) = (Arc::clone(walk.file), Arc::clone(folders));
         Ok(Self { file, first_row, rows, present, bytes, paths, folders, stored_bytes })
     }
 
-    fn part(
+    fn part<'a>(
         &self,
-        part: &Option<ByteStrings>,
+        part: &'a Option<ByteStrings>,
         row: u64,
         input: &mut Input,
-    ) -> Result<Option<Range<usize>>> {
+    ) -> Result<Option<Whereabouts<'a>>> {
         match part {
             Some(part) if is_present(self.present.as_ref(), row, input)? => part.get(row, input),
             _ => Ok(None),
@@ -101,9 +96,11 @@ impl BatchImages {
     }
 
     fn path(&self, row: u64, input: &mut Input) -> Result<Option<PathBuf>> {
-        let fits = |bytes: &Range<usize>| (1..=MAX_PATH_BYTES).contains(&bytes.len());
-        let Some(bytes) = self.part(&self.paths, row, input)?.filter(fits) else { return Ok(None) };
-        Ok(Some(OsStr::from_bytes(input.get(&*self.file, bytes)?).into()))
+        let fits = |(_, bytes): &Whereabouts| (1..=MAX_PATH_BYTES).contains(&bytes.len());
+        let Some((blob, bytes)) = self.part(&self.paths, row, input)?.filter(fits) else {
+            return Ok(None);
+        };
+        Ok(Some(OsStr::from_bytes(input.get(&**blob, bytes)?).into()))
     }
 
     fn file_at(&self, path: &Path) -> Encoded<'_> {
@@ -121,7 +118,11 @@ impl Segment for BatchImages {
     }
 
     fn blobs(&self) -> Blobs<'_> {
-        smallvec![&self.file]
+        let parts = self.bytes.iter().chain(&self.paths).flat_map(ByteStrings::blobs);
+        let present = self.present.iter().map(|bits| &bits.blob);
+        let mut all = Blobs::from_iter(parts.chain(present).chain([&self.file]));
+        all.dedup_by_key(|blob| blob.address());
+        all
     }
 
     fn stored_bytes(&self) -> u64 {
@@ -136,14 +137,14 @@ impl Segment for BatchImages {
         self.present.iter().for_each(|bits| bits.locate(rows.clone(), each));
         self.bytes.iter().for_each(|bytes| bytes.locate_bounds(rows.clone(), each));
         for row in rows {
-            self.part(&self.bytes, row, input)?.into_iter().for_each(|at| each(&self.file, at));
+            self.part(&self.bytes, row, input)?.into_iter().for_each(|(blob, at)| each(blob, at));
         }
         Ok(())
     }
 
     fn encoded(&self, row: u64, input: &mut Input) -> Result<Encoded<'_>> {
-        if let Some(bytes) = self.part(&self.bytes, row, input)? {
-            return Ok(Encoded::Within(&*self.file, bytes));
+        if let Some((blob, bytes)) = self.part(&self.bytes, row, input)? {
+            return Ok(Encoded::Within(&**blob, bytes));
         }
         let null = || Encoded::Missing("the row is null".into());
         Ok(self.path(row, input)?.map_or_else(null, |path| self.file_at(&path)))

@@ -4,6 +4,7 @@ mod binary;
 mod chunk;
 mod classes;
 mod column;
+mod full;
 mod images;
 mod messages;
 mod tensor;
@@ -23,7 +24,7 @@ use types::Footprint;
 pub use types::arrow_dtype;
 
 use super::Request;
-use crate::source::advice::{MAX_COLUMNS, too_many_columns};
+use crate::source::advice::{MAX_COLUMNS, TEXT, too_many_columns};
 use crate::source::decode::Encoding;
 use crate::source::{Segment, Table};
 use crate::store::{Blob, BlobReader, Input};
@@ -40,6 +41,7 @@ pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
         let is_asked = options.is_chosen(name)
             || options.fills.contains_key(name)
             || options.pads.contains_key(name)
+            || options.is_ragged(name)
             || request.is_named && request.name == name;
         if files.len() > 1 && !is_asked && numeric.as_ref().is_ok_and(|it| it.dtype.is_none()) {
             *numeric = Err("holds only nulls in the first shard; if others have values, give it a `fill` by its name".into());
@@ -72,8 +74,10 @@ pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
 }
 
 /// The wanted columns of one file.
-fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColumn<'a>>> {
-    let (messages, mut input) = (Messages::read(&BlobReader::new(file)?)?, Input::opening([file]));
+fn shard<'a>(stream: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColumn<'a>>> {
+    let messages = Messages::read(&BlobReader::new(stream)?)?;
+    let file = stream.part(0..1).map_or(stream, |(first, _)| first);
+    let mut input = Input::opening(std::iter::once(stream).chain(stream.files()));
     let (schema, batches) = (messages.schema(), Vec::from_iter(messages.batches()));
     let convert = request.convert_advice();
     if batches.iter().any(|(batch, _)| batch.compression().is_some()) {
@@ -102,11 +106,25 @@ fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColu
                 (types::numeric(field, convert), vec![], None);
             let filled = batches.iter().filter(|(batch, _)| batch.length() != 0);
             let mut visit = |each: &mut dyn FnMut(Walk) -> Result<()>| {
+                let mut rows = 0_u64;
                 filled.clone().try_for_each(|(batch, body)| {
+                    let first_row = rows;
+                    rows = rows.saturating_add(batch.length() as u64);
                     let (node, buffer, view) =
                         (before.nodes, before.buffers_in(batch), before.views);
                     let (input, batch, body) = (&mut input, *batch, body.clone());
-                    each(Walk { file, input, batch, body, encoding, node, buffer, view })
+                    each(Walk {
+                        file,
+                        stream,
+                        first_row,
+                        input,
+                        batch,
+                        body,
+                        encoding,
+                        node,
+                        buffer,
+                        view,
+                    })
                 })
             };
             if options.has_images_in(name) {
@@ -118,15 +136,15 @@ fn shard<'a>(file: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowColu
                     );
                     return Err(Error::setting("images", problem));
                 }
-                let (folders, all, mut first_row) =
-                    (folders_for(&**file)?, images.insert(vec![]), 0_u64);
+                let (folders, all) = (folders_for(&**file)?, images.insert(vec![]));
                 visit(&mut |walk| {
-                    let own = BatchImages::read(walk, field, first_row, &folders)?;
-                    first_row = first_row.saturating_add(own.rows());
+                    let own = BatchImages::read(walk, field, &folders)?;
                     all.push(Box::new(own) as Box<dyn Segment>);
                     Ok(())
                 })?;
                 numeric = Err(IMAGES.into());
+            } else if options.is_ragged(name) && types::holds_text(field) {
+                numeric = Err(TEXT.into());
             } else if may_be_images(field) {
                 numeric = Err(IMAGES.into());
             } else if let Ok(numeric) = &numeric {

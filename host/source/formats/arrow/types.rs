@@ -83,6 +83,14 @@ pub fn numeric(column: Field, convert: &str) -> Result<Numeric, String> {
     Ok(Numeric { levels, dtype, is_binary: field.type_type() == Type::FixedSizeBinary, tensor })
 }
 
+/// Whether it holds strings, or lists of them.
+pub fn holds_text(field: Field) -> bool {
+    match (field.type_type(), field.children().and_then(|all| all.iter().next())) {
+        (Type::List | Type::LargeList | Type::FixedSizeList, Some(item)) => holds_text(item),
+        (kind, _) => matches!(kind, Type::Utf8 | Type::LargeUtf8 | Type::Utf8View),
+    }
+}
+
 /// The element type of a field of single numbers or booleans.
 pub fn arrow_dtype(field: Field) -> Option<DType> {
     if let Some(integer) = field.type_as_int() {

@@ -95,6 +95,17 @@ pub fn features<'a>(
     Ok(())
 }
 
+/// The `Feature` of one key, which is empty if there is none. Of two entries with the key, the last counts.
+pub fn feature<'a>(example: &'a [u8], key: &str) -> Result<&'a [u8], Malformed> {
+    let mut found = &example[..0];
+    features(example, false, |own, feature| {
+        if own == key.as_bytes() {
+            found = feature;
+        }
+    })?;
+    Ok(found)
+}
+
 /// Some of a feature's values.
 #[derive(Clone, Copy)]
 pub enum FeatureValues<'a> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::example::{self, FeatureValues, Malformed, NOT_AN_EXAMPLE, Numbering};
 use crate::DType;
-use crate::source::advice::FILL_ADVICE;
+use crate::source::advice::{FILL_ADVICE, OR_RAGGED};
 use crate::source::decode::Number;
 
 /// What a feature's strings become.
@@ -23,7 +23,7 @@ pub enum Strings {
 pub struct Feature {
     pub name: Arc<str>,
     pub dtype: DType,
-    /// The values in a row.
+    /// The values in a row, or in one item if it is ragged.
     pub len: usize,
     /// With padding, the values in each item of the first axis.
     pub padded_item_len: Option<usize>,
@@ -49,7 +49,7 @@ impl Feature {
             (_, fill, Some(_)) => fill.unwrap_or(Number::ZERO),
             (0, Some(fill), _) => fill,
             (0, None, _) => return Err(Problem(format!("has no {name:?}, so that column has missing values; {FILL_ADVICE}").into())),
-            _ => return Err(Problem(format!("has {count} values of {name:?} where rows have {len}; give that column a `pad` length to pad or cut them to").into())),
+            _ => return Err(Problem(format!("has {count} values of {name:?} where rows have {len}; give that column a `pad` length to pad or cut them to{OR_RAGGED}").into())),
         };
         fill.repeat(self.dtype, &mut out[count.min(len) * self.dtype.size()..]);
         Ok(())
@@ -58,6 +58,16 @@ impl Feature {
     /// The length of a padded row, before padding or cutting.
     pub fn length(&self, feature: &[u8]) -> Result<usize, Problem> {
         Ok(self.decode(feature, &mut [])?.div_ceil(self.padded_item_len.unwrap_or(1)))
+    }
+
+    /// Writes as many of a ragged row's items as `out` has room for, and returns how many there are.
+    pub fn items(&self, feature: &[u8], out: &mut [u8]) -> Result<usize, Problem> {
+        match (self.decode(feature, out)?, self.len) {
+            (count, len) if count.is_multiple_of(len) => Ok(count / len),
+            (count, len) => Err(self.problem(format!(
+                "{count} values, which are no whole number of items of {len}; declare the shape that was written"
+            ))),
+        }
     }
 
     /// Writes as many values as `out` has room for, and returns how many there are.

@@ -22,13 +22,8 @@ pub struct RecordImages {
 impl RecordImages {
     /// The feature's only string, or why there is none.
     fn find<'a>(&self, example: &'a [u8]) -> Result<Result<&'a [u8], String>, Malformed> {
-        let (mut feature, mut image, mut count) = (&example[..0], None, 0);
-        example::features(example, false, |key, own| {
-            if key == self.key.as_bytes() {
-                feature = own;
-            }
-        })?;
-        example::values::<Malformed>(feature, |values| {
+        let (mut image, mut count) = (None, 0);
+        example::values::<Malformed>(example::feature(example, &self.key)?, |values| {
             if let FeatureValues::Bytes(bytes) = values {
                 (image, count) = (Some(bytes), count + 1);
             }

@@ -80,6 +80,20 @@ impl Index {
         let start = self.carries.partition_point(|&at| at <= number as usize) << 32 | low as usize;
         start..start + next.wrapping_sub(low) as usize
     }
+
+    /// Where the first of these records lies, with as many after it as fit `room`, and the number of
+    /// the one that follows them.
+    pub fn span_within(&self, records: Range<u64>, room: usize) -> (Range<usize>, u64) {
+        let (mut span, mut last) = (self.record(records.start), records.start + 1);
+        while last < records.end {
+            let more = self.record(last);
+            if more.end - span.start > room {
+                break;
+            }
+            (span.end, last) = (more.end, last + 1);
+        }
+        (span, last)
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod feature;
 mod frame;
 mod images;
 mod index;
+mod ragged;
 mod records;
 mod scan;
 mod schema;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use frame::begins_with_record;
 use images::RecordImages;
 use index::RecordIndexer;
+use ragged::RecordLists;
 use records::{Features, Records};
 
 use super::indexing;
@@ -73,6 +75,11 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
         }
         match schema::column(name, declared.get(name).copied(), &surveys, options)? {
             Err((path, problem)) => table.skip(name, path, problem),
+            Ok(schema::FeatureColumn { field, feature, vocabulary }) if field.is_ragged => {
+                let shard = |(file, index)| Box::new(RecordLists::new(file, index, &feature)) as _;
+                let shards = files.iter().zip(&indexes).map(shard).collect();
+                table.columns.push(Stored { vocabulary, ..Stored::new(field, shards) });
+            }
             Ok(schema::FeatureColumn { field, feature, vocabulary }) => {
                 let values = features.add(feature.clone(), false);
                 let lengths = feature.padded_item_len.map(|_| features.add(feature, true));

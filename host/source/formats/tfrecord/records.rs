@@ -139,15 +139,7 @@ impl Segment for Records {
         found.resize(self.features.keys.count(), (0, 0));
         let mut next = rows.start;
         while next < rows.end {
-            // As many records as one read should bring.
-            let (mut span, mut last) = (self.index.record(next), next + 1);
-            while last < rows.end {
-                let more = self.index.record(last);
-                if more.end - span.start > input.room() {
-                    break;
-                }
-                (span.end, last) = (more.end, last + 1);
-            }
+            let (span, last) = self.index.span_within(next..rows.end, input.room());
             let bytes = input.get(&*self.file, span.clone())?;
             for number in next..last {
                 let at = self.index.record(number);

@@ -8,7 +8,7 @@ use super::example::Numbering;
 use super::feature::{Feature, Strings};
 use super::survey::{Kind, MAX_WORD_BYTES, Seen, Spread, Survey, widen};
 use crate::source::OpenOptions;
-use crate::source::advice::{FILL_ADVICE, varying};
+use crate::source::advice::{FILL_ADVICE, TEXT, varying};
 use crate::source::decode::Number;
 use crate::{DType, Error, Field, Result};
 
@@ -140,8 +140,22 @@ pub fn column<'a>(
     let (least, most, _) = found.spread(|seen| seen.values);
     let pad = options.pad_of(name, least < most && declared.is_none());
 
+    let is_ragged = options.is_ragged(name);
     let field = match declared {
-        Some(field) => field.clone(),
+        Some(field) => Field { is_ragged, ..field.clone() },
+        None if is_ragged && kind == Some(Kind::Bytes) && vocabulary.is_none() => {
+            return Ok(Err((
+                found.first,
+                format!(
+                    "{TEXT}, or give it a `vocabulary` if its strings are categories, or declare its type in `schema` if they are the bytes of numbers"
+                ),
+            )));
+        }
+        // Only the type is needed, and with a length to pad to, rows may vary.
+        None if is_ragged => match found.infer(kind, vocabulary.is_some(), Some(1), None) {
+            Ok((dtype, _)) => Field::ragged(name, dtype, []),
+            Err(unusable) => return Ok(Err(unusable)),
+        },
         None => match found.infer(kind, vocabulary.is_some(), pad, options.most_learned_words) {
             Ok((dtype, shape)) => Field::new(name, dtype, shape),
             Err(unusable) => return Ok(Err(unusable)),
@@ -163,7 +177,7 @@ pub fn column<'a>(
         Number::Float(code) => (0.0..words.len() as f64).contains(&code),
     });
     let fill = options.fill_of(name, field.dtype)?.filter(|_| !is_word);
-    if let Some(path) = found.missing_in.filter(|_| fill.is_none() && pad.is_none()) {
+    if let Some(path) = found.missing_in.filter(|_| fill.is_none() && pad.is_none() && !is_ragged) {
         let own =
             options.default_fill.map(|fill| format!(", by its name, as {fill} does not suit it"));
         let own = own.unwrap_or_default();

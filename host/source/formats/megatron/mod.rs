@@ -1,5 +1,7 @@
 //! Megatron's token files: an .idx that says where each sequence lies in the .bin beside it.
 
+mod documents;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -85,7 +87,14 @@ fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
     let values = Cells::new(&data, 0, (present / dtype.size()) as u64, dtype);
     let bounds = Bounds::Pointers { starts, lengths, item_bytes };
     Ok((
-        Lists { file: Arc::clone(index), rows, bounds, present: None, items: 0..values.count() },
+        Lists {
+            file: Arc::clone(index),
+            first_row: Some(0),
+            rows,
+            bounds,
+            present: None,
+            items: 0..values.count(),
+        },
         values,
     ))
 }
@@ -136,10 +145,16 @@ fn explain_length(
     Err(Error::file(index, problem))
 }
 
-/// With `seq_len` the column is the stream of tokens, and otherwise it has a row for each sequence.
+/// With `seq_len` the column is the stream of tokens, and with `ragged` it has a row for each document.
+/// Otherwise it has one for each sequence.
 pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let options = request.options;
-    let name = if request.is_named { request.name } else { "tokens" };
+    // The files name no column, so a single name in `ragged` can only be meant for this one.
+    let name = match Vec::from_iter(options.ragged_names())[..] {
+        _ if request.is_named => request.name,
+        [first, ref others @ ..] if others.iter().all(|&other| other == first) => first,
+        _ => "tokens",
+    };
     let shards = indexes.iter().map(|index| shard(index, request)).collect::<Result<Vec<_>>>()?;
     let (first, dtype) = (indexes[0].path(), shards[0].1.dtype);
     if let Some((lists, values)) = shards.iter().find(|(_, values)| values.dtype != dtype) {
@@ -159,6 +174,13 @@ pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
             Field::new(name, dtype, []),
             shards.into_iter().map(stream).collect(),
         ));
+        return Ok(table);
+    }
+
+    if options.is_ragged(name) {
+        let field = Field::ragged(name, dtype, []);
+        let parts = shards.into_iter().map(|(lists, values)| documents::of(lists, values, &field));
+        table.columns.push(Stored::new(field.clone(), parts.collect::<Result<_>>()?));
         return Ok(table);
     }
 

@@ -10,7 +10,11 @@ from ._values import dtype_name, numeric, raw
 
 
 def from_rows(name: str, given: Any) -> Dataset:
-    """Lays the rows end to end, which is the only copy that is made of them."""
+    return from_flat(name, *flattened(name, given))
+
+
+def flattened(name: str, given: Any) -> tuple[Any, Any]:
+    """The rows end to end, which is the only copy that is made of them, and their offsets."""
     import numpy as np
 
     if isinstance(given, Mapping) or not isinstance(given, Iterable):
@@ -35,7 +39,7 @@ def from_rows(name: str, given: Any) -> Dataset:
             f"column {name!r} has rows of uint64 and of signed integers, and no type holds both; "
             "convert them to one with astype"
         )
-    return from_flat(name, values, np.cumsum([0, *map(len, rows)], dtype=np.uint64))
+    return values, np.cumsum([0, *map(len, rows)], dtype=np.uint64)
 
 
 def from_flat(name: str, values: Any, offsets: Any) -> Dataset:

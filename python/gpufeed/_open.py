@@ -1,17 +1,18 @@
-"""From paths and arrays to a dataset."""
+"""From paths, arrays and tables to a dataset."""
 
 import mmap
 import os
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from . import _native
 from ._dataset import Dataset, joined
 from ._errors import ArgumentError, DataError, SettingError
 from ._lists import from_rows
 from ._paths import from_files, native_settings
+from ._tables import from_arrow_lists, is_of, open_table
 from ._values import (
     Path,
     Progress,
@@ -33,8 +34,15 @@ _BY_NAME = ("images", "ragged")
 _files = from_files
 
 
+class SupportsTable(Protocol):
+    """A datasets.Dataset, a DataFrame or an Arrow table, none of whose packages need be there."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
 def open(
-    source: Path | Sequence[Path] | Mapping[str, Any],
+    source: Path | Sequence[Path] | Mapping[str, Any] | SupportsTable,
     *,
     dtype: Any = None,
     shape: int | Sequence[int] | None = None,
@@ -56,7 +64,8 @@ def open(
     Args:
         source: A file, a folder, a glob, a range such as "x-{00..15}.npy", or a list of those as
             shards. Or a dict with one of those for each column, or an array, or anything else that
-            has `shape` and `dtype` and can be sliced, such as an h5py or Zarr array.
+            has `shape` and `dtype` and can be sliced, such as an h5py or Zarr array. Or a table:
+            a `datasets.Dataset`, a pandas DataFrame, or a pyarrow Table or RecordBatch.
         dtype: The type of the elements, for files with no header. It converts nothing.
         shape: The shape of one row of raw binary.
         seq_len: Cuts tokens into the columns "inputs" and "targets", each of this length.
@@ -76,6 +85,10 @@ def open(
         progress: Called with the bytes done and the bytes in all, while files are indexed.
             While a folder of images is listed, the numbers count its classes.
     """
+    lists = [] if ragged is None else listed(ragged)
+    # The fields of another dataset's schema say so themselves.
+    declared = by_column("schema", schema).items()
+    lists += [name for name, it in declared if getattr(it, "is_ragged", 0) and name not in lists]
     options = {
         "dtype": None if dtype is None else stored_dtype("dtype", dtype),
         "shape": None if shape is None else listed(shape),
@@ -84,7 +97,7 @@ def open(
         "schema": {
             name: _declared(name, kind) for name, kind in by_column("schema", schema).items()
         },
-        "ragged": None if ragged is None else listed(ragged) or None,
+        "ragged": lists or None,
         "images": None if images is None else listed(images) or None,
         "upright": upright or None,
         "vocabularies": dict(by_column("vocabularies", vocabularies)),
@@ -93,16 +106,18 @@ def open(
         **per_column("fill", fill, "default_fill"),
         **per_column("pad", pad, "default_pad"),
     }
+    if (table := open_table(source, options)) is not None:
+        return _reviewed(table, options)
     if not isinstance(source, Mapping):
         if not _names_files(source):
             raise ArgumentError(
-                f"open: takes paths or a dict of columns, not a {type(source).__name__}; "
+                f"open: takes paths, a table or a dict of columns, not a {type(source).__name__}; "
                 'name an array, as in open({"x": array})'
             )
         return _reviewed(from_files(None, source, options, progress), options)
     if not source:
         raise DataError("a dataset needs at least one column")
-    given = {name: _file_behind(value) for name, value in source.items()}
+    given = {name: it if name in lists else _file_behind(it) for name, it in source.items()}
     files = [name for name, value in given.items() if _names_files(value)]
     _check_ragged(options, given)
     _check_used(options, files)
@@ -177,7 +192,8 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
         named = {key: [name] if name in (options[key] or ()) else None for key in _BY_NAME}
         return from_files(name, given, options | own | named, progress)
     if name in (options["ragged"] or ()):
-        return from_rows(name, given)
+        is_arrow = is_of(given, "pyarrow", "Array", "ChunkedArray")
+        return from_arrow_lists(name, given, options) if is_arrow else from_rows(name, given)
     if _has_lists_of_several_lengths(given):
         raise ArgumentError(
             f"column {name!r} has rows of several lengths; open it with ragged=[{name!r}]"

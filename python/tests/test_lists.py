@@ -26,7 +26,8 @@ def objects(rows):
 def test_a_list_of_rows_is_a_ragged_column_that_pickles(given, dtype, shape):
     data = gf.open({"x": given, "y": np.arange(4)}, ragged=["x"])
     for each in (data, pickle.loads(pickle.dumps(data))):
-        assert (len(each), each.schema["x"]) == (4, (dtype, shape))
+        assert each.schema["x"] == (dtype, shape) and each.schema["x"].is_ragged
+        assert [row.tolist() for row in each.column("x")] == [np.array(it).tolist() for it in given]
 
 
 @pytest.mark.parametrize(

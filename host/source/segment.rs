@@ -143,7 +143,7 @@ impl Run {
     /// Copies the rows from `first` on into `out`, end to end.
     pub fn read(&self, first: u64, out: &mut [u8], input: &mut Input) -> Result<()> {
         let Self { row_bytes, stride_bytes, .. } = *self;
-        let at_once = (input.room() / stride_bytes).max(1);
+        let at_once = input.room().saturating_sub(row_bytes) / stride_bytes + 1;
         for (out, first) in out.chunks_mut(at_once * row_bytes).zip((first..).step_by(at_once)) {
             let span = self.span(first..first + (out.len() / row_bytes) as u64, row_bytes);
             let bytes = input.get(&*self.blob, span)?;
@@ -151,8 +151,9 @@ impl Run {
                 out.copy_from_slice(bytes);
                 continue;
             }
-            for (out, row) in out.chunks_exact_mut(row_bytes).zip(bytes.chunks(stride_bytes)) {
-                out.copy_from_slice(&row[..row_bytes]);
+            // Windows share their steps, so the stride may be less than a row.
+            for (out, at) in out.chunks_exact_mut(row_bytes).zip((0..).step_by(stride_bytes)) {
+                out.copy_from_slice(&bytes[at..at + row_bytes]);
             }
         }
         Ok(())

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
-use super::epoch::EpochOrder;
-use super::{Cursor, Cut, Order, Schedule};
+use super::drawn_lanes::gcd;
+use super::epoch::Course;
+use super::{Cursor, Cut, Lottery, Order, Schedule};
 
 /// Runs on from epoch to epoch.
 pub struct Cuts {
@@ -13,20 +15,25 @@ pub struct Cuts {
     /// A rank visits a lane at every `stride`-th turn of it.
     stride: u64,
     start: Cursor,
-    epoch: EpochOrder,
+    epoch: Course,
     end: u64,
     /// For each of the rank's lanes, the next position that lies in a piece not yet given out.
     due: BinaryHeap<Reverse<u64>>,
 }
 
 impl Cuts {
-    pub fn new(order: Order, schedule: Schedule, start: Cursor) -> Self {
+    pub fn new(
+        order: Order,
+        schedule: Schedule,
+        lottery: Option<&Arc<Lottery>>,
+        start: Cursor,
+    ) -> Self {
         let mut cuts = Self {
             order,
             schedule,
             stride: Self::sharing(&order, &schedule),
             start,
-            epoch: EpochOrder::new(&order, schedule.rows, start.epoch),
+            epoch: Course::new(order, schedule.rows, lottery),
             end: 0,
             due: BinaryHeap::new(),
         };
@@ -46,7 +53,7 @@ impl Cuts {
 
     pub fn seek(&mut self, start: Cursor) {
         self.start = start;
-        self.epoch = EpochOrder::new(&self.order, self.schedule.rows, start.epoch);
+        self.epoch.enter(start.epoch);
         self.end = self.schedule.epoch_end(start.position);
         let own = (self.schedule.first_own(start.position)..self.end)
             .step_by(self.schedule.world_size as usize);
@@ -78,8 +85,4 @@ impl Iterator for Cuts {
         }
         self.next_in_epoch()
     }
-}
-
-pub fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -2,7 +2,7 @@
 
 use gpufeed_kernels::order::{Permutation, SHORT_LEN};
 
-use super::epoch::EpochOrder;
+use super::epoch::Course;
 use super::short::{Listed, listed};
 use super::walkers::{Grids, Walkers};
 use super::{Cuts, Order, Schedule};
@@ -62,13 +62,7 @@ impl Dealer {
     }
 
     /// Fills `rows` with those of the rank's positions from `first` on.
-    pub fn deal(
-        &mut self,
-        epoch: &EpochOrder,
-        first: u64,
-        walkers: &mut Walkers,
-        rows: &mut [u64],
-    ) {
+    pub fn deal(&mut self, epoch: &Course, first: u64, walkers: &mut Walkers, rows: &mut [u64]) {
         let visit = first / self.world_size;
         let (mut turns, mut owner) = (visit / self.own_lanes * self.stride, visit % self.own_lanes);
         let mut place = 0;
@@ -119,7 +113,7 @@ impl Dealer {
     }
 
     /// Remembers the piece that has `position`, and gives its index there.
-    fn open(&mut self, entry: usize, epoch: &EpochOrder, position: u64) -> u64 {
+    fn open(&mut self, entry: usize, epoch: &Course, position: u64) -> u64 {
         let (first_row, within, index) = self.locate(epoch, position);
         (self.first_rows[entry], self.lens[entry]) = (first_row, within.len);
         self.grids.set(entry, &within);
@@ -129,13 +123,13 @@ impl Dealer {
         index
     }
 
-    fn row_at(&self, epoch: &EpochOrder, position: u64) -> u64 {
+    fn row_at(&self, epoch: &Course, position: u64) -> u64 {
         let (first_row, within, index) = self.locate(epoch, position);
         first_row + within.get(index)
     }
 
     /// The first row of the piece that has `position`, the order within it, and the index into that.
-    fn locate(&self, epoch: &EpochOrder, position: u64) -> (u64, Permutation, u64) {
+    fn locate(&self, epoch: &Course, position: u64) -> (u64, Permutation, u64) {
         let cut = epoch.cut(position % self.lanes, position / self.lanes);
         let within = cut.within.expect("a block's rows are permuted");
         (cut.first_row, within, position / self.lanes - cut.first_turn)

@@ -2,22 +2,32 @@
 //!
 //! Users' results depend on these, so what they compute never changes between releases.
 
+mod buckets;
 mod cuts;
 mod dealer;
+mod drawn_lanes;
 mod epoch;
 mod lanes;
+mod lottery;
+mod mark;
+mod quotas;
 mod sequence;
 mod settings;
 mod short;
 mod steps;
 mod tabled;
 mod walkers;
+mod weaver;
+mod weights;
 
+pub(crate) use buckets::{Buckets, RowNumbers};
 pub(crate) use cuts::Cuts;
 #[cfg(feature = "cuda")]
-pub(crate) use cuts::gcd;
+pub(crate) use drawn_lanes::gcd;
 pub(crate) use epoch::EpochOrder;
 pub(crate) use gpufeed_kernels::order::{Cut, below, derive};
+pub(crate) use lottery::{FRACTION_BITS, Lottery, Stratum};
+pub(crate) use mark::DrawMark;
 pub(crate) use sequence::Sequence;
 pub(crate) use settings::Order;
 pub use settings::Shuffle;

@@ -1,80 +1,98 @@
 //! One rank's row numbers, a batch at a time.
 
+use std::sync::Arc;
+
 use gpufeed_kernels::order::SHORT_LEN;
 
 use super::dealer::Dealer;
-use super::epoch::EpochOrder;
+use super::epoch::{Course, EpochOrder};
+use super::quotas::Quotas;
 use super::walkers::Walkers;
-use super::{Order, Schedule, Shuffle, Step, Tabled};
+use super::weaver::Weaver;
+use super::{Lottery, Order, Schedule, Shuffle, Step, Tabled};
 
 /// Remembers what it can from one step to the next. The rank's steps may still come in any order.
 pub struct Sequence {
-    order: Order,
-    schedule: Schedule,
-    epoch: Option<(u64, EpochOrder)>,
-    /// For a full shuffle, if a table repays its making within an epoch.
+    world_size: u64,
+    /// The one that `course` is in.
+    epoch: Option<u64>,
+    course: Course,
+    /// For a plain full shuffle, if a table repays its making within an epoch.
     tabled: Option<Tabled>,
     /// For a block shuffle.
     dealer: Option<Dealer>,
+    /// For a lottery without one.
+    weaver: Option<Weaver>,
     walkers: Walkers,
 }
 
 impl Sequence {
-    pub fn new(order: Order, schedule: Schedule) -> Self {
+    pub fn new(order: Order, schedule: Schedule, lottery: Option<&Arc<Lottery>>) -> Self {
+        let (Schedule { rows, world_size, .. }, is_block) =
+            (schedule, order.shuffle == Shuffle::Block);
+        let weaver = |lottery: &Arc<Lottery>| Weaver::new(lottery, order.shuffle, world_size);
         Self {
-            order,
-            schedule,
+            world_size,
             epoch: None,
-            tabled: is_tabled(&order, &schedule).then(|| Tabled::with_capacity(schedule.rows)),
-            dealer: (order.shuffle == Shuffle::Block).then(|| Dealer::new(&order, &schedule)),
+            course: Course::new(order, rows, lottery),
+            tabled: (lottery.is_none() && is_tabled(&order, &schedule))
+                .then(|| Tabled::with_capacity(rows)),
+            dealer: is_block.then(|| Dealer::new(&order, &schedule)),
+            weaver: lottery.filter(|_| !is_block).map(weaver),
             walkers: Walkers::new(),
         }
     }
 
     /// The memory that `new` allocates.
-    pub fn bytes(order: &Order, schedule: &Schedule) -> usize {
-        match order.shuffle {
-            Shuffle::Block => Dealer::bytes(order, schedule),
+    pub fn bytes(order: &Order, schedule: &Schedule, lottery: Option<&Lottery>) -> usize {
+        let own = match (order.shuffle, lottery) {
+            (Shuffle::Block, _) => Dealer::bytes(order, schedule),
+            (shuffle, Some(lottery)) => Weaver::bytes(lottery, shuffle, schedule.world_size),
             _ if is_tabled(order, schedule) => Tabled::bytes(schedule.rows),
             _ => 0,
-        }
+        };
+        own + lottery.map_or(0, Quotas::bytes)
     }
 
     /// Replaces the contents of `rows` by the step's row numbers.
     pub fn rows_of(&mut self, step: &Step, rows: &mut Vec<u64>) {
-        let world_size = self.schedule.world_size;
+        let world_size = self.world_size;
         let positions = (0..step.rows as u64).map(|index| step.first + index * world_size);
         rows.resize(step.rows, 0);
-        match (self.enter(step.start.epoch), &self.tabled) {
-            (EpochOrder::Stored { .. }, _) => {
+        self.enter(step.start.epoch);
+        match (&self.course, &self.tabled, &mut self.weaver) {
+            (Course::Drawn(quotas, _), _, Some(weaver)) => {
+                weaver.weave(quotas, step.first, &mut self.walkers, rows);
+            }
+            (Course::Plain(.., EpochOrder::Stored { .. }), ..) => {
                 rows.iter_mut().zip(positions).for_each(|(row, position)| *row = position);
             }
-            (EpochOrder::Full(_), Some(tabled)) => tabled.fill(step.first, world_size, rows),
-            (EpochOrder::Full(permutation), None) => {
+            (_, Some(tabled), _) => tabled.fill(step.first, world_size, rows),
+            (Course::Plain(.., EpochOrder::Full(permutation)), ..) => {
                 rows.fill(0);
                 for (place, position) in positions.enumerate() {
-                    self.walkers.add(&permutation, position, place, rows);
+                    self.walkers.add(permutation, position, place, rows);
                 }
                 self.walkers.finish(rows);
             }
-            (epoch @ EpochOrder::Block(_), _) => {
+            (course, ..) => {
                 let dealer = self.dealer.as_mut().expect("it is a block shuffle");
-                dealer.deal(&epoch, step.first, &mut self.walkers, rows);
+                dealer.deal(course, step.first, &mut self.walkers, rows);
             }
         }
     }
 
-    fn enter(&mut self, number: u64) -> EpochOrder {
-        if let Some((_, epoch)) = self.epoch.filter(|(known, _)| *known == number) {
-            return epoch;
+    fn enter(&mut self, epoch: u64) {
+        if self.epoch.replace(epoch) == Some(epoch) {
+            return;
         }
-        let epoch = EpochOrder::new(&self.order, self.schedule.rows, number);
-        if let (EpochOrder::Full(permutation), Some(tabled)) = (epoch, &mut self.tabled) {
-            tabled.set(permutation);
+        self.course.enter(epoch);
+        if let (Course::Plain(.., EpochOrder::Full(permutation)), Some(tabled)) =
+            (&self.course, &mut self.tabled)
+        {
+            tabled.set(*permutation);
         }
         self.dealer.iter_mut().for_each(Dealer::forget);
-        self.epoch = Some((number, epoch));
-        epoch
     }
 }
 
@@ -104,10 +122,10 @@ mod tests {
             rank: u64, steps in prop::collection::vec((0..2_u64, any::<u64>(), 1..700_u64), 1..5),
         ) {
             let shuffle = if is_full { Shuffle::Full } else { Shuffle::Block };
-            let order = Order { shuffle, block_rows, lanes, seed };
+            let order = Order { shuffle, block_rows, lanes, seed, bucket_rows: None };
             let rank = rank % world_size.min(rows);
             let schedule = Schedule { rows, batch_size: 1, rank, world_size, drop_last: false, even_steps: false };
-            let (mut sequence, mut found) = (Sequence::new(order, schedule), Vec::new());
+            let (mut sequence, mut found) = (Sequence::new(order, schedule, None), Vec::new());
             // Each step is followed by a near one, which finds its pieces remembered.
             let near = |(epoch, visit, count): (u64, u64, u64)| [(epoch, visit, count), (epoch, visit.wrapping_add(count), 3 * count)];
             for (epoch, visit, count) in steps.into_iter().flat_map(near) {

@@ -1,7 +1,10 @@
 //! The settings that decide an order.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use super::Lottery;
 use crate::text::words;
 use crate::{Error, Result};
 
@@ -9,6 +12,8 @@ use crate::{Error, Result};
 const DEFAULT_LANES: u64 = 1920;
 const MAX_LANES: u64 = 1 << 20;
 const DEFAULT_BLOCK_BYTES: u64 = 256 << 10;
+/// The most rows that are sorted by length together.
+pub const MOST_BUCKETED_ROWS: u64 = 1 << 22;
 
 /// How rows are ordered within an epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +46,9 @@ pub(crate) struct Order {
     pub block_rows: u64,
     pub lanes: u64,
     pub seed: u64,
+    /// If rows of similar length are put together, how many: a step's, when the run began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bucket_rows: Option<u64>,
 }
 
 impl Order {
@@ -65,11 +73,28 @@ impl Order {
             Shuffle::Auto => Shuffle::Block,
             chosen => chosen,
         };
-        let order = Self { shuffle, block_rows, lanes, seed };
+        let order = Self { shuffle, block_rows, lanes, seed, bucket_rows: None };
         order.check().map(|()| order)
     }
 
+    /// The order that it comes to for these rows. A lottery of scattered rows has no blocks.
+    pub fn fitted(self, lottery: Option<&Arc<Lottery>>) -> Self {
+        match self.shuffle == Shuffle::Block && lottery.is_some_and(|it| !it.has_blocks()) {
+            true => Self { shuffle: Shuffle::Full, ..self },
+            false => self,
+        }
+    }
+
+    /// With rows of similar length together in each step of this size.
+    pub fn bucketed(self, step_rows: u64) -> Self {
+        Self { bucket_rows: Some(step_rows.min(MOST_BUCKETED_ROWS)), ..self }
+    }
+
     pub fn check(&self) -> Result<()> {
+        if let Some(rows) = self.bucket_rows.filter(|it| !(1..=MOST_BUCKETED_ROWS).contains(it)) {
+            let problem = format!("is {rows}; it must be from 1 to {MOST_BUCKETED_ROWS}");
+            return Err(Error::setting("bucket_rows", problem));
+        }
         if self.block_rows == 0 {
             return Err(Error::setting("block_rows", "is 0; it must be at least 1"));
         }

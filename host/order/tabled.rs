@@ -58,8 +58,7 @@ impl Tabled {
     /// Fills `out` with where `first`, `first + step` and so on go.
     pub fn fill(&self, first: u64, step: u64, out: &mut [u64]) {
         let permutation = self.permutation.as_ref().expect("`set` comes first");
-        let Permutation { len, height, width, .. } = *permutation;
-        let side = side(width);
+        let width = permutation.width;
         let (mut y, mut x, mut moved) = ([0_u16; TILE], [0_u16; TILE], [0_u16; TILE]);
         // The cells of the tile in hand. Each tile's are those of the last, moved on by the same amount.
         let (mut lines, mut places) = ([0_u16; TILE], [0_u16; TILE]);
@@ -81,23 +80,57 @@ impl Tabled {
                             line.wrapping_add(by[0]).wrapping_add(u16::from(sum >= width as u16));
                         *place = sum.min(sum.wrapping_sub(width as u16));
                     }
-                    for round in self.moves.chunks_exact(2 * side) {
-                        let (down, across) = round.split_at(side);
-                        shift(&mut y, &x, height as u16, down, &mut moved, out.len());
-                        shift(&mut x, &y, width as u16, across, &mut moved, out.len());
-                    }
-                    let mut most = 0;
-                    for ((out, &y), &x) in out.iter_mut().zip(&y).zip(&x) {
-                        let cell = u32::from(y) * width as u32 + u32::from(x);
-                        (*out, most) = (cell.into(), cell.max(most));
-                    }
-                    if u64::from(most) >= len {
-                        let outside = out.iter_mut().filter(|cell| **cell >= len);
-                        outside.for_each(|cell| *cell = self.walk_on(permutation, *cell));
-                    }
+                    self.move_tile(permutation, [&mut y, &mut x, &mut moved], out);
                 }
             },
         );
+    }
+
+    /// Replaces each index, which counts from `origin`, by where it goes.
+    pub fn apply(&self, origin: u64, indexes: &mut [u64]) {
+        let permutation = self.permutation.as_ref().expect("`set` comes first");
+        let (mut y, mut x, mut moved) = ([0_u16; TILE], [0_u16; TILE], [0_u16; TILE]);
+        // An index is below the square of the width, so this divides it exactly.
+        let (width, reciprocal) = (permutation.width, (1_u64 << 48).div_ceil(permutation.width));
+        widely_vectorised(
+            #[inline(always)]
+            || {
+                for tile in indexes.chunks_mut(TILE) {
+                    for ((y, x), index) in y.iter_mut().zip(&mut x).zip(&*tile) {
+                        let index = index.wrapping_sub(origin);
+                        *y = (index.wrapping_mul(reciprocal) >> 48) as u16;
+                        *x = (index as u16).wrapping_sub(y.wrapping_mul(width as u16));
+                    }
+                    self.move_tile(permutation, [&mut y, &mut x, &mut moved], tile);
+                }
+            },
+        );
+    }
+
+    /// Takes cells through all rounds, and fills `out` with where they land.
+    #[inline(always)]
+    fn move_tile(
+        &self,
+        permutation: &Permutation,
+        [y, x, moved]: [&mut [u16; TILE]; 3],
+        out: &mut [u64],
+    ) {
+        let Permutation { len, height, width, .. } = *permutation;
+        let side = side(width);
+        for round in self.moves.chunks_exact(2 * side) {
+            let (down, across) = round.split_at(side);
+            shift(y, x, height as u16, down, moved, out.len());
+            shift(x, y, width as u16, across, moved, out.len());
+        }
+        let mut most = 0;
+        for ((out, &y), &x) in out.iter_mut().zip(&*y).zip(&*x) {
+            let cell = u32::from(y) * width as u32 + u32::from(x);
+            (*out, most) = (cell.into(), cell.max(most));
+        }
+        if u64::from(most) >= len {
+            let outside = out.iter_mut().filter(|cell| **cell >= len);
+            outside.for_each(|cell| *cell = self.walk_on(permutation, *cell));
+        }
     }
 
     /// Goes on from a cell outside the range, until one is inside.

@@ -5,7 +5,7 @@ use super::facts::facts;
 use super::mode::Mode;
 use super::sizes::sizes_of;
 use crate::order::{Order, Schedule};
-use crate::plan::{Blueprint, Demand};
+use crate::plan::{Blueprint, Demand, Given};
 use crate::transform::{Recipe, Wishes, asks_for_size, mix_labels, share_tokens};
 use crate::{
     DType, Dataset, Device, Error, Field, Io, OnDamaged, Plan, Result, Shuffle, Transform, device,
@@ -21,6 +21,7 @@ pub struct LoaderBuilder {
     block_rows: Option<u64>,
     lanes: Option<u64>,
     seed: u64,
+    bucket_by: Option<String>,
     wishes: Wishes,
     index: Option<String>,
     device: Device,
@@ -53,6 +54,7 @@ impl Loader {
             block_rows: None,
             lanes: None,
             seed: 0,
+            bucket_by: None,
             wishes: Wishes::default(),
             index: None,
             device: Device::Auto,
@@ -97,6 +99,13 @@ impl LoaderBuilder {
     /// The seed of the order, which must be the same on all ranks. The default is 0.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = seed;
+        self
+    }
+
+    /// Puts rows of similar length in each step, so that little of a batch is padding. `column` is
+    /// ragged, or has each row's length as an integer. [`build`](Self::build) reads all lengths.
+    pub fn bucket_by(mut self, column: impl Into<String>) -> Self {
+        self.bucket_by = Some(column.into());
         self
     }
 
@@ -241,15 +250,19 @@ impl LoaderBuilder {
 
     /// Checks the settings, opens the device and starts the threads. Reading begins with the first batch.
     pub fn build(self) -> Result<Loader> {
-        Loader::new(&self.demand()?, device::open(self.device)?, self.trial)
+        let demand = self.demand()?;
+        let lengths = self.bucket_by.as_ref().map(|column| self.data.bucket_lengths(column));
+        let demand = demand.with_lengths(lengths.transpose()?.map(Into::into));
+        Loader::new(&demand, device::open(self.device)?, self.trial)
     }
 
     pub(super) fn demand(&self) -> Result<Demand> {
         let data = self.data.with_views(&self.wishes.views)?;
         Ok(Demand {
-            given: self.data.clone(),
+            given: Given { data: self.data.clone(), bucket_by: self.bucket_by.clone() },
             order: self.order()?,
             schedule: self.schedule,
+            buckets: None,
             recipes: self.recipes(&data)?,
             data,
             has_block_rows: self.block_rows.is_some(),
@@ -267,14 +280,12 @@ impl LoaderBuilder {
 
     fn order(&self) -> Result<Order> {
         self.schedule.check()?;
-        Order::resolve(
-            self.shuffle,
-            self.block_rows,
-            self.lanes,
-            self.seed,
-            self.data.len(),
-            self.data.opened_row_bytes,
-        )
+        let (rows, row_bytes) = (self.data.distinct_rows(), self.data.opened_row_bytes);
+        let order =
+            Order::resolve(self.shuffle, self.block_rows, self.lanes, self.seed, rows, row_bytes)?;
+        let order = order.fitted(self.data.lottery());
+        let Some(column) = &self.bucket_by else { return Ok(order) };
+        self.data.check_bucket_by(column).map(|()| order.bucketed(self.schedule.step_rows()))
     }
 
     /// The index counts as a stored column, after the dataset's.

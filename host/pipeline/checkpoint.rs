@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::Fingerprint;
-use crate::order::{Cursor, Order};
-use crate::{Dataset, Error, Result};
+use crate::order::{Cursor, DrawMark, Order};
+use crate::plan::Given;
+use crate::{Error, Result};
 
-const VERSION: u64 = 1;
+/// A checkpoint has the first version that can hold it, so that earlier releases read what they can.
+const LATEST_VERSION: u64 = 2;
 
 /// What the consumer has received. It is the same on every rank, and names no path.
 ///
@@ -16,6 +18,10 @@ const VERSION: u64 = 1;
 pub struct Checkpoint {
     version: u64,
     dataset: Fingerprint,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    draw: Option<DrawMark>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bucket_by: Option<String>,
     #[serde(flatten)]
     order: Order,
     #[serde(flatten)]
@@ -23,8 +29,11 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    pub(super) fn new(data: &Dataset, order: Order, cursor: Cursor) -> Self {
-        Self { version: VERSION, dataset: Fingerprint::of(data), order, cursor }
+    pub(super) fn new(given: &Given, order: Order, cursor: Cursor) -> Self {
+        let (dataset, bucket_by) = (Fingerprint::of(&given.data), given.bucket_by.clone());
+        let draw = given.data.draw.as_ref().map(|draw| draw.mark.clone());
+        let is_plain = dataset.fits_version_1() && draw.is_none() && bucket_by.is_none();
+        Self { version: if is_plain { 1 } else { 2 }, dataset, draw, bucket_by, order, cursor }
     }
 
     /// The epoch of the next batch.
@@ -57,18 +66,32 @@ impl Checkpoint {
         serde_json::from_str(json).map_err(damaged)
     }
 
-    /// The order and the place, if this is a checkpoint of `data`.
-    pub(super) fn unpack(&self, data: &Dataset) -> Result<(Order, Cursor)> {
+    /// The order and the place, if this is a checkpoint of the same data and buckets.
+    pub(super) fn unpack(&self, given: &Given) -> Result<(Order, Cursor)> {
         check_version(self.version)?;
-        if let Some(difference) = self.dataset.difference(&Fingerprint::of(data)) {
+        let (data, now) = (&given.data, Self::new(given, self.order, self.cursor));
+        let in_draw = || DrawMark::difference(self.draw.as_ref(), now.draw.as_ref());
+        if let Some(difference) = self.dataset.difference(&now.dataset).or_else(in_draw) {
             return Err(Error::Checkpoint(format!(
                 "the checkpoint is from other data: {difference}; open the same data, or start without it"
+            )));
+        }
+        if self.bucket_by != now.bucket_by {
+            let [then, now] = [&self.bucket_by, &now.bucket_by].map(|column| match column {
+                Some(column) => format!("bucket_by {column:?}"),
+                None => "no bucket_by".to_owned(),
+            });
+            return Err(Error::Checkpoint(format!(
+                "the checkpoint is from a loader with {then}, and this one has {now}; give it the same, or start without the checkpoint"
             )));
         }
         let damaged = |problem| {
             Error::Checkpoint(format!("the checkpoint is damaged ({problem}); use an earlier one"))
         };
         self.order.check().map_err(|cause| damaged(cause.to_string()))?;
+        if self.order.bucket_rows.is_some() != self.bucket_by.is_some() {
+            return Err(damaged("it has only one of bucket_by and bucket_rows".to_owned()));
+        }
         if self.cursor.position > data.len() {
             return Err(damaged(format!(
                 "position {} is past its {} rows",
@@ -76,15 +99,15 @@ impl Checkpoint {
                 data.len()
             )));
         }
-        Ok((self.order, self.cursor))
+        Ok((self.order.fitted(data.lottery()), self.cursor))
     }
 }
 
 fn check_version(version: u64) -> Result<()> {
-    if version == VERSION {
+    if (1..=LATEST_VERSION).contains(&version) {
         return Ok(());
     }
     Err(Error::Checkpoint(format!(
-        "the checkpoint has format version {version}, and this gpufeed reads version {VERSION}; upgrade gpufeed"
+        "the checkpoint has format version {version}, and this gpufeed reads versions 1 to {LATEST_VERSION}; upgrade gpufeed"
     )))
 }

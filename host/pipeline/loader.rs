@@ -132,7 +132,7 @@ impl Loader {
     pub(crate) fn peek_rows(&self) -> Vec<u64> {
         let (schedule, mut rows) = (*self.schedule(), Vec::new());
         if let Some(step) = schedule.step_from(self.mark.cursor) {
-            crate::order::Sequence::new(self.demand().order, schedule).rows_of(&step, &mut rows);
+            self.demand().row_numbers().rows_of(&step, &mut rows);
         }
         rows
     }
@@ -179,7 +179,8 @@ impl Loader {
         self.checkpoint_at(self.mark)
     }
 
-    /// Goes on from a checkpoint, in constant time, taking over its shuffle, block size, lanes and seed.
+    /// Goes on from a checkpoint, in constant time, taking over its shuffle, block size, lanes, seed
+    /// and size of buckets.
     ///
     /// If those differ from the builder's, the loader has its buffers twice during the call, so that
     /// it still works after an error.
@@ -187,7 +188,7 @@ impl Loader {
         let (order, cursor) = checkpoint.unpack(&self.demand().given)?;
         self.schedule().check_from(cursor.position)?;
         if order != self.demand().order {
-            let demand = Demand { order, ..self.demand().clone() };
+            let demand = self.demand().reordered(order);
             self.engine = start(&demand, &self.device, self.engine.trial, &mut self.upload)?;
             self.receipts = Receipts::new();
         }

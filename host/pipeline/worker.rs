@@ -11,7 +11,7 @@ use super::ticket::Ticket;
 use crate::Result;
 use crate::device::Backend;
 use crate::error::catching;
-use crate::order::{Sequence, derive};
+use crate::order::{RowNumbers, derive};
 use crate::plan::Blueprint;
 use crate::supply::{Assembly, Effort, Job, Supply, Tap};
 use crate::system::room_for;
@@ -23,7 +23,7 @@ pub struct Worker {
     taps: Vec<Box<dyn Tap>>,
     assembly: Assembly,
     /// `None` if nothing asks for the rows' numbers.
-    sequence: Option<Sequence>,
+    sequence: Option<RowNumbers>,
     numbers: Vec<u64>,
     /// The number of the column of row numbers, which follows the dataset's.
     index: Option<usize>,
@@ -54,7 +54,7 @@ impl Worker {
             pools: Arc::clone(pools),
             taps: supplies.iter().map(|supply| Arc::clone(supply).tap()).collect::<Result<_>>()?,
             assembly: Assembly::new(blueprint, backend.filler()?)?,
-            sequence: needs_numbers.then(|| Sequence::new(demand.order, demand.schedule)),
+            sequence: needs_numbers.then(|| demand.row_numbers()),
             numbers: room_for(if needs_numbers { blueprint.job_rows() } else { 0 })?,
             index,
             columns,

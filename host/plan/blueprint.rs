@@ -63,13 +63,14 @@ impl Blueprint {
 
         let roomy = facts.available_bytes / 4 * 3;
         let limit = demand.memory_limit.unwrap_or(roomy);
-        let (tracks, piece_rows) = (data.tracks(), order.piece_rows(data.len()));
+        let (tracks, piece_rows) = (data.tracks(), demand.piece_rows());
         let file_bytes =
             tracks.iter().filter(|track| !track.is_shared).map(|track| track.file_bytes).sum();
         let mut files = tracks.iter().flat_map(|track| track.segments.files());
         let read_factor = if piece_rows == 1 { 1 } else { Cuts::sharing(order, schedule) };
         let row_bytes: u64 = tracks.iter().map(|track| track.row_bytes as u64).sum();
-        let all_rows = data.len().saturating_mul(row_bytes + decoding.row_bytes()).min(1 << 48);
+        let all_rows =
+            data.distinct_rows().saturating_mul(row_bytes + decoding.row_bytes()).min(1 << 48);
         let beside_files = smallest.host + if demand.is_resident { all_rows } else { 0 };
         let given = Circumstances {
             tracks: &tracks,
@@ -285,6 +286,7 @@ struct Supplies {
     thread_bytes: u64,
     /// What the threads that decode images have of their own.
     decoding_bytes: u64,
+    bucket_bytes: u64,
 }
 
 impl Supplies {
@@ -296,9 +298,12 @@ impl Supplies {
                 .map(|feed| WindowSize::new(feed, data, order, schedule))
                 .next()
                 .unwrap_or_default(),
-            held_bytes: of(SupplyKind::Held).map(|feed| feed.bytes(data.len())).sum::<u64>()
+            held_bytes: of(SupplyKind::Held)
+                .map(|feed| feed.bytes(data.distinct_rows()))
+                .sum::<u64>()
                 + decoding.kept_bytes(demand),
             decoding_bytes: decoding.thread_bytes(),
+            bucket_bytes: demand.bucket_bytes(),
             thread_bytes: feeds
                 .iter()
                 .map(|feed| feed.scratch_bytes(data, schedule.batch_rows()))
@@ -311,6 +316,7 @@ impl Supplies {
         self.window.bytes()
             + self.held_bytes
             + self.decoding_bytes
+            + self.bucket_bytes
             + threads as u64 * self.thread_bytes
     }
 }

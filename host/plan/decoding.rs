@@ -114,7 +114,7 @@ impl Decoding {
     pub fn kept_bytes(&self, demand: &Demand) -> u64 {
         let row_bytes = self.row_bytes() + KEPT_ROW_BYTES * self.shoots.len() as u64;
         if demand.is_resident {
-            demand.data.len().saturating_mul(row_bytes).min(1 << 48)
+            demand.data.distinct_rows().saturating_mul(row_bytes).min(1 << 48)
         } else {
             0
         }

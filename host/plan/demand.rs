@@ -4,20 +4,29 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Io;
-use crate::Dataset;
 use crate::dataset::{DamageLog, OnDamaged};
-use crate::order::{Order, Schedule};
+use crate::order::{Buckets, Lottery, Order, RowNumbers, Schedule, Sequence};
 use crate::transform::{Recipe, ResidentLayout, portions};
+use crate::{Dataset, Shuffle};
+
+/// What a checkpoint names, and cannot impose.
+#[derive(Clone)]
+pub struct Given {
+    /// As the user gave it.
+    pub data: Dataset,
+    pub bucket_by: Option<String>,
+}
 
 /// A loader's settings, with the order and the transforms worked out.
 #[derive(Clone)]
 pub struct Demand {
     /// With its views in the place of their columns.
     pub data: Dataset,
-    /// As it was given, which is what a checkpoint names.
-    pub given: Dataset,
+    pub given: Given,
     pub order: Order,
     pub schedule: Schedule,
+    /// Those of the order, unless this is only for a plan.
+    pub buckets: Option<Arc<Buckets>>,
     pub recipes: Vec<Recipe>,
     /// Whether the user chose `order.block_rows`.
     pub has_block_rows: bool,
@@ -34,13 +43,77 @@ pub struct Demand {
 }
 
 impl Demand {
+    /// The same in another order, whose buckets go by the same lengths.
+    pub fn reordered(&self, order: Order) -> Self {
+        let lengths = self.buckets.as_ref().map(|buckets| Arc::clone(&buckets.lengths));
+        Self { order, ..self.clone() }.with_lengths(lengths)
+    }
+
+    pub fn with_lengths(self, lengths: Option<Arc<Vec<u32>>>) -> Self {
+        let buckets = |it| Buckets::new(self.order, self.schedule.rows, self.data.lottery(), it);
+        Self { buckets: lengths.and_then(buckets), ..self }
+    }
+
+    fn lottery(&self) -> Option<&Lottery> {
+        self.data.lottery().map(|lottery| &**lottery)
+    }
+
+    /// Whether the rows are drawn or bucketed, so that only the host can work out their numbers.
+    pub fn is_rearranged(&self) -> bool {
+        self.lottery().is_some() || self.order.bucket_rows.is_some()
+    }
+
+    /// Why the rows come one by one from all over, if that is not the shuffle's doing.
+    fn scattering(&self) -> Option<&'static str> {
+        match (self.lottery(), self.order.shuffle) {
+            _ if self.order.bucket_rows.is_some() => Some("bucket_by sorts them by length"),
+            (Some(lottery), _) if !lottery.has_blocks() => Some(
+                "rows of one weight or class are not neighbours, which leaves no blocks to draw",
+            ),
+            (Some(_), Shuffle::None) => {
+                Some("with no shuffle, what they are drawn from is interleaved")
+            }
+            _ => None,
+        }
+    }
+
+    /// The shuffle that the order is like, for those who read the rows.
+    pub fn visits(&self) -> Shuffle {
+        self.scattering().map_or(self.order.shuffle, |_| Shuffle::Full)
+    }
+
+    /// The most rows that are ever read together.
+    pub fn piece_rows(&self) -> u64 {
+        self.scattering().map_or(self.order.piece_rows(self.data.distinct_rows()), |_| 1)
+    }
+
+    /// One thread's way to the rows' numbers.
+    pub fn row_numbers(&self) -> RowNumbers {
+        let own = || Box::new(Sequence::new(self.order, self.schedule, self.data.lottery()));
+        match &self.buckets {
+            Some(buckets) => RowNumbers::Bucketed(Arc::clone(buckets), self.schedule.world_size),
+            None => RowNumbers::Own(own()),
+        }
+    }
+
+    /// The memory that each of those takes.
+    pub fn row_numbers_bytes(&self) -> usize {
+        Sequence::bytes(&self.order, &self.schedule, self.lottery())
+    }
+
+    /// The memory that they share: the lengths, and the stretches that are sorted by them.
+    pub fn bucket_bytes(&self) -> u64 {
+        let lengths = self.order.bucket_rows.map_or(0, |_| 4 * self.data.distinct_rows());
+        lengths + Buckets::bytes(&self.order, self.schedule.rows, self.lottery())
+    }
+
     /// The number of the column of row numbers, which follows the dataset's.
     pub fn index_column(&self) -> Option<usize> {
         Some(self.data.columns.len()).filter(|&columns| portions(&self.recipes).len() > columns)
     }
 
     pub fn resident_layout(&self) -> ResidentLayout {
-        ResidentLayout::new(&self.recipes, self.data.columns.len(), self.data.len())
+        ResidentLayout::new(&self.recipes, self.data.columns.len(), self.data.distinct_rows())
     }
 
     /// What resident rows and their batches may take of a GPU that has this much free.
@@ -49,7 +122,7 @@ impl Demand {
     }
 
     pub fn order_reason(&self) -> String {
-        let (order, rows) = (&self.order, self.data.len());
+        let (order, rows) = (&self.order, self.data.distinct_rows());
         let origin = if self.has_block_rows {
             "as asked"
         } else {
@@ -57,9 +130,13 @@ impl Demand {
         };
         let window = order.lanes.saturating_mul(order.block_rows);
         let comparison = if rows <= window { "within" } else { "more than" };
+        let single = self.scattering().map(|why| format!("; rows are taken singly, because {why}"));
         format!(
-            "shuffle {}: {rows} rows are {comparison} the {window} up to which auto means full; {} lanes; blocks of {} rows, {origin}",
-            order.shuffle, order.lanes, order.block_rows,
+            "shuffle {}: {rows} rows are {comparison} the {window} up to which auto means full; {} lanes; blocks of {} rows, {origin}{}",
+            order.shuffle,
+            order.lanes,
+            order.block_rows,
+            single.unwrap_or_default(),
         )
     }
 }

@@ -21,7 +21,7 @@ mod window;
 pub use access::{Access, Io};
 pub(crate) use blueprint::{Blueprint, MAX_THREADS};
 pub(crate) use decoding::{Decoding, OWN_DECODING_BYTES, ROWS_PER_HELPER, Shoot};
-pub(crate) use demand::{Demand, Facts};
+pub(crate) use demand::{Demand, Facts, Given};
 pub use feed::SupplyKind;
 pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};
 pub use plan::{ColumnPlan, Plan};

@@ -38,7 +38,7 @@ pub fn too_little_memory(
             size(ring.host)
         ));
     }
-    let (needs, lower) = if window > ring.host && order.shuffle == Shuffle::Block {
+    let (needs, lower) = if window > ring.host && demand.visits() == Shuffle::Block {
         (
             format!(
                 "the window of {} lanes of {} rows needs {}, and {batches} need",
@@ -80,7 +80,7 @@ pub fn too_large_to_reside(demand: &Demand, facts: &Facts, rows: u64, batches: u
     };
     Error::Memory(format!(
         "{room}, but {} resident rows need {}, and batches need {}; {RESIDE_LESS}{holders}",
-        demand.data.len(),
+        demand.data.distinct_rows(),
         size(rows),
         size(batches)
     ))

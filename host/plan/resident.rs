@@ -20,6 +20,10 @@ const SMALL_SLOT_BYTES: u64 = 16 << 20;
 impl Blueprint {
     pub(super) fn resident(demand: &Demand, facts: &Facts, free: u64) -> Result<Self> {
         let Demand { recipes, order, schedule, .. } = demand;
+        if demand.is_rearranged() {
+            let problem = "on a GPU cannot follow a mix, a sample or bucket_by; turn it off";
+            return Err(crate::Error::setting("resident", problem));
+        }
         let batch_rows = schedule.batch_rows();
         let layout = SlotLayout::new(recipes, batch_rows);
         let batch = recipes.iter().map(|recipe| buffer_bytes(&recipe.output, batch_rows));
@@ -71,6 +75,7 @@ impl Blueprint {
             threads: ring.threads,
             prefetch: ring.prefetch,
             resident_bytes: bytes,
+            host_bytes: upload.plan.host_bytes + demand.bucket_bytes(),
             device_bytes: bytes + ring.device,
             reasons,
             ..upload.plan.clone()
@@ -96,7 +101,7 @@ impl Blueprint {
 
 /// All rows once, in order and as a GPU is sent them.
 fn upload_demand(demand: &Demand) -> Result<Demand> {
-    let (data, rows) = (&demand.data, demand.data.len());
+    let (data, rows) = (demand.data.undrawn(), demand.data.distinct_rows());
     let parts = &portions(&demand.recipes)[..data.columns.len()];
     let fields = Vec::from_iter(parts.iter().map(|(_, part)| part.input.clone()));
     let mut recipes = Wishes::default().recipes(&fields)?;
@@ -117,6 +122,8 @@ fn upload_demand(demand: &Demand) -> Result<Demand> {
             drop_last: false,
             even_steps: true,
         },
+        data,
+        buckets: None,
         recipes,
         prefetch: None,
         is_resident: false,

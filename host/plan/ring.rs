@@ -2,7 +2,7 @@
 
 use super::Demand;
 use crate::device::{GpuSetup, scratch_bytes, work_bytes};
-use crate::order::{Schedule, Sequence};
+use crate::order::Schedule;
 use crate::transform::{Cutter, Operation, Portion, SlotLayout, padded_bytes, portions};
 use crate::{Dataset, Field};
 
@@ -75,7 +75,7 @@ pub struct RingSizes {
 
 impl RingSizes {
     pub fn new(demand: &Demand, on_gpu: bool, threads: usize) -> Self {
-        let Demand { data, recipes, order, schedule, .. } = demand;
+        let Demand { data, recipes, schedule, .. } = demand;
         let (batch_rows, parts) = (schedule.batch_rows(), portions(recipes));
         let total = |bytes: &mut dyn Iterator<Item = u64>| {
             bytes.fold(0, u64::saturating_add).min(u64::MAX >> 16)
@@ -101,7 +101,7 @@ impl RingSizes {
             most_pinned: demand.memory_limit.unwrap_or(MOST_PINNED_BYTES),
             held_batches: demand.held_batches.min(MAX_PREFETCH),
             batch_scratch: total(&mut [stacks, batch_rows.saturating_mul(INDEX_BYTES)].into_iter()),
-            thread_scratch: (own + Sequence::bytes(order, schedule)) as u64,
+            thread_scratch: (own + demand.row_numbers_bytes()) as u64,
         }
     }
 

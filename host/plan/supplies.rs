@@ -20,6 +20,8 @@ const CACHED_BYTES: u64 = 4 << 20;
 const IN_TURN_BYTES: u64 = 1 << 20;
 /// For a piece with fewer rows, that costs more than it saves.
 const IN_TURN_ROWS: u64 = 256;
+/// A copy would have each step once for every window that it is in.
+const OVERLAPS: &str = "its windows share their steps";
 
 /// Hands out the memory that may go to copies of rows.
 pub struct Chooser<'a> {
@@ -32,9 +34,8 @@ pub struct Chooser<'a> {
 
 impl Chooser<'_> {
     pub fn feeds(mut self, loads: Vec<Load>) -> Vec<Feed> {
-        let Demand { data, order, .. } = self.demand;
-        let (is_shuffled, piece_rows) =
-            (order.shuffle != Shuffle::None, order.piece_rows(data.len()));
+        let (data, piece_rows) = (&self.demand.data, self.demand.piece_rows());
+        let is_shuffled = self.demand.visits() != Shuffle::None;
         if loads.is_empty() {
             return Vec::new();
         }
@@ -78,30 +79,30 @@ impl Chooser<'_> {
 
     /// Whether it is a block shuffle whose pieces are worth putting in turn.
     fn has_long_pieces(&self) -> bool {
-        let Demand { data, order, .. } = self.demand;
-        order.shuffle == Shuffle::Block && order.piece_rows(data.len()) >= IN_TURN_ROWS
+        self.demand.visits() == Shuffle::Block && self.demand.piece_rows() >= IN_TURN_ROWS
     }
 
     /// Divides tracks that must be read or decoded into those that are held and the others.
     fn hold(&mut self, loads: Vec<Load>) -> (Vec<Load>, Vec<Load>) {
-        let Demand { data, order, schedule, .. } = self.demand;
-        let (is_alone, is_full) = (schedule.world_size == 1, order.shuffle == Shuffle::Full);
+        let (Demand { data, schedule, .. }, visits) = (self.demand, self.demand.visits());
+        let (is_alone, is_full) = (schedule.world_size == 1, visits == Shuffle::Full);
         let mut verdicts = vec![Ok(""); loads.len()];
         for number in narrowest_first(&loads) {
             let track = &loads[number].track;
-            let bytes = data.len().saturating_mul(track.row_bytes as u64);
+            let bytes = data.distinct_rows().saturating_mul(track.row_bytes as u64);
             let is_cheap_whole =
                 is_alone || is_full && schedule.world_size * track.row_bytes as u64 <= CALL_BYTES;
             verdicts[number] = match () {
                 _ if !self.fits_cache => Err("the files do not fit in memory"),
+                _ if track.overlaps => Err(OVERLAPS),
                 _ if !is_full && track.segments.are_runs() => Err("its blocks need no decoding"),
                 _ if track.is_foreign() && !is_cheap_whole => {
                     Err("each rank would read all of the source")
                 }
-                _ if order.shuffle == Shuffle::None && track.is_volatile() => {
+                _ if visits == Shuffle::None && track.is_volatile() => {
                     Err("it is read in order, and may change between epochs")
                 }
-                _ if order.shuffle == Shuffle::None && bytes > HELD_UNSHUFFLED_BYTES => {
+                _ if visits == Shuffle::None && bytes > HELD_UNSHUFFLED_BYTES => {
                     Err("it is read in order")
                 }
                 _ if bytes > self.allowance => Err("it is too large to hold"),
@@ -122,21 +123,23 @@ impl Chooser<'_> {
         everything: u64,
         windowed: &mut Vec<Load>,
     ) -> (Vec<Load>, Vec<Load>) {
-        let Demand { data, order, schedule, .. } = self.demand;
+        let (Demand { data, schedule, .. }, visits) = (self.demand, self.demand.visits());
         let is_volatile = loads.iter().any(|load| load.track.is_volatile());
         // Held, a row is one visit. In a window it is read forwards, but copied again each epoch.
-        let mut held = self.packing(&loads, data.len(), |row_bytes| MISS_BYTES + row_bytes);
-        let window = self.packing(&loads, WindowSize::least_rows(order, schedule), |row_bytes| {
+        let mut held =
+            self.packing(&loads, data.distinct_rows(), |row_bytes| MISS_BYTES + row_bytes);
+        let window = self.packing(&loads, WindowSize::least_rows(self.demand), |row_bytes| {
             WINDOW_PASSES * row_bytes
         });
         if schedule.world_size > 1 && is_volatile {
             held.saving = 0;
         }
-        let is_windowed = self.has_long_pieces() && window.saving > held.saving;
+        let is_windowed =
+            self.has_long_pieces() && data.subset.is_rising() && window.saving > held.saving;
         let Packing { mut verdicts, row_bytes, saving } = if is_windowed { window } else { held };
         let objection = match () {
-            _ if order.shuffle == Shuffle::None => Some("it is read in order"),
-            _ if data.len().saturating_mul(row_bytes) < CACHED_BYTES => {
+            _ if visits == Shuffle::None => Some("it is read in order"),
+            _ if data.distinct_rows().saturating_mul(row_bytes) < CACHED_BYTES => {
                 Some("it stays in the processor's cache")
             }
             _ if schedule.world_size > 1 && is_volatile && !is_windowed => {
@@ -165,6 +168,10 @@ impl Chooser<'_> {
             if own > PACKED_BYTES as u64 {
                 break;
             }
+            if loads[number].track.overlaps {
+                verdicts[number] = Err(OVERLAPS);
+                continue;
+            }
             verdicts[number] = Err("a packed copy would take too much memory");
             if rows.saturating_mul(row_bytes + own) <= self.allowance {
                 (row_bytes, apart) = (row_bytes + own, apart + misses(&loads[number]));
@@ -191,7 +198,7 @@ impl Chooser<'_> {
             let row_bytes: usize = alike.iter().map(|(load, _)| load.track.row_bytes).sum();
             let (choice, reason) =
                 verdict.map_or_else(|reason| (no, reason), |reason| (yes, reason));
-            let bytes = size(self.demand.data.len().saturating_mul(row_bytes as u64));
+            let bytes = size(self.demand.data.distinct_rows().saturating_mul(row_bytes as u64));
             self.reasons.push(format!(
                 "column {name:?}{more} ({bytes}, access {}): {choice}, because {reason}",
                 first.access
@@ -214,7 +221,7 @@ impl Chooser<'_> {
                 (CHUNK_BYTES as u64 / loads.iter().map(row_bytes).sum::<u64>()).clamp(1, PART_ROWS)
             }
         };
-        rows.min(data.len())
+        rows.min(data.distinct_rows())
     }
 }
 

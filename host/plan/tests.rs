@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::SupplyKind::{Held, InPlace, Rows, Window};
-use super::{Access, Blueprint, Demand, Facts, Io, Plan, SupplyKind};
+use super::{Access, Blueprint, Demand, Facts, Given, Io, Plan, SupplyKind};
 use crate::order::{Order, Schedule};
 use crate::source::{Run, Stored};
 use crate::store::{Blob, Handle, Identity, Medium};
@@ -93,7 +93,7 @@ impl Case {
         };
         let data = Dataset::new(self.widths.iter().enumerate().map(column).collect(), Vec::new())?;
         let demand = Demand {
-            given: data.clone(),
+            given: Given { data: data.clone(), bucket_by: None },
             order: Order::resolve(self.shuffle, None, None, 0, rows, data.opened_row_bytes)?,
             schedule: Schedule {
                 rows,
@@ -105,6 +105,7 @@ impl Case {
             },
             recipes: Wishes::default().recipes(&Vec::from_iter(data.fields().cloned()))?,
             data,
+            buckets: None,
             has_block_rows: false,
             io: self.io,
             threads: None,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Feed, Load, Strip};
+use super::{Demand, Feed, Load, Strip};
 use crate::Dataset;
 use crate::order::{Cuts, Order, Schedule};
 use crate::store::{Fetch, Way};
@@ -69,7 +69,7 @@ impl WindowSize {
                 return 0;
             }
             let dense = feed.unit_rows.saturating_mul(track.stored_row_bytes()).min(1 << 44);
-            let spanned = (track.file_bytes / data.len()).saturating_mul(feed.unit_rows);
+            let spanned = (track.file_bytes / data.distinct_rows()).saturating_mul(feed.unit_rows);
             // A quarter more, since records differ in length.
             let reads = if track.segments.are_runs() { 2 } else { 2 * track.strands.len().min(64) };
             dense.max(spanned.min(SPARSE_BYTES)) / 4 * 5 + (reads * Fetch::SLACK_BYTES) as u64
@@ -87,14 +87,14 @@ impl WindowSize {
                 .next_multiple_of(SECTOR as u64),
             is_straight,
             is_read: feed.loads.iter().map(|load| !load.is_borrowed()).collect(),
-            open: Cuts::own_lanes(order, schedule).min(data.len()),
+            open: Cuts::own_lanes(order, schedule).min(schedule.rows),
             ahead: 1,
         }
     }
 
     /// The rows that the smallest window has.
-    pub fn least_rows(order: &Order, schedule: &Schedule) -> u64 {
-        (Cuts::own_lanes(order, schedule) + 1).saturating_mul(order.piece_rows(schedule.rows))
+    pub fn least_rows(demand: &Demand) -> u64 {
+        (Cuts::own_lanes(&demand.order, &demand.schedule) + 1).saturating_mul(demand.piece_rows())
     }
 
     pub fn bytes(&self) -> u64 {

@@ -48,12 +48,14 @@ impl Held {
     pub fn new(feed: &Arc<Feed>, blueprint: &Blueprint, handles: &Arc<Handles>) -> Result<Self> {
         let (data, world_size) = (&blueprint.demand.data, blueprint.demand.schedule.world_size);
         let is_resident = blueprint.demand.is_resident;
-        let strips =
-            feed.strips.iter().map(|strip| Region::new(strip.row_bytes * data.len() as usize));
+        let strips = feed
+            .strips
+            .iter()
+            .map(|strip| Region::new(strip.row_bytes * data.distinct_rows() as usize));
         let unpacked = || {
             (
                 Arc::new(InPlace::new(&feed.loads, data, handles)),
-                AtomicU64::new(data.len() / world_size / UNPACKED_SHARE),
+                AtomicU64::new(data.distinct_rows() / world_size / UNPACKED_SHARE),
             )
         };
         Ok(Self {
@@ -61,7 +63,7 @@ impl Held {
             data: data.clone(),
             handles: Arc::clone(handles),
             strips: strips.collect::<Result<_>>()?,
-            chunks: (0..data.len().div_ceil(feed.unit_rows))
+            chunks: (0..data.distinct_rows().div_ceil(feed.unit_rows))
                 .map(|_| HeldChunk::default())
                 .collect(),
             ready: AtomicUsize::new(0),
@@ -101,7 +103,7 @@ impl Held {
                 is_complete &= filling.is_some();
                 if filling.is_some() && !chunk.is_ready.load(Acquire) {
                     let first = number * self.feed.unit_rows;
-                    let rows = first..self.data.len().min(first + self.feed.unit_rows);
+                    let rows = first..self.data.distinct_rows().min(first + self.feed.unit_rows);
                     let own = |(region, strip): (&Region, &Strip)| {
                         let (start, len) = (
                             first as usize * strip.row_bytes,
@@ -157,7 +159,7 @@ impl Tap for HeldTap {
             self.unpacked = None;
         }
         let _generation = held.enter(job.cancel.generation());
-        assert!(all_within(job.numbers, 0, held.data.len() - 1));
+        assert!(all_within(job.numbers, 0, held.data.distinct_rows() - 1));
         if held.ready.load(Acquire) < held.chunks.len() {
             self.copier.input.cancel = job.cancel.clone();
             held.ensure(job.numbers, &mut self.copier, effort)?;

@@ -45,27 +45,30 @@ pub fn run(blueprint: &Blueprint, start: Cursor, closing: &Cancel) {
     let (lying, decoded): (Vec<_>, Vec<_>) =
         wanted(blueprint).map(|load| &load.track).partition(|track| track.segments.are_runs());
     let load_rows = |rows: Range<u64>| {
-        for track in &lying {
-            let runs = track.segments.split(data.subset.span(rows.clone()));
-            for (run, rows) in runs.filter_map(|(segment, rows)| Some((segment.run()?, rows))) {
-                load_bytes(&*run.blob, run.span(rows, track.row_bytes));
+        data.subset.cover(rows, &mut |stored| {
+            for track in &lying {
+                let runs = track.segments.split(stored.clone());
+                for (run, rows) in runs.filter_map(|(segment, rows)| Some((segment.run()?, rows))) {
+                    load_bytes(&*run.blob, run.span(rows, track.row_bytes));
+                }
             }
-        }
+        });
     };
     // A rank that maps the files loads its own pieces, in the order in which it will need them. Short
     // pieces are not worth a call each.
     let piece_bytes = lying.iter().map(|track| track.row_bytes as u64).max().unwrap_or(0)
-        * order.piece_rows(data.len());
+        * blueprint.demand.piece_rows();
     if blueprint.plan.mapped_bytes > 0
-        && order.piece_rows(data.len()) > 1
+        && blueprint.demand.piece_rows() > 1
+        && data.subset.is_rising()
         && piece_bytes >= NARROW_BYTES as u64
     {
-        let mut cuts = Cuts::new(order, blueprint.demand.schedule, start);
+        let mut cuts = Cuts::new(order, blueprint.demand.schedule, data.lottery(), start);
         while let Some(cut) = cuts.next_in_epoch().filter(|_| !closing.is_cancelled()) {
             load_rows(cut.first_row..cut.first_row + cut.rows);
         }
     } else {
-        load_rows(0..data.len());
+        load_rows(0..data.distinct_rows());
     }
 
     // Whole files are loaded only if most of their bytes are wanted.

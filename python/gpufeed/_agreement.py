@@ -50,12 +50,13 @@ def _digest(data: bytes) -> str:
 
 def _values(data: Dataset, native: _native.Loader, views: dict[str, list[str]]) -> str:
     """A digest of rows from all over. A user's source is left out, since it may be random, and so
-    are encoded images, whose pixels depend on their chain.
+    are encoded images and ragged columns, whose batches depend on their chain.
     """
     columns = json.loads(native.report(False)[0])["plan"]["columns"]
     viewed = {view: name for name, own in views.items() for view in own}
     stored = (it["stored"] for it in columns if it["access"] != "source")
-    names = sorted({viewed.get(it["name"], it["name"]) for it in stored if "is_encoded" not in it})
+    fixed = (it["name"] for it in stored if not {"is_encoded", "is_ragged"} & it.keys())
+    names = sorted({viewed.get(name, name) for name in fixed})
     if not names:
         return ""
     chosen = data.select(names)
@@ -64,7 +65,7 @@ def _values(data: Dataset, native: _native.Loader, views: dict[str, list[str]]) 
     settings = {"batch_size": rows, "shuffle": "full", "transforms": [], "concat": []}
     # Reading leaves the advice on the loader's mappings as it is.
     sample = _native.Loader(
-        chosen._native, settings | {"device": "cpu", "io": "read", "prefetch": 1}
+        _native.undrawn(chosen._native), settings | {"device": "cpu", "io": "read", "prefetch": 1}
     )
     batch = sample.peek(_native.Delivery([(name, "array", None) for name in names], None))
     sample.close()
@@ -79,8 +80,13 @@ def _order(state: dict[str, Any]) -> dict[str, Any]:
     return {
         "the number of rows": data["rows"],
         "the split or slice": data["subset"],
+        "the mix, sample or balance": state.get("draw"),
+        "bucket_by": state.get("bucket_by"),
+        "the number of rows that bucket_by groups": state.get("bucket_rows"),
         "the digest of the columns' names and types": _digest("".join(columns).encode()),
         **{setting: state[setting] for setting in ("shuffle", *order[state["shuffle"]])},
+        # What is drawn depends on the seed, even with no shuffle.
+        **({"seed": state["seed"]} if "draw" in state else {}),
     }
 
 
@@ -146,7 +152,8 @@ class Witness:
         if self._values is None:
             self._values = _values(self._data, native, self._views)
         state, (rank, world_size, _) = json.loads(start), self._place
-        epoch = "" if state["shuffle"] == "none" else f" of epoch {state['epoch']}"
+        is_fixed = state["shuffle"] == "none" and "draw" not in state
+        epoch = "" if is_fixed else f" of epoch {state['epoch']}"
         own: dict[str, Any] = {"rank": rank, "order": _order(state), "values": self._values}
         own["start"] = f"row {state['position']}{epoch}"
         own |= {"kind": self._kind, "kinds": sorted({*kinds.values()})}

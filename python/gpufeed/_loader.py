@@ -28,6 +28,8 @@ class Loader(Deferred):
         block_rows: The rows in a block of a block shuffle.
         lanes: How many blocks it draws from at once, over all ranks.
         seed: Of the order and of random transforms. It must be the same on all ranks.
+        bucket_by: Puts rows of similar length in each step, so that little of a batch is padding.
+            It names a ragged column, or one that has each row's length as an integer.
         drop_last: Leaves out an epoch's last step if it is short.
         transforms: For each column, a transform or a list of them.
         concat: Names a matrix of several columns side by side, each after its own transforms. It
@@ -63,6 +65,7 @@ class Loader(Deferred):
         block_rows: int | None = None,
         lanes: int | None = None,
         seed: int = 0,
+        bucket_by: str | None = None,
         drop_last: bool = False,
         transforms: Mapping[str, Transform | Sequence[Transform]] | None = None,
         concat: Mapping[str, Sequence[str]] | None = None,
@@ -96,6 +99,7 @@ class Loader(Deferred):
             "block_rows": block_rows,
             "lanes": lanes,
             "seed": seed,
+            "bucket_by": bucket_by,
             "drop_last": drop_last,
             "transforms": chains(transforms),
             "concat": [

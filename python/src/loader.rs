@@ -78,7 +78,7 @@ fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
     apply!(builder, settings.word: shuffle as Shuffle, device, io);
     apply!(builder, settings.get: block_rows, lanes, seed, drop_last, index as String);
     apply!(builder, settings.get: rank, world_size, even_steps, threads, prefetch);
-    apply!(builder, settings.get: held_batches, resident);
+    apply!(builder, settings.get: held_batches, resident, bucket_by as String);
     apply!(builder, settings.bytes: memory_limit, device_memory_limit);
     for (column, kind, fields) in
         settings.need::<Vec<(String, String, Settings<'_>)>>("transforms")?

@@ -39,8 +39,8 @@ impl Darkroom {
     pub fn new(blueprint: &Blueprint) -> Result<Self> {
         let (plan, demand) = (blueprint.decoding.clone(), &blueprint.demand);
         let kept = plan.shoots.iter().filter(|_| demand.is_resident).map(|_| {
-            let mut rows = room_for(demand.data.len() as usize)?;
-            rows.resize_with(demand.data.len() as usize, OnceLock::new);
+            let mut rows = room_for(demand.data.distinct_rows() as usize)?;
+            rows.resize_with(demand.data.distinct_rows() as usize, OnceLock::new);
             Ok(rows)
         });
         let blobs = plan.shoots.iter().flat_map(|shoot| shoot.album.stored.segments.blobs());

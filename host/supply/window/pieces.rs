@@ -82,11 +82,9 @@ impl Pieces {
     /// The run and the bytes of it that can be read straight into a load's strip.
     fn straight(&self, load: usize, cut: &Cut) -> Option<(&Run, Range<usize>)> {
         let track = &self.feed.loads.get(load).filter(|_| self.size.is_straight[load])?.track;
-        let stored = self.data.subset.span(cut.first_row..cut.first_row + cut.rows);
+        let stored = self.data.subset.stretch(cut.first_row..cut.first_row + cut.rows)?;
         let (segment, all) = track.segments.find(stored.start);
-        let run = segment
-            .run()
-            .filter(|_| stored.end - stored.start == cut.rows && stored.end <= all.end)?;
+        let run = segment.run().filter(|_| stored.end <= all.end)?;
         Some((run, run.span(stored.start - all.start..stored.end - all.start, track.row_bytes)))
     }
 

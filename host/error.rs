@@ -76,6 +76,13 @@ pub enum Error {
         /// The source's own error.
         cause: BoxError,
     },
+    /// The loader's [`map`](crate::LoaderBuilder::map) failed.
+    #[error("map failed: {}", plain(cause))]
+    #[non_exhaustive]
+    Map {
+        /// The function's own error.
+        cause: BoxError,
+    },
     /// One of gpufeed's threads panicked, or could not be started.
     #[error("a gpufeed thread {}", plain(.0))]
     Thread(String),

@@ -58,8 +58,8 @@ pub use order::Shuffle;
 #[cfg(feature = "cuda")]
 pub use pipeline::CudaView;
 pub use pipeline::{
-    Batch, Batches, Checkpoint, Column, Loader, LoaderBuilder, Pending, Per, Report, Stage,
-    StageTimes, Stats, Target,
+    Batch, Batches, Checkpoint, Column, HostBatch, Loader, LoaderBuilder, Pending, Per, Report,
+    Stage, StageTimes, Stats, Target,
 };
 pub use plan::{Access, ColumnPlan, Io, Plan, SupplyKind};
 #[cfg(feature = "images")]
@@ -67,7 +67,7 @@ pub use preview::{Preview, PreviewColumn};
 pub use schema::{DType, Field, Scalar};
 pub use source::{OpenOptions, Source};
 pub use transform::{
-    Argument, Blocks, ColorJitter, CustomKernel, Jitter, OutOfRange, RandomErasing, Transform,
+    Argument, Blocks, ColorJitter, CustomKernel, Jitter, OutOfRange, Pad, RandomErasing, Transform,
     Values,
 };
 pub use writer::{Output, Writer, WriterBuilder};

@@ -11,6 +11,7 @@ mod damage;
 #[allow(clippy::module_inception)]
 mod dataset;
 mod decoded_windows;
+mod described;
 mod draws;
 mod fingerprint;
 mod flattened;

@@ -28,6 +28,11 @@ pub struct Strand {
 }
 
 impl Strand {
+    /// All of a row of a column, as it is.
+    pub fn whole(column: usize, dtype: DType, bytes: usize) -> Self {
+        Self { offset: 0, bytes, dtype, stored_column: 0, column, at: 0, is_rounded: false }
+    }
+
     /// Whether its bytes go unchanged into a column of this type.
     pub fn is_plain(&self, dtype: DType) -> bool {
         self.dtype == dtype && (!self.is_rounded || dtype == DType::F32)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use gpufeed_kernels::fetch::Drawing;
 
-use super::{Buffer, Rows, WholeBatch};
+use super::{Buffer, ListRows, Rows, WholeBatch};
 use crate::Result;
 
 /// A device, set up for one loader's columns.
@@ -33,6 +33,9 @@ pub(crate) trait Filler: Send {
     /// Takes some rows of one stored column. `buffers` are where the batch will be delivered, and
     /// a slot has none.
     fn gather(&mut self, column: usize, rows: Rows, buffers: &mut [Buffer]) -> Result<()>;
+
+    /// Stands for `gather` for a ragged column, and for all that are made of it.
+    fn spread(&mut self, leader: usize, rows: &ListRows, buffers: &mut [Buffer]) -> Result<()>;
 
     /// Stands for `gather` on the CPU device, for a column whose rows are mixed with each other.
     fn mix(&mut self, _column: usize, _batch: WholeBatch, _buffers: &mut [Buffer]) -> Result<()> {

@@ -22,6 +22,14 @@ impl Buffer {
         }
     }
 
+    pub fn host_mut(&mut self) -> Option<&mut [u8]> {
+        match self {
+            Self::Host(buffer) => Some(buffer.bytes_mut()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => None,
+        }
+    }
+
     /// Copies the first `out.len()` bytes to the host, waiting for this buffer alone.
     pub fn read(&self, out: &mut [u8]) -> Result<()> {
         match self {

@@ -11,6 +11,7 @@ mod cpu;
 pub(crate) mod cuda;
 #[allow(unsafe_code)]
 mod gather;
+mod lists;
 mod pace;
 #[allow(unsafe_code)]
 mod rows;
@@ -24,4 +25,5 @@ pub use choice::{Device, DeviceInfo};
 pub(crate) use choice::{Opened, open};
 pub(crate) use copy::copy_rows;
 pub(crate) use cpu::{scratch_bytes, work_bytes};
+pub(crate) use lists::ListRows;
 pub(crate) use rows::{DENSE_ROWS, Rows, Scattered, WholeBatch, all_within};

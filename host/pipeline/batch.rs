@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::pool::{Lease, PerColumn};
 use crate::device::Buffer;
+use crate::order::Step;
 use crate::schema::no_such_column;
+use crate::transform::ListSize;
 use crate::{DType, Error, Field, Result, Scalar};
 
 /// One step's rows. It stays valid for as long as it is held, also after the loader is gone.
@@ -18,15 +20,22 @@ pub struct Batch {
     columns: PerColumn<Column>,
     rows: usize,
     epoch: u64,
+    longest_document: Option<usize>,
 }
 
 impl Batch {
-    pub(super) fn new(leases: impl Iterator<Item = Lease>, rows: usize, epoch: u64) -> Self {
+    pub(super) fn new(
+        leases: impl Iterator<Item = Lease>,
+        step: &Step,
+        sizes: &[ListSize],
+    ) -> Self {
+        let (rows, epoch) = (step.rows, step.start.epoch);
         let column = |lease: Lease| Column {
-            shape: [rows].iter().chain(&lease.field().shape).copied().collect(),
+            shape: lease.lead().shape(rows, sizes, &lease.field().shape),
             lease,
         };
-        Self { columns: leases.map(column).collect(), rows, epoch }
+        let longest_document = ListSize::longest_document(sizes);
+        Self { columns: leases.map(column).collect(), rows, epoch, longest_document }
     }
 
     /// The number of rows, which is never 0.
@@ -39,7 +48,13 @@ impl Batch {
         self.epoch
     }
 
-    /// The dataset's columns in their order, and then the index.
+    /// For packs: the most items in one document, or in one row's padding. It is what
+    /// FlashAttention takes beside the cumulative lengths.
+    pub fn longest_document(&self) -> Option<usize> {
+        self.longest_document
+    }
+
+    /// The dataset's columns in their order, each followed by those that are made of it, and then the index.
     pub fn columns(&self) -> &[Column] {
         &self.columns
     }
@@ -102,7 +117,8 @@ impl Column {
         self.field().dtype
     }
 
-    /// The batch's rows, followed by the shape of one row.
+    /// The batch's rows, followed by the shape of one row. A ragged column that is not padded has
+    /// the items of all rows as its first axis.
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -116,7 +132,7 @@ impl Column {
     }
 
     fn byte_len(&self) -> usize {
-        self.shape[0] * self.field().row_bytes()
+        self.shape.iter().product::<usize>() * self.dtype().size()
     }
 
     /// The elements' bytes, on the CPU device. They are aligned to 64.
@@ -128,6 +144,13 @@ impl Column {
             ))
         };
         Ok(&self.buffer().host().ok_or_else(on_gpu)?[..self.byte_len()])
+    }
+
+    /// For a column of the CPU device.
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        let len = self.byte_len();
+        let bytes = self.lease.buffer_mut().and_then(Buffer::host_mut);
+        &mut bytes.expect("the column is in host memory")[..len]
     }
 
     /// The elements, on the CPU device.

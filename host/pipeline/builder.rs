@@ -1,15 +1,17 @@
 //! A loader's settings.
 
-use super::Loader;
+use std::sync::Arc;
+
 use super::facts::facts;
+use super::map::MapFunction;
 use super::mode::Mode;
-use super::sizes::sizes_of;
+use super::outline::Outline;
+use super::second_half::second_half;
+use super::{HostBatch, Loader};
 use crate::order::{Order, Schedule};
 use crate::plan::{Blueprint, Demand, Given};
-use crate::transform::{Recipe, Wishes, asks_for_size, mix_labels, share_tokens};
-use crate::{
-    DType, Dataset, Device, Error, Field, Io, OnDamaged, Plan, Result, Shuffle, Transform, device,
-};
+use crate::transform::Wishes;
+use crate::{BoxError, Dataset, Device, Io, OnDamaged, Plan, Result, Shuffle, Transform, device};
 
 /// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
 #[derive(Clone, Debug)]
@@ -33,6 +35,7 @@ pub struct LoaderBuilder {
     held_batches: usize,
     is_resident: bool,
     on_damaged: OnDamaged,
+    map: Option<MapFunction>,
     /// The mode of a benchmark.
     pub(super) trial: Option<Mode>,
 }
@@ -66,6 +69,7 @@ impl Loader {
             held_batches: 3,
             is_resident: false,
             on_damaged: OnDamaged::Error,
+            map: None,
             trial: None,
         }
     }
@@ -146,6 +150,19 @@ impl LoaderBuilder {
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
         self.wishes.views.push((column.into(), names.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// Has the prefetch threads call `function` on each whole batch, before the transforms. It may
+    /// change, add and remove columns, but not rows.
+    ///
+    /// [`build`](Self::build) and [`plan`](Self::plan) call it once, on the first rows, to learn its
+    /// columns. It is also called for batches that are prepared and then not taken.
+    pub fn map(
+        mut self,
+        function: impl Fn(&mut HostBatch) -> Result<(), BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        self.map = Some(MapFunction(Arc::new(function)));
         self
     }
 
@@ -253,17 +270,24 @@ impl LoaderBuilder {
         let demand = self.demand()?;
         let lengths = self.bucket_by.as_ref().map(|column| self.data.bucket_lengths(column));
         let demand = demand.with_lengths(lengths.transpose()?.map(Into::into));
-        Loader::new(&demand, device::open(self.device)?, self.trial)
+        Loader::new(&demand, device::open(self.device)?, self.trial, self.map)
     }
 
     pub(super) fn demand(&self) -> Result<Demand> {
-        let data = self.data.with_views(&self.wishes.views)?;
-        Ok(Demand {
+        let order = self.order()?;
+        let outline =
+            Outline::new(&self.data, &self.wishes, self.index.as_deref(), &self.schedule)?;
+        let (outline, later) = match self.map {
+            Some(_) => outline.split().map(|(first, later)| (first, Some(later)))?,
+            None => (outline, None),
+        };
+        let (recipes, data) = (outline.recipes()?, outline.data);
+        let demand = Demand {
             given: Given { data: self.data.clone(), bucket_by: self.bucket_by.clone() },
-            order: self.order()?,
+            order,
             schedule: self.schedule,
             buckets: None,
-            recipes: self.recipes(&data)?,
+            recipes,
             data,
             has_block_rows: self.block_rows.is_some(),
             io: self.io,
@@ -275,7 +299,12 @@ impl LoaderBuilder {
             is_resident: self.is_resident,
             on_damaged: self.on_damaged,
             damage: Default::default(),
-        })
+            first: None,
+        };
+        match self.map.as_ref().zip(later) {
+            Some((function, later)) => second_half(demand, function, later),
+            None => Ok(demand),
+        }
     }
 
     fn order(&self) -> Result<Order> {
@@ -286,40 +315,5 @@ impl LoaderBuilder {
         let order = order.fitted(self.data.lottery());
         let Some(column) = &self.bucket_by else { return Ok(order) };
         self.data.check_bucket_by(column).map(|()| order.bucketed(self.schedule.step_rows()))
-    }
-
-    /// The index counts as a stored column, after the dataset's.
-    fn recipes(&self, data: &Dataset) -> Result<Vec<Recipe>> {
-        if let Some(name) = self.index.as_ref().filter(|name| data.composed(name).is_ok()) {
-            return Err(Error::setting(
-                "index",
-                format!("the dataset already has a column {name:?}; choose another name"),
-            ));
-        }
-        let index = self.index.as_ref().map(|name| Field::new(name, DType::I64, []));
-        let mut wishes = self.wishes.clone();
-        // An embedding takes int64, which cannot hold every uint64.
-        let tokens = data.columns.iter().filter(|column| column.is_tokens());
-        for field in tokens.map(|column| &column.field).filter(|field| field.dtype != DType::U64) {
-            wishes
-                .chains
-                .entry(field.name.clone())
-                .or_insert_with(|| vec![Transform::cast(DType::I64)]);
-        }
-        for album in data.albums() {
-            let names = album.columns.iter().map(|&column| &data.columns[column].field.name);
-            let names = Vec::from_iter(names.filter(|name| asks_for_size(wishes.chain(name))));
-            if !names.is_empty() {
-                let sizes = sizes_of(&album)?;
-                wishes.sizes.extend(names.into_iter().map(|name| (name.clone(), sizes.clone())));
-            }
-        }
-        let mut recipes =
-            wishes.recipes(&data.fields().cloned().chain(index).collect::<Vec<_>>())?;
-        mix_labels(&mut recipes, |name| data.vocabulary(name).map(<[_]>::len))?;
-        if let Some(pair) = data.token_pair() {
-            share_tokens(&mut recipes, pair);
-        }
-        Ok(recipes)
     }
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
+use super::map::{MapFunction, Mapped};
 use super::meter::Meter;
 use super::mode::Mode;
 use super::pool::{Lease, Pools};
@@ -69,19 +70,23 @@ impl Engine {
         device: &Opened,
         trial: Option<Mode>,
         resident: Option<Arc<dyn Supply>>,
+        map: Option<&MapFunction>,
     ) -> Result<Self> {
         let placement = device.placement(blueprint.plan.threads);
         blueprint.plan.reasons.extend(placement.reason.clone());
         let _placed = placement.for_new_threads();
         let Blueprint { demand, plan, batch_rows, gpu, .. } = &blueprint;
-        let (prefetch, meter) = (plan.prefetch, Arc::new(Meter::new(demand.data.columns.len())));
+        let (prefetch, meter) = (plan.prefetch, Arc::new(Meter::new(plan.columns.len())));
         let is_pageable = trial == Some(Mode::SerialPageable);
         let setup = GpuSetup { is_pageable, times_all: trial.is_some(), ..*gpu };
         let backend = device.backend(&demand.recipes, *batch_rows, setup, &meter.calls)?;
         let slots = backend.slots()?;
         let ((tickets, taken), (sent, filled)) = (bounded(prefetch), bounded(prefetch));
         warm::advise_maps(&blueprint);
-        let mut supplies = supply::open(&blueprint, &(Arc::clone(&meter) as Arc<dyn Watcher>))?;
+        let mut supplies = match blueprint.first.as_ref().zip(map) {
+            Some((first, map)) => vec![Mapped::open(&blueprint, first, map, &meter)?],
+            None => supply::open(&blueprint, &(Arc::clone(&meter) as Arc<dyn Watcher>))?,
+        };
         supplies.extend(resident);
         blueprint.plan.reasons.extend(supplies.iter().filter_map(|supply| supply.reason()));
         blueprint.plan.reasons.iter().for_each(|reason| log::debug!("{}", plain(reason)));
@@ -255,6 +260,7 @@ impl Engine {
                 slot,
                 cancel: self.generations.token(),
                 turn: self.first_turn + self.out.len() as u64,
+                sizes: Default::default(),
                 outcome: Ok(()),
             };
             self.due = Some((due, self.after(&last)));
@@ -282,8 +288,10 @@ impl Engine {
 
     fn start_warming(&mut self, start: Cursor) -> Result<()> {
         if self.warming.is_none() && warm::is_needed(&self.blueprint) {
-            let (blueprint, closing) =
-                (Arc::clone(&self.blueprint), self.warming.insert(Canceller::default()).token());
+            let (blueprint, closing) = (
+                Arc::clone(self.blueprint.reading()),
+                self.warming.insert(Canceller::default()).token(),
+            );
             let _placed = self.placement.for_new_threads();
             self.threads
                 .push(spawn("gpufeed-warm", move || warm::run(&blueprint, start, &closing))?);

@@ -16,7 +16,10 @@ pub fn facts(demand: &Demand, free_on_gpu: Option<u64>) -> Result<Facts> {
         cores: std::thread::available_parallelism().map_or(1, usize::from),
         free_on_gpu,
         gpu_holders: String::new(),
-        refuses_direct: refuses_direct(demand, available_bytes)?,
+        refuses_direct: refuses_direct(
+            demand.first_half().as_ref().unwrap_or(demand),
+            available_bytes,
+        )?,
     })
 }
 

@@ -11,39 +11,48 @@ use super::ticket::Ticket;
 use super::{Batch, Pending};
 use crate::Result;
 use crate::order::Step;
+use crate::transform::ListSizes;
 
 impl Engine {
     /// The batch of `step`. After an error, asking for the same step tries it again.
     pub fn batch(&mut self, step: &Step) -> Result<Batch> {
-        let (rows, epoch, columns) = (step.rows, step.start.epoch, self.fields.len());
         if !self.blueprint.on_gpu {
-            return self
-                .take(step, |ticket| Batch::new(ticket.leases.drain(..columns), rows, epoch));
+            let columns = self.fields.len();
+            return self.take(step, |ticket| {
+                Batch::new(ticket.leases.drain(..columns), step, &ticket.sizes)
+            });
         }
         let mut leases = std::mem::take(&mut self.leases);
-        let delivered = self.deliver(step, &mut leases);
-        let batch = Batch::new(leases.drain(..), rows, epoch);
+        let batch =
+            self.deliver(step, &mut leases).map(|sizes| Batch::new(leases.drain(..), step, &sizes));
+        leases.clear();
         self.leases = leases;
-        delivered.map(|()| batch)
+        batch
     }
 
     /// The same, before it has been written anywhere.
     pub fn pending(&mut self, step: &Step) -> Result<Pending> {
         let content = match self.blueprint.on_gpu {
-            true => PendingRows::Staged(self.slot(step)?),
+            true => {
+                let (lease, sizes) = self.slot(step)?;
+                PendingRows::Staged(lease, Arc::clone(&self.pools.leads), sizes)
+            }
             false => PendingRows::Made(self.batch(step)?),
         };
         let fields = Arc::clone(&self.fields);
         Ok(Pending { content, fields, rows: step.rows, epoch: step.start.epoch })
     }
 
-    fn slot(&mut self, step: &Step) -> Result<SlotLease> {
+    fn slot(&mut self, step: &Step) -> Result<(SlotLease, ListSizes)> {
         self.take(step, |ticket: &mut Ticket| {
-            ticket.slot.take().expect("a GPU's ticket has a slot")
+            (
+                ticket.slot.take().expect("a GPU's ticket has a slot"),
+                std::mem::take(&mut ticket.sizes),
+            )
         })
     }
 
-    fn deliver(&mut self, step: &Step, leases: &mut VecDeque<Lease>) -> Result<()> {
+    fn deliver(&mut self, step: &Step, leases: &mut VecDeque<Lease>) -> Result<ListSizes> {
         if self.pools.reserve(1, leases) == 0 {
             self.make_room()?;
             if self.pools.reserve(1, leases) == 0 {
@@ -52,7 +61,10 @@ impl Engine {
         }
         let mut buffers = std::mem::take(&mut self.buffers);
         let allocated = self.pools.take_or_allocate(leases, &*self.backend, &mut buffers);
-        let delivered = allocated.and_then(|()| self.slot(step)?.get().deliver(&mut buffers));
+        let delivered = allocated.and_then(|()| {
+            let (mut lease, sizes) = self.slot(step)?;
+            lease.get().deliver(&mut buffers).map(|()| sizes)
+        });
         Pools::lend(leases, buffers.drain(..));
         self.buffers = buffers;
         delivered

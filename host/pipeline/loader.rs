@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::engine::Engine;
 use super::facts::facts;
+use super::map::MapFunction;
 use super::mode::Mode;
 use super::receipts::Receipts;
 use super::reckoning::reckon;
@@ -23,17 +24,24 @@ pub struct Loader {
     pub(super) engine: Engine,
     /// The rows, if they are resident on a GPU.
     upload: Option<Arc<Upload>>,
+    map: Option<MapFunction>,
     pub(super) device: Opened,
     pub(super) mark: Bookmark,
     pub(super) receipts: Receipts,
 }
 
 impl Loader {
-    pub(super) fn new(demand: &Demand, device: Opened, trial: Option<Mode>) -> Result<Self> {
+    pub(super) fn new(
+        demand: &Demand,
+        device: Opened,
+        trial: Option<Mode>,
+        map: Option<MapFunction>,
+    ) -> Result<Self> {
         let mut upload = None;
         Ok(Self {
-            engine: start(demand, &device, trial, &mut upload)?,
+            engine: start(demand, &device, trial, &mut upload, map.as_ref())?,
             upload,
+            map,
             device,
             mark: Bookmark::default(),
             receipts: Receipts::new(),
@@ -188,8 +196,8 @@ impl Loader {
         let (order, cursor) = checkpoint.unpack(&self.demand().given)?;
         self.schedule().check_from(cursor.position)?;
         if order != self.demand().order {
-            let demand = self.demand().reordered(order);
-            self.engine = start(&demand, &self.device, self.engine.trial, &mut self.upload)?;
+            let (demand, map) = (self.demand().reordered(order), self.map.as_ref());
+            self.engine = start(&demand, &self.device, self.engine.trial, &mut self.upload, map)?;
             self.receipts = Receipts::new();
         }
         self.move_to(Bookmark::resumed(self.schedule().settle(cursor)));
@@ -203,6 +211,7 @@ fn start(
     device: &Opened,
     trial: Option<Mode>,
     upload: &mut Option<Arc<Upload>>,
+    map: Option<&MapFunction>,
 ) -> Result<Engine> {
     let taken = upload.as_ref().map_or(0, |_| demand.resident_layout().bytes);
     let facts = facts(demand, device.free_bytes()?.map(|free| free + taken))?;
@@ -213,7 +222,13 @@ fn start(
     if let Some(reading) = blueprint.upload.take().filter(|_| upload.is_none()) {
         *upload = Some(Upload::new(demand, *reading, device)?);
     }
-    Engine::start(blueprint, device, trial, upload.as_ref().map(|upload| upload.supply(demand)))
+    Engine::start(
+        blueprint,
+        device,
+        trial,
+        upload.as_ref().map(|upload| upload.supply(demand)),
+        map,
+    )
 }
 
 impl fmt::Debug for Loader {

@@ -49,6 +49,7 @@ pub struct Totals {
     /// These are summed over the prefetch threads.
     pub own_read: Duration,
     pub decode: Duration,
+    pub map: Duration,
     pub gather: Duration,
     pub stall: Duration,
     pub running: Duration,
@@ -99,6 +100,7 @@ impl Totals {
             read: less(|it| it.read),
             own_read: less(|it| it.own_read),
             decode: less(|it| it.decode),
+            map: less(|it| it.map),
             gather: less(|it| it.gather),
             stall: less(|it| it.stall),
             running: less(|it| it.running),
@@ -121,6 +123,11 @@ impl Meter {
             clocks: Mutex::default(),
             calls: Arc::default(),
         }
+    }
+
+    /// How many columns' reading it counts.
+    pub fn columns(&self) -> usize {
+        self.counters.lock().totals.read_by_column.len()
     }
 
     /// Counts the calling thread's processor time from now on.
@@ -161,15 +168,18 @@ impl Meter {
         let reading = span.end.min(span.start + effort.idle);
         let helped = [take(&mut effort.helped_read), take(&mut effort.helped_decode)];
         let decoding = span.end.min(reading + effort.read.saturating_sub(helped[0]));
-        let gathering = span.end.min(decoding + take(&mut effort.decode).saturating_sub(helped[1]));
-        let (read, decode, gather) = (
+        let mapping = span.end.min(decoding + take(&mut effort.decode).saturating_sub(helped[1]));
+        let gathering = span.end.min(mapping + take(&mut effort.map));
+        let (read, decode, map, gather) = (
             counters.note(Stage::Read, reading..decoding),
-            counters.note(Stage::Decode, decoding..gathering),
+            counters.note(Stage::Decode, decoding..mapping),
+            counters.note(Stage::Map, mapping..gathering),
             counters.note(Stage::Gather, gathering..span.end),
         );
         let totals = &mut counters.totals;
         totals.own_read += read + helped[0];
         totals.decode += decode + helped[1];
+        totals.map += map;
         totals.gather += gather;
         totals.bytes_read += take(&mut effort.bytes_read);
         totals.decoded_rows += take(&mut effort.decoded_rows);

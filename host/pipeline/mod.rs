@@ -13,11 +13,14 @@ mod checkpoint;
 mod engine;
 mod facts;
 mod handover;
+mod host_batch;
 #[cfg(feature = "cuda")]
 mod listing;
 mod loader;
+mod map;
 mod meter;
 mod mode;
+mod outline;
 #[allow(unsafe_code)]
 pub mod overlap;
 #[allow(unsafe_code)]
@@ -27,6 +30,7 @@ mod receipts;
 mod reckoning;
 mod report;
 mod resident;
+mod second_half;
 mod shelf;
 mod sizes;
 mod stats;
@@ -43,6 +47,7 @@ pub use batches::Batches;
 pub use bookmark::Bookmark;
 pub use builder::LoaderBuilder;
 pub use checkpoint::Checkpoint;
+pub use host_batch::HostBatch;
 #[cfg(feature = "cuda")]
 pub use listing::kernel_listings;
 pub use loader::Loader;

@@ -1,6 +1,7 @@
 //! A batch that the consumer has written into memory of its own.
 
 use std::ffi::c_void;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
@@ -9,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::Batch;
 use super::shelf::SlotLease;
+use crate::transform::{Lead, ListSize, ListSizes};
 use crate::{Error, Field, Result};
 
 /// Memory of your own for one column of a batch, in C order.
@@ -35,7 +37,7 @@ pub struct Pending {
 #[allow(clippy::large_enum_variant)]
 pub(super) enum PendingRows {
     Made(Batch),
-    Staged(SlotLease),
+    Staged(SlotLease, Arc<[Lead]>, ListSizes),
 }
 
 impl Pending {
@@ -52,6 +54,25 @@ impl Pending {
     /// Its columns.
     pub fn fields(&self) -> &[Field] {
         &self.fields
+    }
+
+    /// The shape of the column with this number among the fields, as [`Column::shape`](crate::Column::shape)
+    /// would give it. Panics if there is none.
+    pub fn shape(&self, column: usize) -> impl Deref<Target = [usize]> + use<> {
+        match &self.content {
+            PendingRows::Made(batch) => batch.columns()[column].shape().into(),
+            PendingRows::Staged(_, leads, sizes) => {
+                leads[column].shape(self.rows, sizes, &self.fields[column].shape)
+            }
+        }
+    }
+
+    /// As [`Batch::longest_document`].
+    pub fn longest_document(&self) -> Option<usize> {
+        match &self.content {
+            PendingRows::Made(batch) => batch.longest_document(),
+            PendingRows::Staged(.., sizes) => ListSize::longest_document(sizes),
+        }
     }
 
     /// Writes each column to its target, in the order of [`fields`](Self::fields). `None` leaves one out.
@@ -71,7 +92,7 @@ impl Pending {
         let addresses = self.addresses(targets)?;
         match &mut self.content {
             // SAFETY: the caller's contract.
-            PendingRows::Staged(lease) => unsafe { lease.get().write(&addresses, stream) },
+            PendingRows::Staged(lease, ..) => unsafe { lease.get().write(&addresses, stream) },
             PendingRows::Made(batch) => {
                 for (column, address) in batch.columns().iter().zip(addresses) {
                     let (bytes, to) = (column.as_bytes()?, address as usize);
@@ -94,11 +115,15 @@ impl Pending {
                 self.fields.len()
             )));
         }
-        let is_on_gpu = matches!(self.content, PendingRows::Staged(_));
-        let check = |(field, target): (&Field, &Option<Target>)| {
+        let is_on_gpu = matches!(self.content, PendingRows::Staged(..));
+        let check = |(column, (field, target)): (usize, (&Field, &Option<Target>))| {
             let Some(Target { address, bytes }) = *target else { return Ok(0) };
-            let needed = self.rows * field.row_bytes();
+            let needed = match field.is_ragged {
+                true => self.shape(column).iter().product::<usize>() * field.dtype.size(),
+                false => self.rows * field.row_bytes(),
+            };
             let problem = match () {
+                _ if needed == 0 => return Ok(0),
                 _ if address == 0 => "is a null pointer; allocate it".to_owned(),
                 _ if bytes < needed => format!(
                     "has {bytes} bytes, but {} rows of {field} need {needed}; make it larger",
@@ -111,7 +136,7 @@ impl Pending {
             };
             Err(Error::Data(format!("the target of column {:?} {problem}", field.name)))
         };
-        self.fields.iter().zip(targets).map(check).collect()
+        self.fields.iter().zip(targets).enumerate().map(check).collect()
     }
 }
 

@@ -11,8 +11,9 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use crate::device::{Backend, Buffer};
-use crate::plan::{Blueprint, buffer_bytes};
+use crate::plan::Blueprint;
 use crate::text::size;
+use crate::transform::{Lead, Recipe};
 use crate::{Error, Field, Result};
 
 /// One item for each column, without allocating for the usual few.
@@ -24,6 +25,7 @@ const WARM_BUFFERS: usize = 16;
 pub struct Pools {
     /// With the bytes of one buffer.
     columns: Vec<(Field, u64)>,
+    pub leads: Arc<[Lead]>,
     setting: &'static str,
     state: Mutex<Accounts>,
 }
@@ -46,10 +48,12 @@ struct Accounts {
 
 impl Pools {
     pub fn new(blueprint: &Blueprint) -> Arc<Self> {
-        let column =
-            |field: &Field| (field.clone(), buffer_bytes(field, blueprint.batch_rows as u64));
-        let columns: Vec<_> =
-            blueprint.demand.recipes.iter().map(|recipe| column(&recipe.output)).collect();
+        let recipes = &blueprint.demand.recipes;
+        let column = |recipe: &Recipe| {
+            (recipe.output.clone(), recipe.buffer_bytes(blueprint.batch_rows as u64))
+        };
+        let columns: Vec<_> = recipes.iter().map(column).collect();
+        let leads = recipes.iter().map(|recipe| recipe.parts[0].lead()).collect();
         let idle =
             columns.iter().map(|_| VecDeque::with_capacity(blueprint.plan.prefetch + 2)).collect();
         let zeros = || vec![0; columns.len()];
@@ -60,7 +64,7 @@ impl Pools {
             leased: zeros(),
             ..Accounts::default()
         };
-        Arc::new(Self { columns, setting: blueprint.pool_setting, state: Mutex::new(state) })
+        Arc::new(Self { columns, leads, setting: blueprint.pool_setting, state: Mutex::new(state) })
     }
 
     /// Allocates this many batches now, so that their memory cannot be missing later.
@@ -194,6 +198,10 @@ pub struct Lease {
 impl Lease {
     pub fn field(&self) -> &Field {
         &self.pools.columns[self.column].0
+    }
+
+    pub fn lead(&self) -> Lead {
+        self.pools.leads[self.column]
     }
 
     pub fn buffer(&self) -> Option<&Buffer> {

@@ -32,6 +32,7 @@ pub fn reckon(
         // Reads ahead go on while the prefetch threads read and decode.
         read: totals.read.as_secs_f64().max(per_thread(totals.own_read)),
         decode: per_thread(totals.decode),
+        map: per_taker(totals.map),
         gather: per_taker(totals.gather.saturating_sub(totals.prefetch_calls)),
         copy: totals.copy.seconds_for(batches),
         kernel: totals.kernel.seconds_for(batches),
@@ -82,7 +83,8 @@ pub fn reckon(
         threads: plan.threads,
         cores: std::thread::available_parallelism().map_or(1, usize::from),
         prefetch: demand.prefetch,
-        working: (totals.own_read + totals.decode + totals.gather).as_secs_f64() / seconds,
+        working: (totals.own_read + totals.decode + totals.map + totals.gather).as_secs_f64()
+            / seconds,
         running: report.processor_seconds / seconds,
         queued: totals.queued.as_secs_f64() / seconds,
     };

@@ -25,9 +25,11 @@ pub enum Stage {
     Driver,
     /// From an encoded image to its cropped and resized pixels.
     Decode,
+    /// The loader's [`map`](crate::LoaderBuilder::map).
+    Map,
 }
 
-words!(Stage, "stage": Read = "read", Gather = "gather", Copy = "copy", Kernel = "kernel", Step = "step", Driver = "driver calls", Decode = "decode");
+words!(Stage, "stage": Read = "read", Gather = "gather", Copy = "copy", Kernel = "kernel", Step = "step", Driver = "driver calls", Decode = "decode", Map = "map");
 
 /// For how many seconds each stage was busy. Work shared by threads is divided by their number,
 /// so each figure is the least time that the run could take on that stage's account.
@@ -42,6 +44,7 @@ pub struct StageTimes {
     pub step: f64,
     pub driver: f64,
     pub decode: f64,
+    pub map: f64,
 }
 
 impl StageTimes {
@@ -56,9 +59,11 @@ impl StageTimes {
         ]
     }
 
-    /// Those, then the driver calls, which accompany them, and the decoding of images.
+    /// Those, then the driver calls, which accompany them, the decoding of images and the map.
     pub fn all(&self) -> impl Iterator<Item = (Stage, f64)> + use<> {
-        self.each().into_iter().chain([(Stage::Driver, self.driver), (Stage::Decode, self.decode)])
+        let others =
+            [(Stage::Driver, self.driver), (Stage::Decode, self.decode), (Stage::Map, self.map)];
+        self.each().into_iter().chain(others)
     }
 
     /// The stage that was busy for longest.

@@ -31,7 +31,7 @@ impl Upload {
     /// Takes the GPU's memory at once, and reads nothing yet.
     pub fn new(demand: &Demand, reading: Blueprint, gpu: &Opened) -> Result<Arc<Self>> {
         let residence = gpu.residence(&demand.recipes, demand.resident_layout())?;
-        let reader = Engine::start(reading, &device::open(Device::Cpu)?, None, None)?;
+        let reader = Engine::start(reading, &device::open(Device::Cpu)?, None, None, None)?;
         Ok(Arc::new(Self {
             reader: Mutex::new(Some((reader, Cursor::default()))),
             residence,

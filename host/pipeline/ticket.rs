@@ -7,6 +7,7 @@ use super::shelf::SlotLease;
 use crate::Result;
 use crate::order::Step;
 use crate::store::Cancel;
+use crate::transform::ListSizes;
 
 /// Steps to gather, with the memory for them.
 pub struct Ticket {
@@ -18,6 +19,7 @@ pub struct Ticket {
     pub cancel: Cancel,
     /// Its number within its generation.
     pub turn: u64,
-    /// Set by the thread.
+    /// These are set by the thread.
+    pub sizes: ListSizes,
     pub outcome: Result<()>,
 }

@@ -108,6 +108,7 @@ fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
         ),
         Stage::Step => say("Your step limits the run.", "No setting of the loader needs changing."),
         Stage::Decode => say("Decoding images limits the run.", &more_threads()),
+        Stage::Map => say("Your map limits the run.", &grounds.usage.advice(true)),
         Stage::Read => reading(report, grounds),
         Stage::Gather if report.device.device == Device::Cpu => {
             say("Gathering and transforming rows on the CPU limits the run.", &more_threads())

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{Receiver, Sender};
 
+use super::Batch;
 use super::meter::Meter;
 use super::pool::Pools;
 use super::ticket::Ticket;
@@ -27,7 +28,6 @@ pub struct Worker {
     numbers: Vec<u64>,
     /// The number of the column of row numbers, which follows the dataset's.
     index: Option<usize>,
-    columns: usize,
     seed: u64,
     /// Dropped after the buffers and the filler that it made.
     backend: Arc<dyn Backend>,
@@ -42,7 +42,7 @@ impl Worker {
         meter: &Arc<Meter>,
     ) -> Result<Self> {
         let demand = &blueprint.demand;
-        let (parts, columns) = (portions(&demand.recipes), demand.data.columns.len());
+        let parts = portions(&demand.recipes);
         // A GPU that has the rows works out their numbers, and all that follows from them.
         let gathers = blueprint.gathers();
         let index = demand.index_column().filter(|_| gathers);
@@ -57,7 +57,6 @@ impl Worker {
             sequence: needs_numbers.then(|| demand.row_numbers()),
             numbers: room_for(if needs_numbers { blueprint.job_rows() } else { 0 })?,
             index,
-            columns,
             seed: demand.order.seed,
             backend: Arc::clone(backend),
         })
@@ -66,7 +65,7 @@ impl Worker {
     /// Works until the loader hangs up.
     pub fn run(mut self, tickets: &Receiver<Ticket>, filled: &Sender<Ticket>) {
         self.meter.add_thread();
-        let read_by_column = vec![Duration::ZERO; self.columns];
+        let read_by_column = vec![Duration::ZERO; self.meter.columns()];
         let effort = &mut Effort { read_by_column, ..Effort::default() };
         loop {
             while tickets.is_empty() && self.work_ahead(effort) {}
@@ -92,9 +91,27 @@ impl Worker {
         }
     }
 
+    /// Makes a job's one batch, on the CPU device, for another worker on this thread.
+    pub fn make(&mut self, job: &Job, effort: &mut Effort) -> Result<Batch> {
+        let (step, cancel, turn) = (job.step, job.cancel.clone(), job.turn);
+        let (leases, sizes) = Default::default();
+        let mut ticket = Ticket { step, leases, slot: None, cancel, turn, sizes, outcome: Ok(()) };
+        if self.pools.reserve(1, &mut ticket.leases) == 0 {
+            return Err(self.pools.exhausted());
+        }
+        self.assembly.hands.filler().begin()?;
+        let outcome = catching(|| self.fill(&mut ticket, effort));
+        Pools::lend(&mut ticket.leases, self.assembly.buffers.drain(..));
+        outcome.map(|()| Batch::new(ticket.leases.drain(..), &step, &ticket.sizes))
+    }
+
+    /// Does a little for jobs that are yet to come, and says whether there was anything to do.
+    pub fn help(&mut self, effort: &mut Effort) -> bool {
+        self.taps.iter_mut().any(|tap| tap.work_ahead(effort))
+    }
+
     fn work_ahead(&mut self, effort: &mut Effort) -> bool {
-        let start = Instant::now();
-        let has_worked = self.taps.iter_mut().any(|tap| tap.work_ahead(effort));
+        let (start, has_worked) = (Instant::now(), self.help(effort));
         if has_worked {
             self.meter.add_work(start..Instant::now(), effort);
         }
@@ -102,7 +119,7 @@ impl Worker {
     }
 
     fn fill(&mut self, ticket: &mut Ticket, effort: &mut Effort) -> Result<()> {
-        let Ticket { step, leases, cancel, turn, .. } = ticket;
+        let Ticket { step, leases, cancel, turn, sizes, .. } = ticket;
         cancel.check()?;
         self.pools.take_or_allocate(leases, &*self.backend, &mut self.assembly.buffers)?;
         // The seed's complement keeps these choices apart from the order's.
@@ -110,9 +127,11 @@ impl Worker {
         if let Some(sequence) = &mut self.sequence {
             sequence.rows_of(step, &mut self.numbers);
         }
+        self.assembly.sizes.clear();
         let job = Job { step: *step, cancel, turn: *turn, numbers: &self.numbers };
         self.taps.iter_mut().try_for_each(|tap| tap.give(&job, &mut self.assembly, effort))?;
         cancel.check()?;
+        sizes.clone_from(&self.assembly.sizes);
         self.assembly.finish(step.rows, &self.numbers, self.index)
     }
 }

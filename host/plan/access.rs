@@ -56,6 +56,8 @@ words!(Access, "access":
 /// What the choice rests on.
 pub struct Circumstances<'a> {
     pub tracks: &'a [Track],
+    /// Theirs, and those of ragged columns.
+    pub files: &'a [&'a Arc<dyn Blob>],
     /// The bytes of files that the dataset's rows span.
     pub file_bytes: u64,
     /// The machine can keep the files in its page cache.
@@ -69,7 +71,7 @@ pub struct Circumstances<'a> {
 
 impl Circumstances<'_> {
     fn files(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {
-        self.tracks.iter().flat_map(|track| track.segments.files())
+        self.files.iter().copied()
     }
 
     fn piece_bytes(&self, track: &Track) -> u64 {

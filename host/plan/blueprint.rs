@@ -4,28 +4,33 @@ use std::sync::Arc;
 
 use super::access::Circumstances;
 use super::decoding::{DECODING_THREADS, check_can_reside};
+use super::lists::{ListLoad, check_lists_can_reside};
 use super::refusal::{count, too_little_memory, too_little_on_gpu};
 use super::ring::{MAX_PREFETCH, Ring, RingSizes};
 use super::supplies::Chooser;
 use super::window::WindowSize;
 use super::{Access, ColumnPlan, Decoding, Demand, Facts, Feed, Io, Load, Plan, SupplyKind};
+use crate::Result;
 use crate::device::GpuSetup;
 use crate::order::Cuts;
 use crate::store::Medium;
 use crate::text::size;
 use crate::transform::{Operation, Portion, portions};
-use crate::{Field, Result};
 
 pub const MAX_THREADS: usize = 256;
 const DEFAULT_THREADS: usize = 8;
 /// The address space of a thread's stack, and of the heap that glibc reserves for it.
 const THREAD_ADDRESS_BYTES: u64 = 66 << 20;
 
+#[derive(Clone)]
 pub struct Blueprint {
     pub demand: Demand,
     pub plan: Plan,
     pub feeds: Vec<Arc<Feed>>,
     pub decoding: Decoding,
+    pub lists: Vec<ListLoad>,
+    /// With a map: how the batches that it is given are made.
+    pub first: Option<Arc<Self>>,
     /// Of the one feed that has a window, if any has.
     pub window: WindowSize,
     pub on_gpu: bool,
@@ -46,7 +51,11 @@ pub struct Blueprint {
 
 impl Blueprint {
     pub fn new(demand: &Demand, facts: &Facts) -> Result<Self> {
-        let may_reside = match check_can_reside(demand, facts.free_on_gpu.is_some()) {
+        if let Some(reading) = demand.first_half() {
+            return Self::mapped(demand, &reading, facts);
+        }
+        let resides = check_can_reside(demand, facts.free_on_gpu.is_some());
+        let may_reside = match resides.and_then(|()| check_lists_can_reside(demand)) {
             Err(refusal) if demand.is_resident => return Err(refusal),
             checked => checked.is_ok() && !demand.is_resident,
         };
@@ -64,9 +73,11 @@ impl Blueprint {
         let roomy = facts.available_bytes / 4 * 3;
         let limit = demand.memory_limit.unwrap_or(roomy);
         let (tracks, piece_rows) = (data.tracks(), demand.piece_rows());
-        let file_bytes =
-            tracks.iter().filter(|track| !track.is_shared).map(|track| track.file_bytes).sum();
-        let mut files = tracks.iter().flat_map(|track| track.segments.files());
+        let lists = ListLoad::all(demand);
+        let file_bytes = tracks.iter().filter(|it| !it.is_shared).map(|track| track.file_bytes);
+        let file_bytes = file_bytes.chain(lists.iter().map(|list| list.file_bytes(demand))).sum();
+        let files = tracks.iter().flat_map(|track| track.segments.files());
+        let files = Vec::from_iter(files.chain(lists.iter().flat_map(ListLoad::files)));
         let read_factor = if piece_rows == 1 { 1 } else { Cuts::sharing(order, schedule) };
         let row_bytes: u64 = tracks.iter().map(|track| track.row_bytes as u64).sum();
         let all_rows =
@@ -74,13 +85,14 @@ impl Blueprint {
         let beside_files = smallest.host + if demand.is_resident { all_rows } else { 0 };
         let given = Circumstances {
             tracks: &tracks,
+            files: &files,
             file_bytes,
-            fits_cache: files.all(|file| file.medium() == Medium::Ram)
+            fits_cache: files.iter().all(|file| file.medium() == Medium::Ram)
                 || file_bytes + beside_files <= roomy,
             fits_limit: file_bytes == 0
                 || demand.memory_limit.is_none_or(|limit| file_bytes + beside_files <= limit),
-            // A record that has an image is read again for that, so it must stay in the page cache.
-            piece_rows: if decoding.is_needed() { 1 } else { piece_rows },
+            // A record that has an image or a list is read again for that, so it must stay in the page cache.
+            piece_rows: if decoding.is_needed() || !lists.is_empty() { 1 } else { piece_rows },
             readers: schedule.world_size / read_factor,
         };
         let (io, why) = given.io(demand.io, facts.refuses_direct.as_deref())?;
@@ -150,6 +162,7 @@ impl Blueprint {
         };
         if facts.free_on_gpu.is_none()
             && !decoding.is_needed()
+            && lists.is_empty()
             && !supplies.feeds.iter().any(is_single)
             && !portions(&demand.recipes).iter().any(is_own)
         {
@@ -218,7 +231,7 @@ impl Blueprint {
             lanes: order.lanes,
             io,
             cached: given.fits_cache && io != Io::Direct,
-            columns: column_plans(demand, &supplies.feeds),
+            columns: column_plans(demand, &supplies.feeds, mapped_bytes > 0),
             threads: all_threads,
             prefetch: ring.prefetch,
             read_factor,
@@ -238,6 +251,8 @@ impl Blueprint {
             plan,
             feeds: supplies.feeds.into_iter().map(Arc::new).collect(),
             decoding,
+            lists,
+            first: None,
             window: supplies.window,
             on_gpu: facts.free_on_gpu.is_some(),
             gpu: ring.gpu,
@@ -307,6 +322,9 @@ impl Supplies {
             thread_bytes: feeds
                 .iter()
                 .map(|feed| feed.scratch_bytes(data, schedule.batch_rows()))
+                .chain(
+                    ListLoad::all(demand).iter().map(|it| it.thread_bytes(schedule.batch_rows())),
+                )
                 .sum(),
             feeds,
         }
@@ -322,10 +340,13 @@ impl Supplies {
 }
 
 /// A stack whose members differ is described by the costliest.
-fn column_plans(demand: &Demand, feeds: &[Feed]) -> Vec<ColumnPlan> {
+fn column_plans(demand: &Demand, feeds: &[Feed], is_mapped: bool) -> Vec<ColumnPlan> {
     let decoded = if demand.is_resident { SupplyKind::Held } else { SupplyKind::Rows };
-    let way = |field: &Field| field.is_encoded.then_some((Access::Decoded, decoded));
-    let mut ways = Vec::from_iter(demand.data.fields().map(way));
+    let mut ways = Vec::from_iter(demand.data.columns.iter().map(|column| match &column.field {
+        field if field.is_encoded => Some((Access::Decoded, decoded)),
+        field if field.is_ragged => Some(ListLoad::way(&column.members[0].stored, is_mapped)),
+        _ => None,
+    }));
     for (feed, load) in
         feeds.iter().flat_map(|feed| feed.loads.iter().map(move |load| (feed, load)))
     {

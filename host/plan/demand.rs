@@ -40,9 +40,29 @@ pub struct Demand {
     pub on_damaged: OnDamaged,
     /// Shared by all that read for one loader.
     pub damage: Arc<DamageLog>,
+    /// With a map. `data` then only describes the columns that it returns, for `recipes` to take.
+    pub first: Option<FirstHalf>,
+}
+
+/// What a map is given.
+#[derive(Clone)]
+pub struct FirstHalf {
+    pub data: Dataset,
+    pub recipes: Vec<Recipe>,
 }
 
 impl Demand {
+    /// The demand for the batches that a map is given, if there is one.
+    pub fn first_half(&self) -> Option<Self> {
+        let FirstHalf { data, recipes } = self.first.clone()?;
+        Some(Self { data, recipes, first: None, ..self.clone() })
+    }
+
+    /// The data that is read, which with a map is not `data`.
+    fn read(&self) -> &Dataset {
+        self.first.as_ref().map_or(&self.data, |first| &first.data)
+    }
+
     /// The same in another order, whose buckets go by the same lengths.
     pub fn reordered(&self, order: Order) -> Self {
         let lengths = self.buckets.as_ref().map(|buckets| Arc::clone(&buckets.lengths));
@@ -50,12 +70,12 @@ impl Demand {
     }
 
     pub fn with_lengths(self, lengths: Option<Arc<Vec<u32>>>) -> Self {
-        let buckets = |it| Buckets::new(self.order, self.schedule.rows, self.data.lottery(), it);
+        let buckets = |it| Buckets::new(self.order, self.schedule.rows, self.read().lottery(), it);
         Self { buckets: lengths.and_then(buckets), ..self }
     }
 
     fn lottery(&self) -> Option<&Lottery> {
-        self.data.lottery().map(|lottery| &**lottery)
+        self.read().lottery().map(|lottery| &**lottery)
     }
 
     /// Whether the rows are drawn or bucketed, so that only the host can work out their numbers.
@@ -84,12 +104,12 @@ impl Demand {
 
     /// The most rows that are ever read together.
     pub fn piece_rows(&self) -> u64 {
-        self.scattering().map_or(self.order.piece_rows(self.data.distinct_rows()), |_| 1)
+        self.scattering().map_or(self.order.piece_rows(self.read().distinct_rows()), |_| 1)
     }
 
     /// One thread's way to the rows' numbers.
     pub fn row_numbers(&self) -> RowNumbers {
-        let own = || Box::new(Sequence::new(self.order, self.schedule, self.data.lottery()));
+        let own = || Box::new(Sequence::new(self.order, self.schedule, self.read().lottery()));
         match &self.buckets {
             Some(buckets) => RowNumbers::Bucketed(Arc::clone(buckets), self.schedule.world_size),
             None => RowNumbers::Own(own()),
@@ -103,7 +123,7 @@ impl Demand {
 
     /// The memory that they share: the lengths, and the stretches that are sorted by them.
     pub fn bucket_bytes(&self) -> u64 {
-        let lengths = self.order.bucket_rows.map_or(0, |_| 4 * self.data.distinct_rows());
+        let lengths = self.order.bucket_rows.map_or(0, |_| 4 * self.read().distinct_rows());
         lengths + Buckets::bytes(&self.order, self.schedule.rows, self.lottery())
     }
 

@@ -1,7 +1,7 @@
 //! The plan for a dataset that is read once, and then stays in a GPU's memory.
 
 use super::refusal::{count, too_large_to_reside};
-use super::ring::{MAX_PREFETCH, Ring, buffer_bytes};
+use super::ring::{MAX_PREFETCH, Ring};
 use super::window::WindowSize;
 use super::{Blueprint, ColumnPlan, Decoding, Demand, Facts, Plan, SupplyKind};
 use crate::device::GpuSetup;
@@ -26,7 +26,7 @@ impl Blueprint {
         }
         let batch_rows = schedule.batch_rows();
         let layout = SlotLayout::new(recipes, batch_rows);
-        let batch = recipes.iter().map(|recipe| buffer_bytes(&recipe.output, batch_rows));
+        let batch = recipes.iter().map(|recipe| recipe.buffer_bytes(batch_rows));
         let batch = batch.fold(0, u64::saturating_add).min(1 << 48);
         let ring = |(prefetch, stocked): (usize, usize)| {
             let slots = prefetch + 1;
@@ -85,6 +85,8 @@ impl Blueprint {
             plan,
             feeds: Vec::new(),
             decoding: Decoding::default(),
+            lists: Vec::new(),
+            first: None,
             window: WindowSize::default(),
             on_gpu: true,
             gpu: ring.gpu,

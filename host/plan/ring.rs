@@ -1,10 +1,10 @@
 //! The memory that batches take on their way to the consumer.
 
 use super::Demand;
+use crate::Dataset;
 use crate::device::{GpuSetup, scratch_bytes, work_bytes};
 use crate::order::Schedule;
 use crate::transform::{Cutter, Operation, Portion, SlotLayout, padded_bytes, portions};
-use crate::{Dataset, Field};
 
 pub const MAX_PREFETCH: usize = 4096;
 /// The default depth for each thread. Small batches go deep, so that a thread has work while the
@@ -23,11 +23,6 @@ const TICKET_ROWS: u64 = 1 << 14;
 const TICKETS: usize = 3;
 /// A thread keeps the number and the place of each row of its ticket.
 const INDEX_BYTES: u64 = 16;
-
-/// The padded bytes of one column of a batch.
-pub fn buffer_bytes(field: &Field, batch_rows: u64) -> u64 {
-    padded_bytes(field.row_bytes(), batch_rows)
-}
 
 /// The memory of the batches on their way, for a given depth.
 #[derive(Clone, Copy, Default)]
@@ -82,7 +77,8 @@ impl RingSizes {
         };
         let layout = SlotLayout::new(if on_gpu { recipes } else { &[] }, batch_rows);
         let stacks = parts.iter().filter(|(_, part)| is_stacked_apart(data, part, on_gpu));
-        let stacks = total(&mut stacks.map(|(_, part)| buffer_bytes(&part.input, batch_rows)));
+        let stacks =
+            total(&mut stacks.map(|(_, part)| padded_bytes(part.input.row_bytes(), batch_rows)));
         let streamed =
             recipes.iter().filter(|_| !on_gpu).map(|recipe| scratch_bytes(recipe, batch_rows));
         let work = parts.iter().filter(|_| !on_gpu).map(|(_, part)| work_bytes(part)).max();
@@ -93,9 +89,7 @@ impl RingSizes {
             on_gpu,
             threads,
             grouping: 1,
-            batch: total(
-                &mut recipes.iter().map(|recipe| buffer_bytes(&recipe.output, batch_rows)),
-            ),
+            batch: total(&mut recipes.iter().map(|recipe| recipe.buffer_bytes(batch_rows))),
             slot: layout.bytes,
             slot_scratch: layout.scratch_bytes,
             most_pinned: demand.memory_limit.unwrap_or(MOST_PINNED_BYTES),

@@ -17,7 +17,7 @@ pub struct Captions<'a> {
 impl<'a> Captions<'a> {
     /// From the column that looks most like labels, if any could be.
     pub fn new(demand: &'a Demand, batch: &'a Batch) -> Result<Option<Self>> {
-        let vocabulary = |recipe: &Recipe| demand.data.vocabulary(&recipe.output.name);
+        let vocabulary = |recipe: &Recipe| demand.given.data.vocabulary(&recipe.output.name);
         let is_named = |recipe: &Recipe| {
             let name = recipe.output.name.to_lowercase();
             name == "y"
@@ -33,6 +33,7 @@ impl<'a> Captions<'a> {
             };
             let is_soft = is_mixed(recipe) || is_named(recipe) && is_weights(batch, recipe);
             is_kept
+                && part.list.is_none()
                 && !recipe.output.dtype.is_complex()
                 && Some(part.column) != demand.index_column()
                 && (part.input.row_len() == 1 || is_soft)

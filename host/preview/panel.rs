@@ -32,6 +32,7 @@ impl Arrangement {
                 return Some(Self { size, channels, channels_last: image.channels_last });
             }
             (Operation::OneHot(_) | Operation::Labels(_), _) => return None,
+            _ if recipe.output.is_ragged => return None,
             (_, &[height, width]) => ([height, width], 1, false),
             (_, &[height, width, channels])
                 if channels < height && channels < width.max(5)

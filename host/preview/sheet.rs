@@ -70,7 +70,7 @@ impl Loader {
         if arrangements.iter().all(Option::is_none) {
             return Err(self.no_images());
         }
-        destination::check(path, &self.demand().data)?;
+        destination::check(path, &self.demand().given.data)?;
         let empty = || {
             Error::Data("there is no batch to draw, since this rank gets no rows; use a smaller batch, or another rank".into())
         };
@@ -93,7 +93,7 @@ impl Loader {
         let (paper, columns) = draw(&panels, &rows, &captions)?;
         let file = paper.png().map_err(|cause| Error::file(path, cause.to_string()))?;
         std::fs::write(path, file).map_err(Error::io(path))?;
-        if destination::is_among_images(path, &demand.data, &rows) {
+        if destination::is_among_images(path, &demand.given.data, &rows) {
             notes.push("the sheet lies among the data's images; move it, or it will be opened as one of them".into());
         }
         let path = path.display().to_string();

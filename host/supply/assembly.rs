@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use super::convert::convert_rows;
 use crate::dataset::Strand;
-use crate::device::{Buffer, DENSE_ROWS, Filler, Rows, Scattered, Slot, WholeBatch, copy_rows};
+use crate::device::{
+    Buffer, DENSE_ROWS, Filler, ListRows, Rows, Scattered, Slot, WholeBatch, copy_rows,
+};
 use crate::order::derive;
 use crate::plan::{Blueprint, Strip, is_stacked_apart};
 use crate::system::{LINE, zeros};
-use crate::transform::{Cutter, ImageCut, Portion, portions};
+use crate::transform::{Cutter, ImageCut, ListSizes, Portion, portions};
 use crate::{DType, Result};
 
 /// Rows with several strands are taken this many bytes at a time, so that they are fetched once and
@@ -24,6 +26,8 @@ pub struct Assembly {
     pub buffers: Vec<Buffer>,
     /// Stands for the seed and the epoch.
     pub epoch_key: u64,
+    /// Of the job's ragged columns. Such a job is one batch.
+    pub sizes: ListSizes,
     batch_rows: usize,
     batch_buffers: usize,
     columns: Vec<Destination>,
@@ -86,6 +90,7 @@ impl Assembly {
             hands: Hands { own, slot: None },
             buffers: Vec::with_capacity(blueprint.ticket_batches * recipes.len()),
             epoch_key: 0,
+            sizes: ListSizes::new(),
             batch_rows: blueprint.batch_rows,
             batch_buffers: if blueprint.on_gpu { 0 } else { recipes.len() },
             columns,
@@ -153,8 +158,7 @@ impl Assembly {
     /// Takes one column of the job's row number `at`, which has been cut already.
     pub fn put_cut(&mut self, column: usize, at: usize, row: &[u8], numbers: &[u64]) -> Result<()> {
         let (bytes, dtype) = (row.len(), self.columns[column].dtype);
-        let strand =
-            Strand { offset: 0, bytes, dtype, stored_column: 0, column, at: 0, is_rounded: false };
+        let strand = Strand::whole(column, dtype, bytes);
         let (from, numbers) = (Scattered::dense(row, bytes), &numbers[at..=at]);
         let rows = Rows { first: at % self.batch_rows, from, numbers, epoch_key: self.epoch_key };
         self.put_strand(&strand, rows, at / self.batch_rows)
@@ -186,6 +190,12 @@ impl Assembly {
             false => convert_rows(rows.from, strand, *dtype, out, *row_bytes),
         }
         Ok(())
+    }
+
+    /// Takes all rows of a ragged column. These come in the order of their numbers.
+    pub fn spread(&mut self, leader: usize, rows: &ListRows) -> Result<()> {
+        self.sizes.push(rows.size());
+        self.hands.filler().spread(leader, rows, &mut self.buffers)
     }
 
     /// Hands the stacks and the index to the device, and submits each batch.

@@ -1,4 +1,4 @@
-//! Rows ready to gather: in place, held, through a window, read one by one, or decoded from images.
+//! Rows ready to gather: in place, held, through a window, read one by one, ragged, or decoded from images.
 //!
 //! A [`Supply`] is the seam. The plan chooses one for each track, and each puts its columns of a
 //! [`Job`] into the same [`Assembly`].
@@ -10,6 +10,7 @@ mod copier;
 mod held;
 #[allow(unsafe_code)]
 mod in_place;
+mod lists;
 mod open;
 mod patrol;
 mod photos;
@@ -18,6 +19,6 @@ mod single;
 pub mod warm;
 mod window;
 
-pub use assembly::Assembly;
+pub use assembly::{Assembly, parts};
 pub use open::open;
 pub use seam::{Effort, Job, Supply, Tap, Watcher};

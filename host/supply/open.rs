@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::held::Held;
 use super::in_place::InPlace;
+use super::lists::Lists;
 use super::photos::Photos;
 use super::single::Singles;
 use super::window::Window;
@@ -12,7 +13,8 @@ use crate::Result;
 use crate::plan::{Blueprint, Feed, SupplyKind};
 use crate::store::Handles;
 
-/// A supply for each of the blueprint's feeds, and one for its encoded images. None reads anything before its first job.
+/// A supply for each of the blueprint's feeds, one for its encoded images and one for its ragged
+/// columns. None reads anything before its first job.
 pub fn open(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Vec<Arc<dyn Supply>>> {
     let loads = blueprint.feeds.iter().flat_map(|feed| &feed.loads);
     let handles = Arc::new(Handles::new(loads.flat_map(|load| load.track.segments.blobs())));
@@ -28,5 +30,8 @@ pub fn open(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Vec<Arc
         })
     };
     let photos = || Ok(Arc::new(Photos::new(blueprint, watcher)?) as Arc<dyn Supply>);
-    blueprint.feeds.iter().map(open).chain(blueprint.decoding.is_needed().then(photos)).collect()
+    let lists = || Ok(Arc::new(Lists::new(blueprint)) as Arc<dyn Supply>);
+    let others =
+        [blueprint.decoding.is_needed().then(photos), (!blueprint.lists.is_empty()).then(lists)];
+    blueprint.feeds.iter().map(open).chain(others.into_iter().flatten()).collect()
 }

@@ -60,6 +60,8 @@ pub struct Effort {
     /// Decoding and cutting images.
     pub decode: Duration,
     pub decoded_rows: u64,
+    /// In a user's map.
+    pub map: Duration,
     /// The parts of `read` and `decode` that helpers did for it.
     pub helped_read: Duration,
     pub helped_decode: Duration,

@@ -70,6 +70,7 @@ pub fn reduce(
         in_matrix: None,
         follows: None,
         cut: None,
+        list: None,
     })
 }
 
@@ -114,6 +115,9 @@ impl Draft<'_> {
             Link::OneHot { .. } => {
                 Err("one-hot must come first, and only a cast can follow it".to_owned())
             }
+            Link::Pad(_) => Err(
+                "Pad is for rows of varying length; name the column in `ragged` when it is opened, or leave Pad out".to_owned(),
+            ),
             Link::Custom(_) => Err(MISPLACED_KERNEL.to_owned()),
         }
     }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::augment::Augmentation;
 use super::image::{Move, Resumed};
+use super::lists::Pad;
 use super::resizing::{Goal, Resizing};
 use super::{CustomKernel, OutOfRange, Values};
 use crate::DType;
@@ -49,6 +50,7 @@ pub(super) enum Link {
     /// Stands in place of the links that a cut has taken, or at the start of a view's chain.
     Resumed(Resumed),
     Augment(Augmentation),
+    Pad(Pad),
     Custom(CustomKernel),
 }
 
@@ -163,6 +165,12 @@ impl Transform {
     /// Turns height, width, channels into channels, height, width. An image of two axes gets one channel.
     pub fn channels_first() -> Self {
         Self(Link::ChannelsFirst)
+    }
+
+    /// Delivers a ragged column with an axis for its rows and one for their items, in place of flat
+    /// values and offsets. Only a cast may follow.
+    pub fn pad(settings: Pad) -> Self {
+        Self(Link::Pad(settings))
     }
 
     /// Runs a kernel of your own. It must be the last of its chain, and reads what the rest gives.

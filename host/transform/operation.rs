@@ -6,7 +6,7 @@ use gpufeed_kernels::augment::MixOdds;
 
 use super::argument::Parameter;
 use super::augment::{Augment, MixedLabels};
-use super::{Arithmetic, CustomKernel, Image, ImageCut, OneHot};
+use super::{Arithmetic, CustomKernel, Image, ImageCut, Lead, ListForm, ListPart, OneHot};
 use crate::{DType, Field};
 
 #[derive(Clone, Debug)]
@@ -53,6 +53,8 @@ pub struct Portion {
     pub in_matrix: Option<(usize, usize)>,
     /// For next-token targets: the stored column of inputs, from whose upload a GPU makes them.
     pub follows: Option<usize>,
+    /// If it is made of a ragged column. Its input and its operation are then those of one item.
+    pub list: Option<ListPart>,
 }
 
 impl Portion {
@@ -66,8 +68,22 @@ impl Portion {
     }
 
     /// The bytes of each stored row that cross the bus, from its end.
+    /// Of a ragged column, they are those of each item.
     pub fn sent_bytes(&self) -> usize {
-        if self.follows.is_some() { self.input.dtype.size() } else { self.input.row_bytes() }
+        match (self.follows, self.list) {
+            (Some(_), _) => self.input.dtype.size(),
+            (_, Some(list)) if list.leader != self.column => 0,
+            _ => self.input.row_bytes(),
+        }
+    }
+
+    /// The form of its ragged column, if it is the first that is made of that.
+    pub fn led(&self) -> Option<&ListForm> {
+        self.list.as_ref().filter(|list| list.leader == self.column).map(|list| &list.form)
+    }
+
+    pub fn lead(&self) -> Lead {
+        self.list.map_or(Lead::Rows, |list| list.lead())
     }
 
     /// Refuses the stored rows that a GPU's kernels cannot refuse: one-hot codes that are out of range.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::link::Link;
-use super::{Custom, Operation, Portion, Sizes, Transform, chain, cut};
+use super::{Custom, ImageCut, Operation, Portion, Sizes, Transform, chain, cut};
 use crate::schema::no_such_column;
 use crate::{DType, Error, Field, Result};
 
@@ -13,6 +13,14 @@ use crate::{DType, Error, Field, Result};
 pub struct Recipe {
     pub output: Field,
     pub parts: Vec<Portion>,
+}
+
+impl Recipe {
+    /// The most that a batch of these rows takes, padded.
+    pub fn buffer_bytes(&self, rows: u64) -> u64 {
+        let varying = self.parts[0].list.filter(|_| self.output.is_ragged);
+        padded_bytes(self.output.row_bytes(), varying.map_or(rows, |list| list.most_places(rows)))
+    }
 }
 
 /// The bytes of these rows, padded to the alignment of `cuMemAlloc`.
@@ -40,6 +48,7 @@ pub fn share_tokens(recipes: &mut [Recipe], (inputs, targets): (usize, usize)) {
             in_matrix: None,
             follows: None,
             cut: None,
+            list: None,
         };
         before.get_or_insert_with(|| Box::new(copy())).follows = Some(inputs);
     }
@@ -54,6 +63,9 @@ pub struct Wishes {
     pub views: Vec<(String, Vec<String>)>,
     /// Of the encoded columns whose chains ask for them.
     pub sizes: HashMap<String, Sizes>,
+    /// The parts that need no chain: of the columns that are made of ragged ones, and of images that
+    /// are only cut.
+    pub parts: HashMap<String, Portion>,
 }
 
 impl Wishes {
@@ -117,6 +129,37 @@ impl Wishes {
         Ok(recipes)
     }
 
+    /// Divides them at a map. Before it, lists are laid out and encoded images are cut.
+    pub fn split<'a>(&self, inputs: impl Iterator<Item = &'a Field>) -> Result<(Self, Self)> {
+        let mut first = Self { parts: self.parts.clone(), ..Self::default() };
+        let mut later = Self { parts: HashMap::new(), sizes: HashMap::new(), ..self.clone() };
+        for input @ Field { name, .. } in inputs {
+            if input.is_ragged {
+                later.chains.remove(name);
+                later.views.retain(|(_, views)| !views.contains(name));
+                later
+                    .chains
+                    .retain(|own, _| self.view(name).is_none_or(|(column, _)| column != own));
+            } else if input.is_encoded {
+                let (cut, rest) = self.cut(input, self.chain(name)).map_err(refusal(input))?;
+                let cut = Arc::new(cut.expect("an encoded column has a cut"));
+                let part = chain::reduce(0, &cut.output, &[], false).map_err(refusal(input))?;
+                first.parts.insert(name.clone(), Portion { cut: Some(cut), ..part });
+                later.chains.insert(name.clone(), rest);
+            }
+        }
+        Ok((first, later))
+    }
+
+    fn cut(
+        &self,
+        input: &Field,
+        links: &[Transform],
+    ) -> Result<(Option<ImageCut>, Vec<Transform>), String> {
+        let view = self.view(&input.name).map_or(0, |(_, number)| number);
+        cut::split(input, links, view, self.sizes.get(&input.name))
+    }
+
     /// A view that has no chain of its own takes its column's.
     pub fn chain(&self, name: &str) -> &[Transform] {
         let inherited = || self.chains.get(self.view(name)?.0);
@@ -153,23 +196,34 @@ impl Wishes {
     }
 
     fn part(&self, column: usize, input: &Field, matrix_type: Option<DType>) -> Result<Portion> {
+        if let Some(part) = self.parts.get(&input.name) {
+            let problem = format!(
+                "{:?} comes of a ragged column, and has no place in a matrix; deliver it by itself",
+                input.name
+            );
+            return match matrix_type {
+                Some(_) => Err(Error::setting("concat", problem)),
+                None => Ok(Portion { column, ..part.clone() }),
+            };
+        }
         let links: Vec<_> = self
             .chain(&input.name)
             .iter()
             .cloned()
             .chain(matrix_type.map(Transform::cast))
             .collect();
-        let view = self.view(&input.name).map_or(0, |(_, number)| number);
-        let split = cut::split(input, &links, view, self.sizes.get(&input.name));
-        let part = split.and_then(|(cut, rest)| {
+        let part = self.cut(input, &links).and_then(|(cut, rest)| {
             let input = cut.as_ref().map_or(input, |cut| &cut.output);
             let part = chain::reduce(column, input, &rest, matrix_type.is_some())?;
             Ok(Portion { cut: cut.map(Arc::new), ..part })
         });
-        part.map_err(|problem| {
-            Error::setting("transforms", format!("column {:?}: {problem}", input.name))
-        })
+        part.map_err(refusal(input))
     }
+}
+
+/// The error for a problem with this column's chain.
+pub fn refusal(column: &Field) -> impl Fn(String) -> Error {
+    |problem| Error::setting("transforms", format!("column {:?}: {problem}", column.name))
 }
 
 /// Each stored column's part, in the columns' order, with the number of the buffer that it fills.

@@ -2,6 +2,7 @@
 
 use gpufeed_kernels::Placement;
 use gpufeed_kernels::augment::{BLEND_BYTES, RowChoices};
+use gpufeed_kernels::task::ListHead;
 
 use super::{Augment, Operation, Recipe, padded_bytes, portions};
 
@@ -9,6 +10,7 @@ use super::{Augment, Operation, Recipe, padded_bytes, portions};
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub struct SlotPlace {
+    /// For a ragged column: of the head that says where its arrays are.
     pub rows: u64,
     /// Of its images' placements, if it has any. With augmentation, of its blend and its rows' choices.
     pub placements: u64,
@@ -23,6 +25,8 @@ pub struct SlotLayout {
     /// In the order of the stored columns.
     pub places: Vec<SlotPlace>,
     pub batch_rows: usize,
+    /// Where the ragged columns' arrays begin. They follow each other as closely as each batch allows.
+    pub lists: u64,
     pub bytes: u64,
     pub scratch_bytes: u64,
 }
@@ -42,7 +46,12 @@ impl SlotLayout {
             };
             let needs_means = part.augment().is_some_and(Augment::needs_means);
             places.push(SlotPlace {
-                rows: extend(&mut bytes, part.sent_bytes()),
+                rows: match part.list {
+                    Some(_) => {
+                        self::extend(&mut bytes, size_of::<ListHead>(), part.led().is_some().into())
+                    }
+                    None => extend(&mut bytes, part.sent_bytes()),
+                },
                 placements: extend(&mut bytes, placement_bytes),
                 scratch: extend(
                     &mut scratch_bytes,
@@ -54,7 +63,12 @@ impl SlotLayout {
                 bytes += BLEND_BYTES as u64;
             }
         }
-        Self { places, batch_rows: batch_rows as usize, bytes, scratch_bytes }
+        let forms = recipes.iter().filter_map(|recipe| recipe.parts[0].led());
+        let lists = bytes;
+        for form in forms {
+            self::extend(&mut bytes, 1, form.staged_bytes(batch_rows));
+        }
+        Self { places, batch_rows: batch_rows as usize, lists, bytes, scratch_bytes }
     }
 }
 

@@ -207,6 +207,78 @@ pub struct Labelling {
     pub delivered_bytes: u32,
 }
 
+/// What is made of a batch of lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Made {
+    /// The items, and the fill where there is none.
+    Items,
+    /// The same, with the fill at each document's first item too.
+    Labels,
+    /// One where there is an item, and otherwise zero.
+    Mask,
+    /// Each item's place in its document. A pack's padding counts as a document.
+    Positions,
+    /// Where each row begins among the items.
+    Starts,
+    /// Where each document begins among all places of the batch, and then the number of those.
+    Bounds,
+}
+
+/// Where a row's items go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Laid {
+    /// After those of the row before.
+    Flat,
+    /// At the start of a row of the batch's width.
+    Early,
+    /// At the end of one.
+    Late,
+}
+
+/// A column that is made of a ragged one. Its source is a [`ListHead`].
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Spreading {
+    /// A [`Made`].
+    pub made: u32,
+    /// A [`Laid`].
+    pub laid: u32,
+    /// The task's threads. Each makes every element that is so many after its last.
+    pub threads: u32,
+    /// The elements of an item.
+    pub item_len: Divisor,
+    /// The size of a stored element.
+    pub stored_bytes: u32,
+    /// The size of a delivered one.
+    pub delivered_bytes: u32,
+    /// The bits of the fill, or for a mask those of one. The low half comes first.
+    pub fill: [u32; 2],
+    /// By element of an item.
+    pub entries: Entries,
+}
+
+/// One batch of a ragged column. Its arrays lie so many [`TABLE_UNIT`]s after it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(16))]
+pub struct ListHead {
+    /// Where each row begins among the items, and where the last ends.
+    pub starts: u32,
+    /// For packs: where each row begins among the bounds, and where the last ends.
+    pub firsts: u32,
+    /// For packs: as [`Made::Bounds`].
+    pub bounds: u32,
+    /// The rows' items, end to end.
+    pub items: u32,
+    /// The places of a row, or of the whole batch if it is flat.
+    pub width: u32,
+    /// The number of bounds.
+    pub bound_count: u32,
+    /// Fills the second vector.
+    pub unused: [u32; 2],
+}
+
 /// A description that the host hands over a word at a time.
 pub trait Words {
     /// Its fields, in order.
@@ -227,4 +299,4 @@ macro_rules! words {
 }
 
 #[cfg(not(target_os = "cuda"))]
-words!(Share Flat Gathered Matrix Cell Pixels Augmenting Labelling);
+words!(Share Flat Gathered Matrix Cell Pixels Augmenting Labelling Spreading);

@@ -22,6 +22,16 @@ class Form(NamedTuple):
     #: The rows of the dataset.
     rows: int
     drop_last: bool
+    #: The columns whose shape differs from batch to batch.
+    varying: list[str]
+
+    def check_fixed(self, setting: str) -> None:
+        """Refuses those, for something that needs one shape."""
+        if found := [name for name in self.wanted() if name in self.varying]:
+            raise SettingError(
+                f"{setting}: needs batches of one shape, and that of column {found[0]!r} varies; "
+                "pack it, give it Pad(multiple=n, max_length=n), or leave it out with `output`"
+            )
 
     def wanted(self) -> dict[str, Field]:
         """The columns that are delivered, in the schema's order."""
@@ -77,6 +87,7 @@ def _conversion(framework: str | None, module: Any, name: str, field: Field) -> 
 
 def _spread(form: Form, sharding: Any) -> _jax.Spread:
     """Refuses now a last batch that would otherwise fail after a whole epoch."""
+    form.check_fixed("sharding")
     spread = _jax.Spread(sharding, form.wanted(), form.world_size)
     spread.check(
         form.batch_size, "change batch_size, or give a dict with a sharding for each column"

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from . import _frameworks
@@ -16,14 +16,21 @@ _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "comple
 _WITHIN_INT32 = ("bool", "int8", "int16", "int32", "uint8", "uint16")
 
 
-def narrow_columns(data: Dataset, settings: dict[str, Any]) -> set[str]:
+def narrow_columns(data: Dataset, settings: dict[str, Any], delivered: Iterable[str]) -> set[str]:
     """The columns that fit in 32 bits if they are delivered as integers, as most tokens do.
 
     No built-in transform makes an integer larger.
     """
+    if settings.get("map"):
+        return set()
     names = {name for name, field in data.schema.items() if field.dtype in _WITHIN_INT32}
-    if settings["index"] is not None and len(data) <= 2**31:
+    if settings["index"] is not None and data.distinct_rows <= 2**31:
         names.add(settings["index"])
+    if ragged := {name for name, field in data.schema.items() if field.is_ragged}:
+        views = [view for _, own in settings.get("views", ()) for view in own]
+        # Offsets, masks and positions count within a batch, and a pack's labels are its tokens.
+        made = set(delivered) - {*data.schema, *views, settings["index"]}
+        names |= made if ragged <= names else made - {"labels"}
     custom = {column for column, kind, _ in settings["transforms"] if kind == "CustomKernel"}
     names -= custom
     names.update(view for name, own in settings.get("views", ()) if name in names for view in own)

@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _agreement, _frameworks, _lightning
 from ._dataset import Dataset, Field, schema_of
 from ._errors import ArgumentError, CheckpointError, SettingError
+from ._map import Mapper
 from ._passes import Feed, new_pass
 from ._report import LoaderReport
 from ._startup import Deferred
@@ -36,6 +37,9 @@ class Loader(Deferred):
             takes their place, and is float32 unless `transforms` gives its name a `Cast`.
         views: For a column, the names under which it is delivered, each with random choices of its
             own. An image is decoded once for all. A view with no `transforms` takes its column's.
+        map: A function from a dict of NumPy arrays to another, with the same rows. The prefetch
+            threads call it on each batch before the transforms, and once more at the start. If it
+            has a parameter `rng`, that is a NumPy generator which is seeded for the batch.
         on_damaged: "zeros" puts a black image in place of one that cannot be decoded, and lists it
             in the report.
         index: The name of an added int64 column, which holds each row's number within `data`.
@@ -70,6 +74,7 @@ class Loader(Deferred):
         transforms: Mapping[str, Transform | Sequence[Transform]] | None = None,
         concat: Mapping[str, Sequence[str]] | None = None,
         views: Mapping[str, Sequence[str]] | None = None,
+        map: Callable[..., Mapping[str, Any]] | None = None,
         on_damaged: Literal["error", "zeros"] = "error",
         index: str | None = None,
         output: str | Sequence[str] | None = None,
@@ -106,6 +111,7 @@ class Loader(Deferred):
                 (name, listed(parts)) for name, parts in by_column("concat", concat).items()
             ],
             "views": [(name, listed(own)) for name, own in by_column("views", views).items()],
+            "map": None if map is None else Mapper(map),
             "on_damaged": on_damaged,
             "index": index,
             "device": str(device),

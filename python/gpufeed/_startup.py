@@ -33,11 +33,11 @@ class Deferred:
         views = dict(settings.get("views", ()))
         shown = [view for name in self._dataset.schema for view in views.get(name, [name])]
         names = [name for name in [*shown, *index] if name not in taken] + [*matrices]
-        if self._output is not None:
-            check_columns(listed(self._output), names)
-            names = listed(self._output)
-        if self._sharding is not None:
-            _jax.check_sharding(self._sharding, self._framework, names)
+        # What a map or a ragged column adds is known once the loader has started.
+        if settings.get("map"):
+            return
+        if not any(field.is_ragged for field in self._dataset.schema.values()):
+            self._check_names(names)
         placed = None not in (settings["rank"], settings["world_size"])
         assumed: dict[str, Any] = {} if placed else {"rank": 0, "world_size": 1}
         if settings["device"] == "auto":
@@ -49,6 +49,13 @@ class Deferred:
         except MemoryLimitError:
             if not assumed:
                 raise
+
+    def _check_names(self, names: list[str]) -> None:
+        if self._output is not None:
+            check_columns(listed(self._output), names)
+            names = listed(self._output)
+        if self._sharding is not None:
+            _jax.check_sharding(self._sharding, self._framework, names)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ("_dataset", "_framework", "_output", "_settings", "_sharding", "_site", "_count")
@@ -86,16 +93,19 @@ class Deferred:
         native = _placement.open_loader(data._native, settings, framework, sharding)
         if self._resume is not None:
             native.restore(self._resume)
+        schema = schema_of(native.fields())
+        self._check_names(list(schema))
         self._form = _delivery.Form(
-            schema=schema_of(native.fields()),
+            schema=schema,
             output=self._output,
             device=native.device(),
             batch_size=int(settings["batch_size"]),
             world_size=place.world_size,
             rows=len(data),
             drop_last=bool(settings["drop_last"]),
+            varying=native.varying(),
         )
-        narrow = _jax.narrow_columns(data, settings)
+        narrow = _jax.narrow_columns(data, settings, schema)
         self._delivery = _delivery.delivery(self._form, framework, sharding, narrow)
         views = dict(settings.get("views", ()))
         self._witness = _agreement.Witness(self._site, self._kind, place, data, views)

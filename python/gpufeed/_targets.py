@@ -19,6 +19,7 @@ _GPU_ALIGNMENT = 16
 
 def delivery(form: Form, tensors: Any, pad: bool, stream: Any) -> _native.Delivery:
     """Writes each batch into `tensors`, and gives them in the form of a batch."""
+    form.check_fixed("into")
     arrays = _by_name(form, tensors)
     targets = _Targets(form, arrays, stream)
     for name, array in arrays.items():

@@ -98,6 +98,31 @@ class OneHot(Transform):
 
 
 @dataclass(frozen=True)
+class Pad(Transform):
+    """Pads a ragged column's rows to the batch's longest. Only a `Cast` may follow.
+
+    Args:
+        value: What the padding holds. By default that is -100 in a column named "labels", which
+            losses pass over, and 0 in any other.
+        multiple: Rounds the batch's width up to a multiple of this.
+        side: Where the padding goes. Generating text needs it on the left.
+        mask: The name of an added int64 column, with 1 for each item and 0 for padding.
+        max_length: Drops the items of a row that come after so many. With an equal `multiple`,
+            all batches have one width.
+    """
+
+    value: float | None = None
+    _: KW_ONLY
+    multiple: int = 1
+    side: Literal["right", "left"] = "right"
+    mask: str | None = None
+    max_length: int | None = None
+
+    def _settings(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
 class RandomCrop(Transform):
     """Pads an image with zeros on every side, and takes `size` from a random place."""
 

@@ -2,6 +2,7 @@
 //! cases call no Python code.
 
 use gpufeed::{Batch, Device, Loader, Pending};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use smallvec::SmallVec;
@@ -37,7 +38,8 @@ pub enum Taken {
 enum Form {
     One(usize),
     Tuple(Vec<usize>),
-    Dict(Vec<Py<PyString>>),
+    /// With whether it has FlashAttention's cumulative lengths, which two plain numbers go with.
+    Dict(Vec<Py<PyString>>, bool),
 }
 
 type ColumnWish = (Py<PyString>, String, Py<PyAny>);
@@ -105,6 +107,7 @@ impl Delivery {
     ) -> Result<Bound<'py, PyAny>> {
         match (&self.0, batch) {
             (Way::Shared { conversions, finish, form }, Taken::Written(batch)) => {
+                let longest = batch.longest_document();
                 let mut values = batch
                     .into_columns()
                     .zip(conversions)
@@ -114,10 +117,11 @@ impl Delivery {
                     let finished = finish.bind(py).call1((PyList::new(py, values)?,))?;
                     values = finished.try_iter()?.collect::<PyResult<_>>()?;
                 }
-                form.pack(py, &values)
+                form.pack(py, &values, longest)
             }
             (Way::Allocated(allocators, form), Taken::Unwritten(batch)) => {
-                form.pack(py, &allocators.write(py, batch)?)
+                let longest = batch.longest_document();
+                form.pack(py, &allocators.write(py, batch)?, longest)
             }
             (Way::Fixed(arrays), Taken::Unwritten(batch)) => {
                 Ok(arrays.batch.bind(py).call1((arrays.write(py, batch, device)?,))?)
@@ -134,23 +138,34 @@ impl Form {
     ) -> PyResult<Self> {
         Ok(match output.extract() {
             _ if output.is_none() => {
-                Self::Dict(names.map(|it| it.clone_ref(output.py())).collect())
+                let names = Vec::from_iter(names.map(|it| it.clone_ref(output.py())));
+                let has_bounds = names.iter().any(|it| it.bind(output.py()) == "cu_seq_lens_q");
+                Self::Dict(names, has_bounds)
             }
             Ok(at) => Self::One(at),
             Err(_) => Self::Tuple(output.extract()?),
         })
     }
 
-    fn pack<'py>(&self, py: Python<'py>, values: &Values<'py>) -> Result<Bound<'py, PyAny>> {
+    fn pack<'py>(
+        &self,
+        py: Python<'py>,
+        values: &Values<'py>,
+        longest: Option<usize>,
+    ) -> Result<Bound<'py, PyAny>> {
         Ok(match self {
             Self::One(at) => values[*at].clone(),
             Self::Tuple(order) => PyTuple::new(py, order.iter().map(|&at| &values[at]))?.into_any(),
-            Self::Dict(names) => {
+            Self::Dict(names, has_bounds) => {
                 let dict = PyDict::new(py);
                 names
                     .iter()
                     .zip(values)
                     .try_for_each(|(name, value)| dict.set_item(name, value))?;
+                if let Some(longest) = longest.filter(|_| *has_bounds) {
+                    dict.set_item(intern!(py, "max_length_q"), longest)?;
+                    dict.set_item(intern!(py, "max_length_k"), longest)?;
+                }
                 dict.into_any()
             }
         })

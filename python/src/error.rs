@@ -95,6 +95,10 @@ fn from_library(py: Python<'_>, error: Error) -> PyErr {
             }
             return error;
         }
+        Error::Map { cause, .. } => match cause.downcast::<PyErr>() {
+            Ok(cause) => return *cause,
+            Err(_) => "DataError",
+        },
         Error::File { .. } | Error::Data(_) => "DataError",
         Error::Setting { .. } => "SettingError",
         Error::Checkpoint(_) => "CheckpointError",

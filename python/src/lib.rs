@@ -18,6 +18,7 @@ mod error;
 mod fork;
 mod lists;
 mod loader;
+mod map;
 #[allow(unsafe_code)]
 mod memory;
 mod open;

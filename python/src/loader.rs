@@ -93,6 +93,9 @@ fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
         builder = builder.views(column, names);
     }
     apply!(builder, settings.word: on_damaged);
+    if let Some(function) = settings.get::<Bound<'_, PyAny>>("map")? {
+        builder = builder.map(crate::map::closure(&function)?);
+    }
     Ok(builder)
 }
 
@@ -119,6 +122,13 @@ impl Loader {
 
     fn fields(&self, py: Python<'_>) -> Result<Vec<Described>> {
         self.loader.with(py, |loader| loader.fields().map(described).collect())
+    }
+
+    /// The columns whose shape differs from batch to batch.
+    fn varying(&self, py: Python<'_>) -> Result<Vec<String>> {
+        self.loader.with(py, |loader| {
+            loader.fields().filter(|it| it.is_ragged).map(|it| it.name.clone()).collect()
+        })
     }
 
     fn batches(&self, py: Python<'_>) -> Result<u64> {

@@ -24,20 +24,21 @@ pub struct Allocators {
 
 impl Allocators {
     pub fn write<'py>(&self, py: Python<'py>, mut batch: Pending) -> Result<Values<'py>> {
-        let (rows, mut tensors) = (batch.rows(), Values::new());
-        let mut allocate = |field: &Field, empty: &Py<PyAny>| {
-            let shape: SmallVec<[_; 6]> = [rows].iter().chain(&field.shape).copied().collect();
-            let tensor = empty.bind(py).call1((PyTuple::new(py, shape)?,))?;
+        let mut tensors = Values::new();
+        let mut allocate = |column: usize, empty: &Py<PyAny>| {
+            let shape = batch.shape(column);
+            let bytes = shape.iter().product::<usize>() * batch.fields()[column].dtype.size();
+            let tensor = empty.bind(py).call1((PyTuple::new(py, shape.iter())?,))?;
             let address = tensor.call_method0(intern!(py, "data_ptr"))?.extract()?;
-            if address == 0 {
+            if address == 0 && bytes > 0 {
                 let message = "PyTorch made a tensor that has no memory; take batches outside a fake tensor mode";
                 return Err(Raised::Named("ExchangeError", message.into()));
             }
             tensors.push(tensor);
-            Ok(Target { address, bytes: rows * field.row_bytes() })
+            Ok(Target { address, bytes })
         };
-        let targets = (batch.fields().iter().zip(&self.columns))
-            .map(|(field, empty)| empty.as_ref().map(|it| allocate(field, it)).transpose())
+        let targets = (self.columns.iter().enumerate())
+            .map(|(column, empty)| empty.as_ref().map(|it| allocate(column, it)).transpose())
             .collect::<Result<Targets>>()?;
         let stream: usize = self.stream.bind(py).call0()?.extract()?;
         // SAFETY: each tensor has just been made with this size, and PyTorch reuses its memory only

@@ -1,6 +1,6 @@
 //! The package's transforms, as the library's.
 
-use gpufeed::{Argument, Blocks, CustomKernel, OutOfRange, Transform, Values};
+use gpufeed::{Argument, Blocks, CustomKernel, OutOfRange, Pad, Transform, Values};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyWeakrefProxy};
 
@@ -31,6 +31,7 @@ pub fn transform(kind: &str, settings: &Settings<'_>) -> Result<Transform> {
         "Clip" => Transform::clip(values(settings, "min")?, values(settings, "max")?),
         "Log1p" => Transform::log1p(),
         "OneHot" => one_hot(settings)?,
+        "Pad" => pad(settings)?,
         "RandomCrop" => Transform::random_crop(settings.need("size")?, settings.need("padding")?),
         "CenterCrop" => Transform::center_crop(settings.need("size")?),
         "RandomHorizontalFlip" => Transform::random_horizontal_flip(settings.need("p")?),
@@ -63,6 +64,16 @@ fn resize(settings: &Settings<'_>) -> Result<Transform> {
         if is_square { Transform::resize_square(side) } else { Transform::resize(size) }
     };
     Ok(settings.get("antialias")?.into_iter().fold(resize, Transform::antialias))
+}
+
+fn pad(settings: &Settings<'_>) -> Result<Transform> {
+    let mut pad = match settings.need::<String>("side")?.as_str() {
+        "right" => Pad::default(),
+        "left" => Pad::default().left(),
+        word => return Err(not_one_of("side", word, "right, left")),
+    };
+    apply!(pad, settings.get: value as f64, multiple, mask as String, max_length);
+    Ok(Transform::pad(pad))
 }
 
 fn one_hot(settings: &Settings<'_>) -> Result<Transform> {

@@ -16,6 +16,7 @@ mod memory;
 mod numa;
 mod ordinary;
 mod pending;
+mod ragged;
 mod resident;
 mod streams;
 #[path = "../support/mod.rs"]

@@ -10,6 +10,7 @@ mod files;
 mod images;
 mod io;
 mod lifetime;
+mod map;
 mod one_hot;
 mod order;
 #[cfg(feature = "images")]

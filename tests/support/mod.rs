@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod augmented;
+pub mod lists;
 #[cfg(feature = "images")]
 pub mod photos;
 pub mod pinned;

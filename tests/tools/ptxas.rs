@@ -2,7 +2,7 @@ use std::path::Path;
 use std::process::Command;
 
 use gpufeed::internal::kernel_listings;
-use gpufeed::{DType, Dataset, Field, LoaderBuilder, OutOfRange, Transform as T};
+use gpufeed::{DType, Dataset, Field, LoaderBuilder, OutOfRange, PackOptions, Pad, Transform as T};
 
 use crate::support::samples::*;
 use crate::support::*;
@@ -90,6 +90,16 @@ fn loaders(folder: &tempfile::TempDir) -> Vec<LoaderBuilder> {
         loader(one_hot.clone()),
         loader(scalars.into_iter().chain([(U8, vec![40], vec![]), one_hot[2].clone()]))
             .concat("all", (0..6).map(|index| format!("c{index}"))),
+        on_cpu(
+            &lists::documents("x", &[3, 4])
+                .pack("x", PackOptions::new(8).cu_seq_lens(true))
+                .unwrap(),
+            64,
+        ),
+        on_cpu(&lists::frames("x", &[3, 4]), 64).transform(
+            "x",
+            [T::normalize([1.0, 2.0, 3.0], 2.0), T::pad(Pad::default().left().mask("m"))],
+        ),
         tokens.clone(),
         tokens.transform("targets", longest(F16)),
     ];

@@ -5,10 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::buffer::{CacheLine, HostBuffer};
 use super::compile::{Mixer, compile, mixer};
+use super::lists::Spreader;
 use super::stores::{Stores, scratch_bytes};
 use crate::Result;
 use crate::device::gather::{Gather, RowsOut};
-use crate::device::{Backend, Buffer, DeviceTimes, Filler, Rows, Scattered, WholeBatch, copy_rows};
+use crate::device::{
+    Backend, Buffer, DeviceTimes, Filler, ListRows, Rows, Scattered, WholeBatch, copy_rows,
+};
 use crate::system::zeros;
 use crate::transform::{Operation, Portion, Recipe, portions};
 
@@ -21,6 +24,7 @@ const TILE_LEN: usize = 1024;
 enum Maker {
     Rows(Gather),
     Batches(Mixer),
+    Lists(Spreader),
 }
 
 /// One stored column's way into a batch.
@@ -47,9 +51,10 @@ impl Cpu {
             let (output, len) = (&recipes[buffer].output, part.input.row_len());
             let is_elementwise = matches!(part.operation, Operation::Widen | Operation::Convert(_));
             Ok(Route {
-                maker: match part.mix() {
-                    Some(_) => Maker::Batches(mixer(part)?),
-                    None => Maker::Rows(compile(part)?),
+                maker: match (part.mix(), part.list) {
+                    (Some(_), _) => Maker::Batches(mixer(part)?),
+                    (_, Some(list)) => Maker::Lists(Spreader::new(part, list)?),
+                    _ => Maker::Rows(compile(part)?),
                 },
                 is_copy: matches!(part.operation, Operation::Copy),
                 tile_rows: (is_elementwise && len < SHORT_LEN).then(|| TILE_LEN / len),
@@ -96,16 +101,13 @@ impl Route {
     fn gather(&self, rows: Rows, target: RowsOut) -> Result<()> {
         match &self.maker {
             Maker::Rows(gather) => gather(rows, target),
-            Maker::Batches(_) => unreachable!("a mixed column comes a batch at a time"),
+            _ => unreachable!("a mixed or a ragged column comes a batch at a time"),
         }
     }
 
     fn bytes<'a>(&self, buffers: &'a mut [Buffer]) -> &'a mut [u8] {
-        match &mut buffers[self.buffer] {
-            Buffer::Host(buffer) => &mut buffer.bytes_mut()[self.offset_bytes..],
-            #[cfg(feature = "cuda")]
-            Buffer::Cuda(_) => unreachable!("the CPU device allocates host buffers"),
-        }
+        let bytes = buffers[self.buffer].host_mut();
+        &mut bytes.expect("the CPU device allocates host buffers")[self.offset_bytes..]
     }
 
     /// Lays short rows end to end, and transforms them as one long row.
@@ -172,11 +174,26 @@ impl Filler for CpuFiller {
         Ok(())
     }
 
+    fn spread(&mut self, leader: usize, rows: &ListRows, buffers: &mut [Buffer]) -> Result<()> {
+        for route in &self.routes[leader..] {
+            let Maker::Lists(spreader) = &route.maker else { break };
+            if spreader.list.leader != leader {
+                break;
+            }
+            let start = route.may_stream.then(Instant::now);
+            let scratch = (route.may_stream && self.stores.streams())
+                .then(|| bytemuck::cast_slice_mut(&mut self.scratch));
+            spreader.write(rows, route.bytes(buffers), scratch)?;
+            self.writing += start.map_or(Duration::ZERO, |start| start.elapsed());
+        }
+        Ok(())
+    }
+
     fn mix(&mut self, column: usize, batch: WholeBatch, buffers: &mut [Buffer]) -> Result<()> {
         let route = &self.routes[column];
         match &route.maker {
             Maker::Batches(mixer) => mixer(batch, route.bytes(buffers)),
-            Maker::Rows(_) => unreachable!("the column is not mixed"),
+            _ => unreachable!("the column is not mixed"),
         }
     }
 

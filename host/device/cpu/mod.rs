@@ -6,6 +6,7 @@ mod backend;
 mod buffer;
 mod compile;
 mod image;
+mod lists;
 mod painter;
 #[allow(unsafe_code)]
 mod picker;

@@ -22,6 +22,7 @@ pub fn scratch_bytes(recipe: &Recipe, batch_rows: u64) -> usize {
     let row_bytes = recipe.output.row_bytes();
     let streams = cfg!(target_arch = "x86_64")
         && recipe.parts.len() == 1
+        && !recipe.output.is_ragged
         && row_bytes.is_multiple_of(STORE_BYTES)
         && ROW_BYTES.contains(&row_bytes)
         && padded_bytes(row_bytes, batch_rows) >= LEAST_BATCH_BYTES;

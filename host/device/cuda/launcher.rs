@@ -83,9 +83,10 @@ impl Launcher {
 fn built_in_parts<'a>(recipes: &'a [Recipe], layout: &SlotLayout) -> Vec<FusedPart<'a>> {
     let (mut parts, mut customs) = (Vec::new(), 0);
     for ((target, portion), place) in portions(recipes).into_iter().zip(&layout.places) {
-        let (source, extras) = match portion.follows {
-            Some(inputs) => (layout.places[inputs].rows, place.rows),
-            None => (place.rows, place.placements),
+        let (source, extras) = match (portion.follows, &portion.list) {
+            (Some(inputs), _) => (layout.places[inputs].rows, place.rows),
+            (_, Some(list)) => (layout.places[list.leader].rows, 0),
+            _ => (place.rows, place.placements),
         };
         let means = place.means;
         let Operation::Custom(custom) = &portion.operation else {

@@ -18,7 +18,7 @@ use super::resident::Drawer;
 use super::site::Site;
 use super::staging::HostMemory;
 use super::stream::{Event, StreamRef};
-use crate::device::{Buffer, Caller, DeviceTimes, Filler, GpuSetup, Rows, Slot};
+use crate::device::{Buffer, Caller, DeviceTimes, Filler, GpuSetup, ListRows, Rows, Slot};
 use crate::transform::{Portion, SlotLayout};
 use crate::{Error, Result};
 
@@ -48,6 +48,8 @@ pub struct GpuSlot {
     staging: Option<DeviceMemory>,
     scratch: Option<DeviceMemory>,
     rows: usize,
+    /// The bytes of `host` that the batch has filled.
+    filled: usize,
     /// Follows the copy, if `is_uploading`.
     uploaded: Marker,
     is_uploading: bool,
@@ -76,6 +78,7 @@ impl GpuSlot {
             staging: on_device(if is_staged { layout.bytes } else { 0 })?,
             scratch: on_device(layout.scratch_bytes)?,
             rows: 0,
+            filled: 0,
             uploaded: Marker::new(context)?,
             is_uploading: false,
             has_arrived: false,
@@ -141,12 +144,20 @@ impl Filler for GpuSlot {
             })
         })?;
         (self.is_uploading, self.has_arrived, self.launched) = (false, false, None);
+        self.filled = self.share.layout.lists as usize;
         Ok(Some(times))
     }
 
     fn gather(&mut self, column: usize, rows: Rows, _: &mut [Buffer]) -> Result<()> {
         assert!(!self.is_uploading && self.launched.is_none());
         self.host.gather(&self.share.parts[column], self.share.layout.places[column], rows)
+    }
+
+    fn spread(&mut self, leader: usize, rows: &ListRows, _: &mut [Buffer]) -> Result<()> {
+        assert!(!self.is_uploading && self.launched.is_none());
+        let head = self.share.layout.places[leader].rows as usize;
+        self.filled = self.host.spread(head, rows, self.filled);
+        Ok(())
     }
 
     fn submit(&mut self, rows: usize, _: &mut [Buffer]) -> Result<()> {
@@ -164,7 +175,7 @@ impl Filler for GpuSlot {
             self.uploaded.around(current, stream, times_copy, || unsafe {
                 match drawer.as_ref().zip(self.drawing.take()) {
                     Some((drawer, rows)) => drawer.launch(current, &rows, staging.address, stream),
-                    None => self.host.upload(current, staging.address, stream),
+                    None => self.host.upload(current, self.filled, staging.address, stream),
                 }
             })
         })?;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use cust::sys::CUdeviceptr;
 use gpufeed_kernels::augment::{BLEND_BYTES, RowChoices};
+use gpufeed_kernels::task::{ListHead, TABLE_UNIT};
 
 use super::context::{Context, Current, call};
 use super::memory::PinnedMemory;
 use super::stream::StreamRef;
 use crate::Result;
-use crate::device::{Rows, copy_rows};
+use crate::device::{ListRows, Rows, copy_rows};
 use crate::transform::{Operation, Portion, SlotPlace};
 
 pub enum HostMemory {
@@ -58,17 +59,36 @@ impl HostMemory {
         part.check(rows.from.iter(), rows.numbers)
     }
 
-    /// Queues a copy of all of it.
+    /// Puts a ragged column's arrays at `end`, and their head at `head`. Says where they end.
+    pub fn spread(&mut self, head: usize, rows: &ListRows, mut end: usize) -> usize {
+        let bytes = self.bytes_mut();
+        let mut append = |array: &[u8]| {
+            let start = end;
+            bytes[start..][..array.len()].copy_from_slice(array);
+            end += array.len().next_multiple_of(TABLE_UNIT);
+            ((start - head) / TABLE_UNIT) as u32
+        };
+        let [starts, firsts, bounds] =
+            [&rows.starts, &rows.firsts, &rows.bounds].map(|it| append(bytemuck::cast_slice(it)));
+        let (items, width, bound_count) =
+            (append(&rows.items), rows.width(), rows.bounds.len() as u32);
+        let own = ListHead { starts, firsts, bounds, items, width, bound_count, unused: [0; 2] };
+        put(&mut bytes[head..], 0, own);
+        end
+    }
+
+    /// Queues a copy of the first `len` bytes.
     ///
     /// # Safety
     /// As for [`PinnedMemory::upload`].
     pub unsafe fn upload(
         &mut self,
         current: &Current,
+        len: usize,
         target: CUdeviceptr,
         stream: StreamRef,
     ) -> Result<()> {
-        let len = self.bytes_mut().len();
+        assert!(len <= self.bytes_mut().len());
         // SAFETY: the caller's contract.
         unsafe {
             match self {

@@ -1,1 +1,4 @@
-//! Tests of ragged.
+//! Ragged columns, as batches have them.
+
+mod packs;
+mod padded;

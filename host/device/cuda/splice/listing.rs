@@ -9,7 +9,7 @@ use gpufeed_kernels::task::{MEAN_THREADS, TABLE_UNIT};
 use super::fragment::{Nesting, call, choose, copy, fragment, number};
 use super::tables::TableBytes;
 use super::task::{FusedPart, FusedTask, Variant, WARP_THREADS};
-use super::{augmented, flat, image, matrix};
+use super::{augmented, flat, image, lists, matrix};
 use crate::nvidia::ptx::own_header;
 use crate::transform::{Augment, Operation};
 use crate::{Error, Result};
@@ -68,6 +68,9 @@ impl Listing {
         let (mut numbers, mut variants) = (HashMap::new(), Vec::<Vec<FusedTask>>::new());
         for parts in each_target {
             let mut task = match (&parts[0].portion.operation, parts[0].portion.in_matrix) {
+                _ if let Some(list) = &parts[0].portion.list => {
+                    lists::task(parts[0], list, batch_rows, &mut tables)?
+                }
                 (_, Some(_)) => matrix::task(parts, batch_rows, &mut tables)?,
                 (Operation::Image(own, _), _) => match own.augment.as_deref() {
                     Some(augment) => augmented::task(

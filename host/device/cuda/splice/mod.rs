@@ -9,6 +9,7 @@ mod formula;
 mod fragment;
 mod image;
 mod listing;
+mod lists;
 mod matrix;
 mod tables;
 mod task;

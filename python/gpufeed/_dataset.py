@@ -7,7 +7,7 @@ from importlib import import_module
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from . import _native
+from . import _native, _wrappers
 from ._errors import ArgumentError, DataError, SettingError
 from ._rows import packed_mask, row_numbers
 from ._values import Progress, Report, check_columns, is_boolean, listed, numeric
@@ -71,7 +71,7 @@ def schema_of(fields: Iterable[tuple[str, str, list[int]]]) -> dict[str, Field]:
     return {name: Field(dtype, tuple(shape)) for name, dtype, shape in fields}
 
 
-class Dataset:
+class Dataset(_wrappers.Unindexed):
     """Named columns with the same number of rows, made by `gpufeed.open`.
 
     Views share the data. A pickle holds the paths of files, and the values of arrays.

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
-from . import _agreement, _frameworks, _lightning
+from . import _agreement, _frameworks, _lightning, _wrappers
 from ._dataset import Dataset, Field, schema_of
 from ._errors import ArgumentError, CheckpointError, SettingError
 from ._map import Mapper
@@ -16,7 +16,7 @@ from ._transforms import Transform, chains
 from ._values import Path, Report, by_column, listed
 
 
-class Loader(Deferred):
+class Loader(Deferred, _wrappers.Unindexed):
     """Yields a dataset's rows in batches. Each pass over it is a new epoch, counted from 0.
 
     A batch stays valid for as long as it is held. Rank and device are settled at first use, so a
@@ -210,6 +210,7 @@ class Loader(Deferred):
     @property
     def sampler(self) -> "_Sampler":
         """Has `set_epoch`, which is where Lightning and DistributedSampler's users look for it."""
+        _wrappers.refuse_skipping(sys._getframe(1))
         return _Sampler(self)
 
     def set_epoch(self, epoch: int) -> None:

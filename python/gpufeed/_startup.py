@@ -7,7 +7,17 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from . import _agreement, _cluster, _delivery, _jax, _lifetime, _lightning, _native, _placement
+from . import (
+    _agreement,
+    _cluster,
+    _delivery,
+    _jax,
+    _lifetime,
+    _lightning,
+    _native,
+    _placement,
+    _wrappers,
+)
 from ._dataset import Dataset, schema_of
 from ._errors import MemoryLimitError, StateError
 from ._values import check_columns, listed
@@ -130,6 +140,7 @@ class Deferred:
             self._place, self._settings["rank"], self._settings["world_size"], "loader"
         )
         self._warn_of_loss(None, stacklevel=3)
+        _wrappers.check_pass(native, self._place.world_size)
         return native, native.begin_pass(), self._witness.begin(native)
 
     def _stop(self) -> None:

@@ -192,5 +192,23 @@ def test_what_cannot_work_is_refused(runs, tmp_path):
             runs.train(tmp_path, data, **settings)
 
 
+def test_a_plain_trainer_says_what_to_use_instead(runs, tmp_path):
+    plain, advice = runs.transformers.Trainer, "from gpufeed.transformers import Trainer"
+    for data in (runs.tokens(), runs.shuffled()):
+        with pytest.raises(gf.ArgumentError, match=advice):
+            runs.train(tmp_path, data, kind=plain)
+
+    class Overriding(plain):
+        def get_train_dataloader(self):
+            return runs.shuffled()
+
+    settings = {"kind": Overriding, "max_steps": 9, "remove_unused_columns": False}
+    assert runs.train(tmp_path, None, **settings).rows() == runs.order(2)[:26]
+    with pytest.raises(gf.ArgumentError, match=advice):
+        runs.train(tmp_path, None, tmp_path / "checkpoint-1", **settings)
+    with pytest.warns(RuntimeWarning, match=f"resumes in epoch 2.*{advice}"):
+        runs.train(tmp_path, runs.Wrapped(), tmp_path / "checkpoint-6", kind=plain)
+
+
 def test_importing_gpufeed_imports_no_framework():
     script("assert not {'transformers', 'accelerate', 'torch'} & sys.modules.keys()")

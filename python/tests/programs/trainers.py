@@ -141,4 +141,14 @@ if __name__ == "__main__":
         train(here / "rest", shuffled(world_size=1))
     with pytest.raises(gf.SettingError, match="even_steps"):
         train(here / "rest", shuffled(even_steps=False))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        train(
+            here / "rest",
+            Wrapped(),
+            kind=transformers.Trainer,
+            max_steps=1,
+            per_device_train_batch_size=2,
+        )
+    assert dist.get_rank() or any("most rows are never read" in str(it.message) for it in caught)
     dist.destroy_process_group()

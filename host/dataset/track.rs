@@ -110,7 +110,7 @@ impl Dataset {
             }
         }
         let mut tracks = [decoded, join_neighbours(lying)].concat();
-        tracks.iter_mut().for_each(|track| track.file_bytes = self.file_bytes(track));
+        tracks.iter_mut().for_each(|track| track.file_bytes = self.file_bytes(&track.segments));
         tracks.sort_by_key(|track| track.strands.iter().map(|it| (it.column, it.at)).min());
         tracks
     }
@@ -149,10 +149,11 @@ impl Dataset {
         })
     }
 
-    fn file_bytes(&self, track: &Track) -> u64 {
+    /// The bytes of these segments' files, from the dataset's first row to its last.
+    pub(crate) fn file_bytes(&self, segments: &Segments) -> u64 {
         let mut bytes = 0_u64;
         self.subset.cover(0..self.distinct_rows(), &mut |stored| {
-            for (segment, rows) in track.segments.split(stored) {
+            for (segment, rows) in segments.split(stored) {
                 if segment.blobs().iter().any(|blob| blob.medium() != Medium::Process) {
                     let share =
                         u128::from(segment.stored_bytes()) * u128::from(rows.end - rows.start);
@@ -161,7 +162,7 @@ impl Dataset {
             }
         });
         // The parts of a concat may be views of the same files.
-        bytes.min(track.segments.files().map(|file| file.len() as u64).fold(0, u64::saturating_add))
+        bytes.min(segments.files().map(|file| file.len() as u64).fold(0, u64::saturating_add))
     }
 }
 

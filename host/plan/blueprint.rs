@@ -75,7 +75,8 @@ impl Blueprint {
         let (tracks, piece_rows) = (data.tracks(), demand.piece_rows());
         let lists = ListLoad::all(demand);
         let file_bytes = tracks.iter().filter(|it| !it.is_shared).map(|track| track.file_bytes);
-        let file_bytes = file_bytes.chain(lists.iter().map(|list| list.file_bytes(demand))).sum();
+        let file_bytes =
+            file_bytes.chain(lists.iter().map(|list| data.file_bytes(&list.stored.segments))).sum();
         let files = tracks.iter().flat_map(|track| track.segments.files());
         let files = Vec::from_iter(files.chain(lists.iter().flat_map(ListLoad::files)));
         let read_factor = if piece_rows == 1 { 1 } else { Cuts::sharing(order, schedule) };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Access, Demand, Io, Plan, SupplyKind};
 use crate::source::Stored;
 use crate::store::{Blob, CHUNK_BYTES, Input, Manner};
-use crate::transform::{ListForm, portions};
+use crate::transform::{ListForm, Portion, portions};
 use crate::{Error, Result};
 
 /// One stored ragged column.
@@ -19,7 +19,7 @@ pub struct ListLoad {
 
 impl ListLoad {
     pub fn all(demand: &Demand) -> Vec<Self> {
-        let load = |(_, part): (usize, &crate::transform::Portion)| {
+        let load = |(_, part): (usize, &Portion)| {
             let form = *part.led()?;
             let stored = Arc::clone(&demand.data.columns[part.column].members[0].stored);
             Some(Self { leader: part.column, form, stored })
@@ -29,14 +29,6 @@ impl ListLoad {
 
     pub fn files(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {
         self.stored.segments.files()
-    }
-
-    /// The bytes of files that the dataset's rows span, if they are of average length.
-    pub fn file_bytes(&self, demand: &Demand) -> u64 {
-        let (data, segments) = (&demand.data, &self.stored.segments);
-        let span = data.subset.span(0..data.distinct_rows());
-        let share = (span.end - span.start) as f64 / segments.rows() as f64;
-        self.files().next().map_or(0, |_| (segments.stored_bytes() as f64 * share) as u64)
     }
 
     /// The longest range that a thread reads at once.

@@ -103,6 +103,7 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/map.md")]
 #[doc = include_str!("../docs/shuffling.md")]
 #[doc = include_str!("../docs/transforms.md")]
 struct Manual;

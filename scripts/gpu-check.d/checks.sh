@@ -135,7 +135,7 @@ find_sanitizer() {
 # A kernel that panics traps, which the sanitizer counts as an error.
 sanitize_tests() {
     find_sanitizer
-    run_tests "$(grep -E '::every_|^(kernels|pending|resident)::' "$bundle/device-tests.txt" | grep -vE 'panic|trap')" \
+    run_tests "$(grep -E '::every_|^(kernels|pending|ragged|resident)::' "$bundle/device-tests.txt" | grep -vE 'panic|trap')" \
         "${sanitizer[@]}"
 }
 

@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import gpufeed as gf
+import numpy as np
 import rehearsal
 import torch
 from shared import (
     BATCH,
     DEVICE,
+    EXPECTED,
     REHEARSING,
     SLOW_CYCLES,
     WIDTH,
@@ -98,10 +101,36 @@ def results_may_be_overwritten_at_once() -> None:
             x.zero_()
 
 
+def lists_packs_draws_and_maps_are_the_cpus() -> None:
+    random = np.random.default_rng(0)
+    rows = [random.integers(1, 50_000, length, np.int32) for length in random.geometric(0.01, 400)]
+    docs = gf.open({"x": [*rows[:8], *(row[:0] for row in rows[:8]), *rows[8:]]}, ragged=["x"])
+    padded = {"transforms": {"x": gf.Pad(0, multiple=8, mask="mask")}, "bucket_by": "x"}
+    table = gf.open({"x": EXPECTED})
+    cases: list[tuple[gf.Dataset, dict[str, Any]]] = [
+        (docs, {"shuffle": False}),
+        (docs, padded),
+        (docs, padded | {"map": lambda batch: batch | {"twice": 2 * batch["x"]}}),
+        (docs.pack("x", 256, cu_seq_lens=True), {}),
+        (table.sample(random.random(len(table)), rows=256), {"resident": True}),
+    ]
+    for data, settings in cases:
+        usual: dict[str, Any] = {"shuffle": True, "framework": "torch"}
+        ours, expected = (
+            gf.Loader(data, 8, device=device, **usual | settings) for device in (DEVICE, "cpu")
+        )
+        queued = []
+        for batch in ours:
+            torch.cuda._sleep(SLOW_CYCLES // 8)
+            queued.append(batch)
+        torch.testing.assert_close(queued, list(expected), rtol=0, atol=0, check_device=False)
+
+
 SCENES = [
     on_the_default_stream,
     on_a_side_stream,
     through_dlpack,
     from_its_own_allocator_on_its_own_device,
     results_may_be_overwritten_at_once,
+    lists_packs_draws_and_maps_are_the_cpus,
 ]

@@ -53,6 +53,9 @@ pub struct Data {
     /// Read these Arrow, TFRecord or Megatron columns as lists of any length
     #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
     ragged: Vec<String>,
+    /// Pack the documents of the first ragged column into rows of this length
+    #[arg(long, requires = "ragged", value_name = "TOKENS", help_heading = "Files")]
+    pack: Option<u32>,
     /// Read these TFRecord or Arrow columns as encoded images
     #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
     images: Vec<String>,
@@ -85,6 +88,14 @@ impl Data {
         let mut data = options.open_together(paths)?;
         for note in options.review(&data)? {
             eprintln!("warning: {}", with_flags::<Self>(&note));
+        }
+        if let Some(length) = self.pack {
+            data = data.pack(&self.ragged[0], length).map_err(|error| match error {
+                Error::Setting { name: "length", problem, .. } => {
+                    Error::Data(format!("--pack: {problem}"))
+                }
+                other => other,
+            })?;
         }
         for (name, problem) in data.skipped().take(SHOWN) {
             eprintln!("note: left out {name:?}, which {}", with_flags::<Self>(&plain(problem)));

@@ -125,6 +125,8 @@ impl Options {
             return recipe.chain(field, (!self.raw).then_some(self.cast));
         }
         match field.dtype {
+            // The loader widens lists of tokens unless it is given a transform.
+            _ if field.is_ragged => Vec::from_iter(self.raw.then(|| Transform::cast(field.dtype))),
             _ if self.raw || field.shape.is_empty() => Vec::new(),
             D::U8 | D::I8 | D::F16 | D::Bf16 | D::F32 | D::F64 => {
                 let each = |value| vec![value; field.shape[0]];

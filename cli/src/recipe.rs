@@ -56,6 +56,7 @@ impl RecipeFlags {
 fn channels(field: &Field) -> Option<(usize, bool)> {
     match *field.shape {
         _ if field.is_encoded => Some((3, true)),
+        _ if field.is_ragged => None,
         // Wider integers are masks or tokens.
         _ if !matches!(field.dtype, DType::U8 | DType::F16 | DType::F32) => None,
         [height, _, channels @ 1..=4] if height > 4 => Some((channels, true)),

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use gpufeed::internal::overlap::{Mode, copy_rates};
 use gpufeed::internal::plain;
-use gpufeed::{ColumnPlan, Device, DeviceInfo, Plan};
+use gpufeed::{ColumnPlan, Dataset, Device, DeviceInfo, Plan};
 use pass::{Length, Pass};
 use summary::Summary;
 
@@ -29,10 +29,14 @@ Examples:
   gpufeed bench x=images.npy y=labels.npy --batch-size 512 --step-ms 5 --svg overlap.svg
   gpufeed bench 'x=shards/x-*.npy' --memory-limit 1GiB --mode overlapped --json
   gpufeed bench x=images.npy --sweep
-  gpufeed bench photos/train --step-ms 80 --seconds 10";
+  gpufeed bench photos/train --step-ms 80 --seconds 10
+  gpufeed bench corpus --ragged input_ids --pack 2048 --batch-size 8";
 
 /// The plain copies are as large as a batch, within these bounds.
 const COPY_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
+
+/// Measuring all rows of a TFRecord file would read it once more.
+const MEASURED_ROWS: u64 = 4096;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -100,8 +104,9 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         (None, _) => &[Mode::SerialPinned, Mode::SerialPageable],
     };
     let length = length.of_serial(first.report.batches);
-    let batch_bytes =
-        (row_bytes(&first.report.plan) as usize).saturating_mul(args.loader.batch_size);
+    let list_bytes = list_bytes(&data)?;
+    let batch_bytes = ((row_bytes(&first.report.plan) + list_bytes) as usize)
+        .saturating_mul(args.loader.batch_size);
     let mut passes = vec![first];
     for &mode in serial {
         passes.insert(0, Pass::run(builder.clone().device(device), mode, args.step_ms, length)?);
@@ -109,7 +114,8 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     let plain_copies =
         copy_rates(device, batch_bytes.clamp(*COPY_BYTES.start(), *COPY_BYTES.end()))?;
 
-    let summary = Summary::new(&data, args.data.is_empty(), recipe, &passes, plain_copies);
+    let summary =
+        Summary::new(&data, args.data.is_empty(), recipe, &passes, plain_copies, list_bytes);
     let written = [
         write(args.svg.as_deref(), || svg::draw(&summary)),
         write(args.trace.as_deref(), || trace::json(&summary)),
@@ -129,12 +135,24 @@ fn write(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
     })
 }
 
-/// An encoded image counts as the pixels that are cut from it.
+/// The bytes that an average row has in its ragged columns, going by rows that are spread evenly.
+fn list_bytes(data: &Dataset) -> Result<f64> {
+    let rows = data.distinct_rows();
+    let sample = data.take((0..rows).step_by(rows.div_ceil(MEASURED_ROWS) as usize))?;
+    let mut bytes = 0.0;
+    for field in data.fields().filter(|field| field.is_ragged) {
+        let items: f64 = sample.lengths(&field.name)?.into_iter().map(f64::from).sum();
+        bytes += items * field.row_bytes() as f64;
+    }
+    Ok(bytes / sample.distinct_rows() as f64)
+}
+
+/// Without the ragged columns. An encoded image counts as the pixels that are cut from it.
 fn row_bytes(plan: &Plan) -> f64 {
     let bytes = |ColumnPlan { stored, sent_bytes, .. }: &ColumnPlan| {
         if stored.is_encoded { *sent_bytes } else { stored.row_bytes() }
     };
-    plan.columns.iter().map(|column| bytes(column) as f64).sum()
+    plan.columns.iter().filter(|it| !it.stored.is_ragged).map(|column| bytes(column) as f64).sum()
 }
 
 /// Whether the driver is the tests' simulator, whose times say nothing about a GPU.

@@ -82,15 +82,17 @@ impl Pass {
     }
 
     /// The bytes a second that cross the bus while a copy runs. Tokens and their targets count once.
-    pub fn sent_bytes_per_second(&self) -> Option<f64> {
+    /// `list_bytes` are those of an average row's ragged columns.
+    pub fn sent_bytes_per_second(&self, list_bytes: f64) -> Option<f64> {
         let Report { plan, rows, busy_seconds, .. } = &self.report;
-        let row_bytes: usize = plan.columns.iter().map(|column| column.sent_bytes).sum();
+        let fixed = plan.columns.iter().filter(|column| !column.stored.is_ragged);
+        let row_bytes = fixed.map(|column| column.sent_bytes as f64).sum::<f64>() + list_bytes;
         (plan.resident_bytes == 0 && busy_seconds.copy > 0.0)
-            .then(|| row_bytes as f64 * *rows as f64 / busy_seconds.copy)
+            .then(|| row_bytes * *rows as f64 / busy_seconds.copy)
     }
 
     /// The bytes a second that the kernels read and write while they run. They also move the
-    /// columns that have no transform.
+    /// columns that have no transform. It is not known for ragged ones, whose padding varies.
     pub fn kernel_bytes_per_second(&self) -> Option<f64> {
         let Report { plan, rows, busy_seconds, .. } = &self.report;
         let moved = |column: &ColumnPlan| {
@@ -100,6 +102,8 @@ impl Pass {
             read + column.delivered.row_bytes()
         };
         let row_bytes: usize = plan.columns.iter().map(moved).sum();
-        (busy_seconds.kernel > 0.0).then(|| row_bytes as f64 * *rows as f64 / busy_seconds.kernel)
+        let is_known = plan.columns.iter().all(|column| !column.stored.is_ragged);
+        (is_known && busy_seconds.kernel > 0.0)
+            .then(|| row_bytes as f64 * *rows as f64 / busy_seconds.kernel)
     }
 }

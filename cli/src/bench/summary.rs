@@ -56,9 +56,10 @@ impl<'a> Summary<'a> {
         recipe: Option<Recipe>,
         passes: &'a [Pass],
         plain: Option<CopyRates>,
+        list_bytes: f64,
     ) -> Self {
         let (main, serial) = passes.split_last().expect("there is a pass");
-        let (report, row_bytes) = (&main.report, row_bytes(&main.report.plan));
+        let (report, row_bytes) = (&main.report, row_bytes(&main.report.plan) + list_bytes);
         let fastest_serial = serial.iter().map(|pass| pass.report.rows_per_second).reduce(f64::max);
         let mut columns: Vec<_> = data.fields().take(6).map(ToString::to_string).collect();
         columns.extend(
@@ -84,7 +85,9 @@ impl<'a> Summary<'a> {
             verdict: &report.verdict,
             gpu: plain.map(|plain| GpuShares {
                 plain_copy_bytes_per_second: plain,
-                transfer_share: main.sent_bytes_per_second().map(|rate| rate / plain.pinned),
+                transfer_share: main
+                    .sent_bytes_per_second(list_bytes)
+                    .map(|rate| rate / plain.pinned),
                 kernel_share: main
                     .kernel_bytes_per_second()
                     .map(|rate| rate / (2.0 * plain.device)),

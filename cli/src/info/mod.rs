@@ -2,13 +2,15 @@
 
 mod classes;
 mod images;
+mod lengths;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gpufeed::internal::plain;
-use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, Per, Plan, Stats};
+use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, PackCounts, Per, Plan, Stats};
 use images::Survey;
+use lengths::{Lengths, describe_packs};
 use serde::Serialize;
 
 use crate::data::Data;
@@ -21,7 +23,8 @@ Examples:
   gpufeed info x=images.npy y=labels.npy --batch-size 512
   gpufeed info x=images.npy --device cuda --device-memory-limit 1GiB
   gpufeed info x=images.npy --stats --axis 0
-  gpufeed info photos/train --size 160";
+  gpufeed info photos/train --size 160
+  gpufeed info corpus --ragged input_ids --pack 2048";
 
 /// The text shows this many features of a column. The JSON has them all.
 const SHOWN_FEATURES: usize = 12;
@@ -59,6 +62,11 @@ struct Info {
     images: BTreeMap<String, Survey>,
     /// For each column of their labels.
     classes: BTreeMap<String, Vec<classes::Class>>,
+    /// For each ragged column.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    lengths: BTreeMap<String, Lengths>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    packing: Option<PackCounts>,
 }
 
 #[derive(Serialize)]
@@ -95,6 +103,8 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     for Field { name, .. } in data.fields().filter(is_labels) {
         classes.insert(name.clone(), classes::of(&data, name, args.stats)?);
     }
+    let ragged = data.fields().filter(|field| field.is_ragged);
+    let lengths = ragged.map(|Field { name, .. }| Ok((name.clone(), Lengths::of(&data, name)?)));
     let info = Info {
         rows: data.len(),
         batch_size: options.batch_size,
@@ -110,6 +120,8 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         recipe: options.recipe(&data),
         images,
         classes,
+        lengths: lengths.collect::<Result<_>>()?,
+        packing: data.packing(),
     };
     output.result(&info, || describe(&info))
 }
@@ -131,8 +143,13 @@ fn stats(data: &Dataset, axis: Option<isize>) -> Result<BTreeMap<String, Stats>>
     for Field { name, .. } in data.fields().filter(|field| field.is_encoded) {
         eprintln!("note: no statistics of {name:?}, since encoded images have no fixed shape");
     }
+    for Field { name, .. } in data.fields().filter(|field| field.is_ragged) {
+        eprintln!("note: no statistics of {name:?}, since its rows vary in length");
+    }
     let real = data.fields().filter(|field| {
-        !field.is_encoded && !matches!(field.dtype, DType::Complex64 | DType::Complex128)
+        !field.is_encoded
+            && !field.is_ragged
+            && !matches!(field.dtype, DType::Complex64 | DType::Complex128)
     });
     let per =
         |field: &Field| axis.filter(|_| !field.shape.is_empty()).map_or(Per::Feature, Per::Axis);
@@ -155,16 +172,25 @@ fn describe(info: &Info) -> String {
     };
     let mut lines = vec![("rows", count(info.rows))];
     for (index, column) in plan.columns.iter().enumerate() {
-        let cast = if column.delivered == column.stored {
+        let lengths = info.lengths.get(&column.stored.name);
+        if column.stored.is_ragged && lengths.is_none() {
+            lines.push(("", format!("{}, made by the loader", column.delivered)));
+            continue;
+        }
+        let is_as_stored = lengths.is_some() && column.delivered.dtype == column.stored.dtype;
+        let cast = if column.delivered == column.stored || is_as_stored {
             String::new()
-        } else if column.delivered.shape != column.stored.shape {
+        } else if column.delivered.shape != column.stored.shape && lengths.is_none() {
             format!(", delivered as {}{:?}", column.delivered.dtype, column.delivered.shape)
         } else {
             format!(", delivered as {}", column.delivered.dtype)
         };
         let bytes = match info.images.get(&column.stored.name) {
             Some(survey) => survey.describe_bytes(info.rows),
-            None => size(info.rows.saturating_mul(column.stored.row_bytes() as u64)),
+            None => {
+                let items = lengths.map_or(info.rows, |lengths| lengths.total);
+                size(items.saturating_mul(column.stored.row_bytes() as u64))
+            }
         };
         lines.push((
             if index == 0 { "columns" } else { "" },
@@ -174,6 +200,8 @@ fn describe(info: &Info) -> String {
     let mut section = |label, texts: Vec<String>| {
         lines.extend(std::iter::once(label).chain(std::iter::repeat("")).zip(texts));
     };
+    section("lengths", info.lengths.iter().map(|(name, it)| it.describe(name)).collect());
+    section("packs", info.packing.iter().map(describe_packs).collect());
     for (name, survey) in &info.images {
         section("images", survey.describe(name, info.rows));
     }

@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod lists;
 mod photos;
 
 use std::path::Path;

@@ -142,7 +142,7 @@ impl Input {
 
     /// Catches what it can of a file that was cut short, before mapped pages are touched.
     fn check_mapped(&mut self, blob: &dyn Blob, bytes: Range<usize>) -> Result<()> {
-        if !self.lookout.has_just_noted(blob) {
+        if !self.lookout.has_noted(blob) {
             Mark::of(blob).map_or(Ok(()), |mark| self.lookout.note(mark))?;
         }
         if bytes.len() >= 4 * SECTOR {

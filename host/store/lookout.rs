@@ -36,12 +36,23 @@ impl Mark {
 pub struct Lookout {
     handles: Arc<Handles>,
     marks: Vec<Mark>,
+    /// The addresses of some of their blobs, each at its `slot`.
+    noted: [usize; AT_ONCE],
+}
+
+/// Two blobs that share a slot are only noted more often than they need be.
+fn slot(address: usize) -> usize {
+    (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % AT_ONCE
 }
 
 impl Lookout {
     /// For the blobs of `handles`.
     pub fn new(handles: &Arc<Handles>) -> Self {
-        Self { handles: Arc::clone(handles), marks: Vec::with_capacity(AT_ONCE) }
+        Self {
+            handles: Arc::clone(handles),
+            marks: Vec::with_capacity(AT_ONCE),
+            noted: [0; AT_ONCE],
+        }
     }
 
     /// Adds a file to the list. If that is full, the files in it are verified first.
@@ -50,12 +61,14 @@ impl Lookout {
             self.verify()?;
         }
         self.marks.push(mark);
+        self.noted[slot(mark.blob)] = mark.blob;
         Ok(())
     }
 
-    /// Whether the blob is one of the last two in the list, as values and their bounds take turns.
-    pub fn has_just_noted(&self, blob: &dyn Blob) -> bool {
-        self.marks.iter().rev().take(2).any(|mark| mark.blob == blob.address())
+    /// Whether the blob is known to be in the list. Shuffled rows come from many shards in turn, and
+    /// each should be looked at once for a batch, and not once for a row.
+    pub fn has_noted(&self, blob: &dyn Blob) -> bool {
+        self.noted[slot(blob.address())] == blob.address()
     }
 
     /// Fails if a file in the list has lost bytes by now, and empties the list.
@@ -63,6 +76,7 @@ impl Lookout {
         if self.marks.is_empty() {
             return Ok(());
         }
+        self.marks.iter().for_each(|mark| self.noted[slot(mark.blob)] = 0);
         let (handles, mut found) = (&self.handles, [0; AT_ONCE]);
         let addresses = self.marks.iter().filter_map(|mark| Some(mark.witness?.address));
         let mut found = peek(addresses, &mut found).map(<[u8]>::iter);

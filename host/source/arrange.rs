@@ -77,7 +77,7 @@ impl Table {
         let pads = options.pads.keys().map(|name| ("pad", name));
         let vocabularies = options.vocabularies.keys().map(|name| ("vocabulary", name));
         let images = options.images.iter().map(|name| ("images", name));
-        let ragged = options.ragged_names().map(|name| ("ragged", name));
+        let ragged = options.ragged_set.iter().map(|name| ("ragged", name));
         let settings = images.chain(ragged).chain(fills).chain(pads).chain(vocabularies);
         for (setting, name) in settings.filter(|(_, name)| options.wants(name)) {
             let column: &Stored = &self.columns[find(name).map_err(|cause| match cause {

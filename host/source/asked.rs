@@ -27,19 +27,13 @@ impl OpenOptions {
         self.images.iter().any(|name| name == column)
     }
 
-    /// The columns that were asked for as ragged, by name or by their declared fields.
-    pub(super) fn ragged_names(&self) -> impl Iterator<Item = &String> {
-        let declared = self.schema.iter().filter(|field| field.is_ragged);
-        self.ragged.iter().chain(declared.map(|field| &field.name))
-    }
-
     pub(super) fn is_ragged(&self, column: &str) -> bool {
-        self.ragged_names().any(|name| name == column)
+        self.ragged_set.contains(column)
     }
 
     /// Refuses the settings that would give a ragged column another form.
     pub(crate) fn check_ragged(&self) -> Result<()> {
-        for name in self.ragged_names() {
+        for name in self.ragged_set.iter() {
             let conflict = match () {
                 _ if self.pads.contains_key(name) => {
                     "is in `pad` too, which gives its rows one length"

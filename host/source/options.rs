@@ -1,6 +1,6 @@
 //! What a file cannot say for itself.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -33,7 +33,9 @@ pub struct OpenOptions {
     /// The names in `columns`, or else those in `schema`.
     pub(super) chosen_set: Option<Arc<HashSet<String>>>,
     pub(super) vocabularies: Arc<BTreeMap<String, Arc<[String]>>>,
-    pub(super) ragged: Arc<[String]>,
+    ragged: Arc<[String]>,
+    /// Those, and the names of the ragged fields in `schema`.
+    pub(super) ragged_set: Arc<BTreeSet<String>>,
     pub(super) images: Arc<[String]>,
     pub(super) is_upright: bool,
     pub(super) most_learned_words: Option<usize>,
@@ -83,7 +85,7 @@ impl OpenOptions {
     /// little-endian values. In other formats only the shape may differ from what is stored.
     pub fn schema(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
         self.schema = fields.into_iter().collect();
-        self.with_chosen_set()
+        self.with_ragged_set().with_chosen_set()
     }
 
     /// Reads these columns as lists of any length: Arrow's lists, TFRecord features, or Megatron's
@@ -91,7 +93,7 @@ impl OpenOptions {
     /// [`schema`](Self::schema), in which the shape of such a column is that of one item.
     pub fn ragged(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.ragged = columns.into_iter().map(Into::into).collect();
-        self.with_chosen_set()
+        self.with_ragged_set().with_chosen_set()
     }
 
     /// Reads these columns as encoded images: TFRecord features of bytes, Arrow's binary columns,
@@ -211,6 +213,11 @@ impl OpenOptions {
 
     fn declared(&self, column: &str) -> Option<&Field> {
         self.schema.iter().find(|field| field.name == column)
+    }
+
+    fn with_ragged_set(self) -> Self {
+        let declared = self.schema.iter().filter(|field| field.is_ragged).map(|field| &field.name);
+        Self { ragged_set: Arc::new(self.ragged.iter().chain(declared).cloned().collect()), ..self }
     }
 
     fn with_chosen_set(self) -> Self {

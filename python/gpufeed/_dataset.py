@@ -219,7 +219,12 @@ class Dataset(_wrappers.Unindexed):
         return drawn
 
     def split(
-        self, fraction: float, seed: int = 0, *, block_rows: int | None = None, gap: bool | None = None
+        self,
+        fraction: float,
+        seed: int = 0,
+        *,
+        block_rows: int | None = None,
+        gap: bool | None = None,
     ) -> tuple["Dataset", "Dataset"]:
         """A training set, and a validation set with `fraction` of the rows, spread evenly.
 

@@ -88,7 +88,9 @@ def open(
     lists = [] if ragged is None else listed(ragged)
     # The fields of another dataset's schema say so themselves.
     declared = by_column("schema", schema).items()
-    lists += [name for name, it in declared if getattr(it, "is_ragged", 0) and name not in lists]
+    lists += [
+        name for name, it in declared if getattr(it, "is_ragged", False) and name not in lists
+    ]
     options = {
         "dtype": None if dtype is None else stored_dtype("dtype", dtype),
         "shape": None if shape is None else listed(shape),

@@ -150,9 +150,9 @@ fn explain_length(
 pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let options = request.options;
     // The files name no column, so a single name in `ragged` can only be meant for this one.
-    let name = match Vec::from_iter(options.ragged_names())[..] {
+    let name = match options.ragged_set.first() {
         _ if request.is_named => request.name,
-        [first, ref others @ ..] if others.iter().all(|&other| other == first) => first,
+        Some(only) if options.ragged_set.len() == 1 => only,
         _ => "tokens",
     };
     let shards = indexes.iter().map(|index| shard(index, request)).collect::<Result<Vec<_>>>()?;

@@ -52,6 +52,7 @@ def changes():
         lambda it: it.cast_column("ids", datasets.List(datasets.Value("int16"))),
         lambda it: it.map(lambda row: {"ids": row["ids"][1:]}, writer_batch_size=6),
         lambda it: datasets.concatenate_datasets([it.select(range(9, 20)), it.shuffle(seed=2)]),
+        lambda it: datasets.concatenate_datasets([it, it.map(dict, keep_in_memory=True)]),
     ]
 
 
@@ -65,6 +66,9 @@ def test_a_hugging_face_dataset_has_the_rows_that_it_shows(kind, request):
             assert each.schema["ids"].dtype == source.features["ids"].feature.dtype
         for io in ("auto", "read", "direct"):
             assert delivered(data, "n", io=io) == list(source["n"])
+            assert delivered(data, "ids", io=io) == [it for row in source["ids"] for it in row]
+            blocks = delivered(data, "n", io=io, shuffle="block", block_rows=3, lanes=2)
+            assert sorted(blocks) == sorted(source["n"])
         assert "class_encode_column" in data.skipped["text"]
 
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use gpufeed::{DType, Dataset, Field, OpenOptions, Scalar};
+use gpufeed::{DType, Dataset, Field, Io, OpenOptions, Scalar, Shuffle, Transform};
 
 use crate::support::*;
 use crate::{arrow_shards, fixture, options};
@@ -27,14 +27,32 @@ fn pairs() -> Vec<Vec<f32>> {
     written(|item| [item as f32, -item as f32])
 }
 
-/// A column's rows, whose lengths are checked on the way.
+/// A column's rows, which its lengths and a loader must agree with.
 fn rows<T: Scalar>(data: &Dataset, name: &str) -> Vec<Vec<T>> {
     let (values, offsets) = data.lists::<T>(name).unwrap();
     let lengths = Vec::from_iter(offsets.windows(2).map(|pair| (pair[1] - pair[0]) as u32));
     assert_eq!(data.lengths(name).unwrap(), lengths);
     let len = data.fields().find(|field| field.name == name).unwrap().row_len();
     let row = |pair: &[u64]| values[pair[0] as usize * len..pair[1] as usize * len].to_vec();
-    offsets.windows(2).map(row).collect()
+    let rows: Vec<_> = offsets.windows(2).map(row).collect();
+    for (shuffle, io) in [(Shuffle::Full, Io::Map), (Shuffle::Block, Io::Read)] {
+        check_delivery(&data.select([name]).unwrap(), &rows, shuffle, io);
+    }
+    rows
+}
+
+fn check_delivery<T: Scalar>(data: &Dataset, rows: &[Vec<T>], shuffle: Shuffle, io: Io) {
+    let (name, mut seen) = (&data.fields().next().unwrap().name, Vec::new());
+    let builder = on_cpu(data, 5).shuffle(shuffle).io(io).index("#");
+    let as_stored = Transform::cast(data.fields().next().unwrap().dtype);
+    for batch in &mut builder.transform(name, [as_stored]).build().unwrap() {
+        let batch = batch.unwrap();
+        let numbers = batch["#"].as_slice::<i64>().unwrap();
+        let expected = Vec::from_iter(numbers.iter().flat_map(|&row| rows[row as usize].clone()));
+        assert_eq!(batch[&**name].as_bytes().unwrap(), bytemuck::cast_slice::<T, u8>(&expected));
+        seen.extend(numbers.iter().map(|&row| row as u64));
+    }
+    assert!(sorted(seen).into_iter().eq(0..rows.len() as u64));
 }
 
 #[test]

@@ -209,7 +209,7 @@ def _has_lists_of_several_lengths(given: Any) -> bool:
     is_of_objects = str(getattr(given, "dtype", "")) == "object" and getattr(given, "ndim", 0) == 1
     if not (isinstance(given, list | tuple) or is_of_objects):
         return False
-    lists = (row for row in given if isinstance(row, list | tuple) or getattr(row, "ndim", 0))
+    lists = (row for row in given if isinstance(row, list | tuple) or getattr(row, "shape", None))
     return len(set(map(len, lists))) > 1
 
 

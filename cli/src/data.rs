@@ -98,7 +98,11 @@ impl Data {
             })?;
         }
         for (name, problem) in data.skipped().take(SHOWN) {
-            eprintln!("note: left out {name:?}, which {}", with_flags::<Self>(&plain(problem)));
+            let problem = with_flags::<Self>(&plain(problem));
+            match problem.strip_prefix("was left out by --pack") {
+                Some(cause) => eprintln!("note: --pack left out {name:?}{cause}"),
+                None => eprintln!("note: left out {name:?}, which {problem}"),
+            }
         }
         if let more @ 1.. = data.skipped().skip(SHOWN).count() {
             eprintln!("note: left out {more} more columns");

@@ -2,7 +2,8 @@
 
 use bytesize::ByteSize;
 use gpufeed::{
-    DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, OnDamaged, Plan, Shuffle, Transform,
+    DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, OnDamaged, Pad, Plan, Shuffle,
+    Transform,
 };
 
 use crate::output::{count, size};
@@ -29,6 +30,12 @@ pub struct Options {
     /// Deliver every column as it is stored, and images as they are cut
     #[arg(long, conflicts_with = "cast")]
     pub raw: bool,
+    /// Pad ragged columns to the longest row of each batch, in place of flat values and offsets
+    #[arg(long, requires = "ragged", conflicts_with = "pack")]
+    pub pad_to_longest: bool,
+    /// Put rows in a batch together that have a similar length in this column
+    #[arg(long, value_name = "NAME")]
+    pub bucket_by: Option<String>,
     /// Seed of the shuffle
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -95,6 +102,7 @@ impl Options {
             .rank(self.rank)
             .world_size(self.world_size);
         builder = maybe(builder, self.block_rows, LoaderBuilder::block_rows);
+        builder = maybe(builder, self.bucket_by.clone(), LoaderBuilder::bucket_by);
         builder = maybe(builder, self.lanes, LoaderBuilder::lanes);
         builder = maybe(builder, self.threads, LoaderBuilder::threads);
         builder = maybe(builder, self.prefetch, LoaderBuilder::prefetch);
@@ -126,7 +134,10 @@ impl Options {
         }
         match field.dtype {
             // The loader widens lists of tokens unless it is given a transform.
-            _ if field.is_ragged => Vec::from_iter(self.raw.then(|| Transform::cast(field.dtype))),
+            _ if field.is_ragged => {
+                let pad = self.pad_to_longest.then(|| Transform::pad(Pad::default().value(0)));
+                pad.into_iter().chain(self.raw.then(|| Transform::cast(field.dtype))).collect()
+            }
             _ if self.raw || field.shape.is_empty() => Vec::new(),
             D::U8 | D::I8 | D::F16 | D::Bf16 | D::F32 | D::F64 => {
                 let each = |value| vec![value; field.shape[0]];

@@ -8,6 +8,7 @@ mod sweep;
 mod timeline;
 mod trace;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -30,7 +31,8 @@ Examples:
   gpufeed bench 'x=shards/x-*.npy' --memory-limit 1GiB --mode overlapped --json
   gpufeed bench x=images.npy --sweep
   gpufeed bench photos/train --step-ms 80 --seconds 10
-  gpufeed bench corpus --ragged input_ids --pack 2048 --batch-size 8";
+  gpufeed bench corpus --ragged input_ids --pack 2048 --batch-size 8
+  gpufeed bench corpus --ragged input_ids --pad-to-longest --bucket-by input_ids";
 
 /// The plain copies are as large as a batch, within these bounds.
 const COPY_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
@@ -105,7 +107,7 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
     };
     let length = length.of_serial(first.report.batches);
     let list_bytes = list_bytes(&data)?;
-    let batch_bytes = ((row_bytes(&first.report.plan) + list_bytes) as usize)
+    let batch_bytes = ((row_bytes(&data, &first.report.plan) + list_bytes) as usize)
         .saturating_mul(args.loader.batch_size);
     let mut passes = vec![first];
     for &mode in serial {
@@ -147,12 +149,18 @@ fn list_bytes(data: &Dataset) -> Result<f64> {
     Ok(bytes / sample.distinct_rows() as f64)
 }
 
-/// Without the ragged columns. An encoded image counts as the pixels that are cut from it.
-fn row_bytes(plan: &Plan) -> f64 {
+/// Without the ragged columns, and those that the loader makes of them. An encoded image counts as the pixels that are cut from it.
+fn row_bytes(data: &Dataset, plan: &Plan) -> f64 {
+    let fixed = data.fields().filter(|field| !field.is_ragged);
+    let fixed: HashSet<_> = fixed.map(|field| &field.name).collect();
     let bytes = |ColumnPlan { stored, sent_bytes, .. }: &ColumnPlan| {
         if stored.is_encoded { *sent_bytes } else { stored.row_bytes() }
     };
-    plan.columns.iter().filter(|it| !it.stored.is_ragged).map(|column| bytes(column) as f64).sum()
+    plan.columns
+        .iter()
+        .filter(|it| fixed.contains(&it.stored.name))
+        .map(|column| bytes(column) as f64)
+        .sum()
 }
 
 /// Whether the driver is the tests' simulator, whose times say nothing about a GPU.

@@ -59,7 +59,7 @@ impl<'a> Summary<'a> {
         list_bytes: f64,
     ) -> Self {
         let (main, serial) = passes.split_last().expect("there is a pass");
-        let (report, row_bytes) = (&main.report, row_bytes(&main.report.plan) + list_bytes);
+        let (report, row_bytes) = (&main.report, row_bytes(data, &main.report.plan) + list_bytes);
         let fastest_serial = serial.iter().map(|pass| pass.report.rows_per_second).reduce(f64::max);
         let mut columns: Vec<_> = data.fields().take(6).map(ToString::to_string).collect();
         columns.extend(

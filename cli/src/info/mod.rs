@@ -4,7 +4,7 @@ mod classes;
 mod images;
 mod lengths;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use gpufeed::internal::plain;
@@ -123,7 +123,7 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         lengths: lengths.collect::<Result<_>>()?,
         packing: data.packing(),
     };
-    output.result(&info, || describe(&info))
+    output.result(&info, || describe(&info, &data))
 }
 
 /// The largest batch size that the limits allow.
@@ -165,22 +165,22 @@ fn stats(data: &Dataset, axis: Option<isize>) -> Result<BTreeMap<String, Stats>>
     Ok(columns.iter().map(|(name, _)| (*name).to_owned()).zip(stats).collect())
 }
 
-fn describe(info: &Info) -> String {
+fn describe(info: &Info, data: &Dataset) -> String {
     let plan = &info.plan;
+    let stored: HashSet<_> = data.fields().map(|field| &field.name).collect();
     let needs = |host, pinned, device| {
         format!("host {} (pinned {}), GPU {}", size(host), size(pinned), size(device))
     };
     let mut lines = vec![("rows", count(info.rows))];
     for (index, column) in plan.columns.iter().enumerate() {
         let lengths = info.lengths.get(&column.stored.name);
-        if column.stored.is_ragged && lengths.is_none() {
+        if !stored.contains(&column.stored.name) {
             lines.push(("", format!("{}, made by the loader", column.delivered)));
             continue;
         }
-        let is_as_stored = lengths.is_some() && column.delivered.dtype == column.stored.dtype;
-        let cast = if column.delivered == column.stored || is_as_stored {
+        let cast = if column.delivered == column.stored {
             String::new()
-        } else if column.delivered.shape != column.stored.shape && lengths.is_none() {
+        } else if column.delivered.shape != column.stored.shape {
             format!(", delivered as {}{:?}", column.delivered.dtype, column.delivered.shape)
         } else {
             format!(", delivered as {}", column.delivered.dtype)

@@ -37,6 +37,7 @@ pub struct Cells {
 
 /// A bitmap that has 0 for each null, and the value that nulls are given.
 #[derive(Clone)]
+#[cfg_attr(not(feature = "arrow"), allow(dead_code))]
 pub struct Nulls {
     pub blob: Arc<dyn Blob>,
     pub offset_bytes: usize,

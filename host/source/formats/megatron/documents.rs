@@ -35,7 +35,7 @@ pub fn of(sequences: Lists, values: Cells, field: &Field) -> Result<Box<dyn Segm
     }
     // Two reads of the index that depend on each other would slow every row, so these are kept.
     let (mut offsets, mut marks, mut lengths) =
-        (Vec::new(), Numbers::new(&marks), Numbers::new(lengths));
+        (Vec::new(), IndexArray::new(&marks), IndexArray::new(lengths));
     let (mut sequence, mut token) = (0, 0);
     while let Some(mark) = marks.next(input)? {
         if mark < sequence || mark as u64 > sequences.rows || offsets.is_empty() && mark != 0 {
@@ -68,7 +68,7 @@ fn check_sequences(
     input: &mut Input,
 ) -> Result<u64> {
     let (index, mut starts, mut lengths) =
-        (&starts.blob, Numbers::new(starts), Numbers::new(lengths));
+        (&starts.blob, IndexArray::new(starts), IndexArray::new(lengths));
     let (mut sequence, mut end, mut longest) = (0_u64, 0_i64, 0);
     while let Some((start, length)) = starts.next(input)?.zip(lengths.next(input)?) {
         if start != end || length < 0 {
@@ -88,7 +88,7 @@ fn are_single(marks: &Cells, sequences: u64, input: &mut Input) -> Result<bool> 
     if marks.count() != sequences + 1 {
         return Ok(marks.count() <= 1);
     }
-    let mut marks = Numbers::new(marks);
+    let mut marks = IndexArray::new(marks);
     for expected in 0..=sequences as i64 {
         if marks.next(input)? != Some(expected) {
             return Ok(false);
@@ -98,13 +98,13 @@ fn are_single(marks: &Cells, sequences: u64, input: &mut Input) -> Result<bool> 
 }
 
 /// An array of the index, taken a number at a time from long reads.
-struct Numbers<'a> {
+struct IndexArray<'a> {
     cells: &'a Cells,
     taken: u64,
     group: Vec<i64>,
 }
 
-impl<'a> Numbers<'a> {
+impl<'a> IndexArray<'a> {
     fn new(cells: &'a Cells) -> Self {
         Self { cells, taken: 0, group: Vec::new() }
     }

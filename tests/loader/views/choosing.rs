@@ -1,6 +1,6 @@
 //! Filters, takes, and reading one column.
 
-use gpufeed::{Dataset, Per};
+use gpufeed::{Dataset, Io, Per, Shuffle};
 
 use super::model::noise;
 use crate::support::*;
@@ -75,4 +75,30 @@ fn rows_that_another_view_has_can_be_left_out() {
     assert_eq!(rest.source_rows().unwrap(), [2, 4, 5, 6, 8, 9]);
     assert_refused(data.apart_from(&numbered(10, 1)), &["opened separately"]);
     assert_refused(data.apart_from(&data), &["none is left"]);
+}
+
+/// Such rows are otherwise read straight into place, a block at a time.
+#[test]
+fn wide_rows_come_in_the_order_that_was_taken_under_each_io() {
+    let (files, _folder) = numbered_files(&[40, 24], 300);
+    let mixed = Dataset::concat([&files, &numbered(64, 300), &files]).unwrap();
+    for data in [files, mixed] {
+        let mut swapped = Vec::from_iter(0..data.len());
+        swapped.chunks_exact_mut(8).for_each(|block| block.swap(2, 5));
+        let repeated = Vec::from_iter((0..data.len()).map(|row| row - u64::from(row % 8 == 3)));
+        for rows in [Vec::from_iter(0..data.len()), swapped, repeated] {
+            let taken = data.take(rows.iter().copied()).unwrap();
+            for io in [Io::Map, Io::Read, Io::Direct] {
+                for shuffle in [Shuffle::None, Shuffle::Block] {
+                    let builder = on_cpu(&taken, 16).io(io).shuffle(shuffle).lanes(1).block_rows(8);
+                    for batch in &mut builder.index("row").build().unwrap() {
+                        let batch = batch.unwrap();
+                        let numbers = batch["row"].to_vec::<i64>().unwrap();
+                        let expected = numbers.iter().map(|&row| rows[row as usize] % 64);
+                        assert_eq!(rows_of(&batch), Vec::from_iter(expected), "{io} {shuffle}");
+                    }
+                }
+            }
+        }
+    }
 }

@@ -17,6 +17,7 @@ mod fingerprint;
 mod flattened;
 pub(crate) mod image_file;
 mod image_reader;
+mod lists;
 mod narrowing;
 mod open;
 mod origins;

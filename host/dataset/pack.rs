@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::Dataset;
 use super::composed::Composed;
+use super::lists::LengthReader;
 use super::pack_counts::PackCounts;
 use super::pack_plan::{GROUP_DOCUMENTS, PackPlan, PackPlanner};
 use super::packed::Packed;
 use super::provenance::Provenance;
 use super::selection::{Selection, digest_text};
 use crate::source::{PackRole, Packing, Skipped, Stored};
-use crate::store::Input;
 use crate::text::{plain, words};
 use crate::{DType, Error, Field, Result};
 
@@ -161,16 +161,21 @@ impl Dataset {
         long: LongDocuments,
     ) -> Result<PackPlan> {
         let mut planner = PackPlanner::new(length, long == LongDocuments::Truncate);
-        let mut input = Input::opening(columns.iter().flat_map(|it| it.segments.blobs()));
         let (rows, name) = (self.distinct_rows(), &columns[0].field.name);
-        let (mut lengths, mut others) = (Vec::new(), Vec::new());
-        for first in (0..rows).step_by(PART_DOCUMENTS) {
-            lengths.resize(PART_DOCUMENTS.min((rows - first) as usize), 0);
-            self.read_lengths(columns[0], first, &mut lengths, &mut input)?;
-            for other in &columns[1..] {
-                others.resize(lengths.len(), 0);
-                self.read_lengths(other, first, &mut others, &mut input)?;
-                if let Some(at) = lengths.iter().zip(&others).position(|(a, b)| a != b) {
+        let parts = || {
+            (0..rows)
+                .step_by(PART_DOCUMENTS)
+                .map(|first| (first, PART_DOCUMENTS.min((rows - first) as usize)))
+        };
+        let mut tokens = LengthReader::new(self, columns[0]);
+        let [mut lengths, mut others] = [(); 2].map(|()| vec![0; PART_DOCUMENTS]);
+        // One at a time, and before the plan, since a reader may keep a table.
+        for other in &columns[1..] {
+            let mut reader = LengthReader::new(self, other);
+            for (first, len) in parts() {
+                tokens.read(first, &mut lengths[..len])?;
+                reader.read(first, &mut others[..len])?;
+                if let Some(at) = (0..len).find(|&at| lengths[at] != others[at]) {
                     return Err(Error::Data(format!(
                         "row {} has {} items in column {:?} and {} in {name:?}, so they cannot be packed together; leave the first out with `select`",
                         first + at as u64,
@@ -180,8 +185,11 @@ impl Dataset {
                     )));
                 }
             }
+        }
+        for (first, len) in parts() {
+            tokens.read(first, &mut lengths[..len])?;
             for (group, start) in
-                lengths.chunks(GROUP_DOCUMENTS).zip((first..).step_by(GROUP_DOCUMENTS))
+                lengths[..len].chunks(GROUP_DOCUMENTS).zip((first..).step_by(GROUP_DOCUMENTS))
             {
                 planner.add(group, start + group.len() as u64 == rows)?;
             }

@@ -14,8 +14,6 @@ use crate::{Error, Result, Scalar};
 /// The rows that are looked up at once, if they rise, and if they must be sorted to be read forwards.
 const PART_ROWS: usize = 1 << 14;
 const SORTED_ROWS: usize = 1 << 20;
-/// The lengths of this many unwanted rows cost less than another read.
-const GAP_LISTS: u64 = 64;
 
 /// Fills a buffer with what these rows of a segment have.
 type RowFiller<'a, T> = dyn FnMut(&dyn Segment, Range<u64>, &mut [T]) -> Result<()> + 'a;
@@ -63,72 +61,9 @@ impl Dataset {
         )
     }
 
-    pub(super) fn ragged(&self, name: &str) -> Result<&Stored> {
-        let composed = self.composed(name)?;
-        composed.stored().filter(|it| it.field.is_ragged).ok_or_else(|| {
-            Error::Data(format!(
-                "column {} is not ragged, so its rows have one length; name it in `ragged` when it is opened",
-                composed.field
-            ))
-        })
-    }
-
-    /// The number of items in each row of a ragged column.
-    pub fn lengths(&self, column: &str) -> Result<Vec<u32>> {
-        let stored = self.ragged(column)?;
-        let mut lengths = room(column, 4 * self.distinct_rows())?;
-        let mut input = Input::opening(stored.segments.blobs());
-        self.read_lengths(stored, 0, &mut lengths, &mut input).map(|()| lengths)
-    }
-
-    /// Fills `out` with the lengths of the rows from `first` on.
-    pub(super) fn read_lengths(
-        &self,
-        column: &Stored,
-        first: u64,
-        out: &mut [u32],
-        input: &mut Input,
-    ) -> Result<()> {
-        let rows = first..first + out.len() as u64;
-        self.read_rows(&column.segments, rows, GAP_LISTS, out, &mut |segment, rows, out| {
-            segment.lengths(rows, out, input)
-        })
-    }
-
-    /// All values of a ragged column and its offsets, as [`from_lists`](Self::from_lists) takes them.
-    pub fn lists<T: Scalar>(&self, column: &str) -> Result<(Vec<T>, Vec<u64>)> {
-        self.ragged(column)?.field.expect::<T>()?;
-        self.whole_lists(column)
-    }
-
-    /// As [`lists`](Self::lists), whatever their type.
-    #[doc(hidden)]
-    pub fn lists_bytes(&self, column: &str) -> Result<(Vec<u8>, Vec<u64>)> {
-        self.whole_lists(column)
-    }
-
-    fn whole_lists<T: Pod>(&self, name: &str) -> Result<(Vec<T>, Vec<u64>)> {
-        let (Stored { field, segments, .. }, lengths) = (self.ragged(name)?, self.lengths(name)?);
-        let mut offsets = vec![0];
-        lengths.iter().for_each(|&len| offsets.push(offsets[offsets.len() - 1] + u64::from(len)));
-        let mut values =
-            room(name, offsets[lengths.len()].saturating_mul(field.row_bytes() as u64))?;
-        let (mut rest, mut input) =
-            (bytemuck::cast_slice_mut(&mut values), Input::opening(segments.blobs()));
-        for (row, len) in (0..).zip(lengths) {
-            let stored = self.subset.stored(row);
-            let (segment, all) = segments.find(stored);
-            segment.items(stored - all.start, 0..len, &mut input, &mut |items: &[u8]| {
-                let out = rest.split_off_mut(..items.len());
-                out.expect("no more items come than were asked for").copy_from_slice(items);
-            })?;
-        }
-        Ok((values, offsets))
-    }
-
     /// Fills `out` with the same number of values for each of `rows`. The stored rows are read
     /// forwards, and across gaps of up to `gap` rows.
-    fn read_rows<T: Pod>(
+    pub(super) fn read_rows<T: Pod>(
         &self,
         segments: &Segments,
         rows: Range<u64>,
@@ -179,7 +114,7 @@ impl Dataset {
 }
 
 /// Zeros for all of a column, unless that would take more memory than there is.
-fn room<T: Pod>(column: &str, bytes: u64) -> Result<Vec<T>> {
+pub(super) fn room<T: Pod>(column: &str, bytes: u64) -> Result<Vec<T>> {
     let fits = bytes <= CHUNK_BYTES as u64 || bytes <= available_memory();
     fits.then(|| zeros(bytes as usize / size_of::<T>()).ok()).flatten().ok_or_else(|| {
         Error::Memory(format!(

@@ -7,7 +7,7 @@ import gpufeed as gf
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from support import numbered, rows_of
+from support import ROOT, numbered, rows_of
 
 FORECAST = {"past": ("x", 0, 4), "future": ("x", 4, 6)}
 
@@ -99,8 +99,8 @@ def test_masks_and_rows_come_from_torch_jax_pandas_and_arrow(data):
     import torch
 
     mask = np.arange(100) % 40 == 1
-    chunked = lambda values: pa.chunked_array([values[:1], values[1:]])  # noqa: E731
-    nullable = lambda values: pd.Series(values).convert_dtypes()  # noqa: E731
+    chunked = lambda values: pa.chunked_array([values, pa.array(values)[:0]])
+    nullable = lambda values: pd.Series(values).convert_dtypes()
     for make in (torch.tensor, jnp.array, pd.Series, nullable, pa.array, chunked):
         assert data.filter(make(mask)).column("y").tolist() == [1, 41, 81]
         assert data.take(make(np.array([8, 2]))).column("y").tolist() == [8, 2]
@@ -236,3 +236,34 @@ def test_a_checkpoint_names_another_mask(data):
     first, second = (gf.Loader(data.filter(data.column("y") % 2 == it), 5) for it in (0, 1))
     with pytest.raises(gf.CheckpointError, match="a filter whose mask"):
         second.load_state_dict(first.state_dict())
+
+
+def test_windows_and_packs_are_made_before_rows_are_drawn(data):
+    documents = gf.open({"ids": [np.arange(3), np.arange(1)]}, ragged=["ids"])
+    with pytest.raises(gf.SettingError, match="`pack` on each dataset first"):
+        gf.mix([documents, documents]).pack("ids", 4)
+    with pytest.raises(gf.SettingError, match="`windows` on each dataset first"):
+        data.sample(np.ones(100)).windows(FORECAST)
+    with pytest.raises(gf.DataError, match="join them first"):
+        data.select("x").sample(np.ones(100)).join(data.select("y").sample(np.arange(100)))
+
+    halves = [data.slice(0, 50).windows(FORECAST), data.slice(50).windows(FORECAST)]
+    mixed = gf.mix(halves, [3, 1], rows=40)
+    (batch,) = gf.Loader(mixed, 40, shuffle=True, index="row")
+    firsts = mixed.source_rows(batch["row"])
+    assert (batch["past"][:, 0, 0] == 10 * firsts).all() and (firsts < 50).sum() == 30
+    assert len(mixed.column("past")) == mixed.distinct_rows == 90
+    assert mixed.stats("past", pooled=True).max == mixed.column("past").max()
+
+
+@pytest.mark.parametrize("io", ["auto", "read", "direct"])
+def test_a_loader_gives_the_packs_of_stacked_views(io):
+    ragged = ROOT / "tests/fixtures/formats/ragged"
+    parts = [gf.open(ragged / it, ragged=["ids"]) for it in ("shard-*.arrow", "shard-*.tfrecord")]
+    parts = [parts[0].select("ids").take([9, 3, 1, 3]), parts[1].select("ids").slice(2)]
+    packed = gf.concat(parts).pack("ids", 3, pad=-1).slice(1)
+    packs = packed.column("ids")
+    (batch,) = gf.Loader(packed, 100, shuffle=True, io=io, index="row")
+    for ids, row in zip(batch["ids"], batch["row"], strict=True):
+        assert ids.tolist() == [*packs[row], -1, -1][:3]
+    assert sorted(batch["row"]) == list(range(len(packs)))

@@ -102,3 +102,13 @@ fn wide_rows_come_in_the_order_that_was_taken_under_each_io() {
         }
     }
 }
+
+#[test]
+fn lengths_are_those_of_the_rows_that_were_taken() {
+    let offsets = Vec::from_iter((0..=300).map(|row| row * (row + 1) / 2 - row));
+    let data = Dataset::from_lists("a", &[], vec![0_u8; 300 * 299 / 2], offsets).unwrap();
+    for rows in [Vec::from_iter((100..300).rev()), vec![299, 0, 1, 0], vec![5, 9, 200]] {
+        let lengths = data.take(rows.iter().copied()).unwrap().lengths("a").unwrap();
+        assert!(lengths.into_iter().map(u64::from).eq(rows));
+    }
+}

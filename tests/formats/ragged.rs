@@ -219,3 +219,27 @@ fn no_garbled_byte_makes_lists_panic() {
     }
     assert!(refusals > 500, "{refusals}");
 }
+
+#[test]
+fn a_mapped_shard_that_is_cut_after_it_was_read_gives_no_rows_of_zeros() {
+    let folder = folder();
+    for (shard, ending) in (0..4).flat_map(|shard| [(shard, "idx"), (shard, "bin")]) {
+        let bytes = fs::read(fixture(&format!("ragged/documents.{ending}"))).unwrap();
+        save(&folder, &format!("{shard}.{ending}"), bytes);
+    }
+    let data = asking("ids").open(folder.path().join("*.idx")).unwrap();
+    let builder = on_cpu(&data, 48).shuffle(Shuffle::Full).io(Io::Map).threads(1).prefetch(1);
+    let mut loader = builder.build().unwrap();
+    loader.next_batch().unwrap().unwrap();
+    let cut = fs::File::options().write(true).open(folder.path().join("2.bin")).unwrap();
+    cut.set_len(10).unwrap();
+    // Batches that were made before the cut may still arrive, and they are whole.
+    let whole: i64 = 4 * written(|item| [i64::from(item)]).concat().iter().sum::<i64>();
+    let outcome = (0..1000).try_for_each(|_| {
+        if let Some(batch) = loader.next_batch()? {
+            assert_eq!(batch["ids"].as_slice::<i64>()?.iter().sum::<i64>(), whole);
+        }
+        Ok(())
+    });
+    assert_refused(outcome, &["2.bin", "fewer now"]);
+}

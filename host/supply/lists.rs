@@ -12,7 +12,7 @@ use crate::source::Segment;
 use crate::store::{Handles, Input, Manner};
 use crate::system::room_for;
 
-pub struct Lists {
+pub struct ListSupply {
     loads: Vec<ListLoad>,
     subset: Subset,
     handles: Arc<Handles>,
@@ -21,7 +21,7 @@ pub struct Lists {
     batch_rows: usize,
 }
 
-impl Lists {
+impl ListSupply {
     pub fn new(blueprint: &Blueprint) -> Self {
         let blobs = blueprint.lists.iter().flat_map(|load| load.stored.segments.blobs());
         Self {
@@ -35,13 +35,13 @@ impl Lists {
     }
 }
 
-impl Supply for Lists {
+impl Supply for ListSupply {
     fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
         let room = self.loads.iter().map(ListLoad::room).max().unwrap_or(0);
         let mut input = Input::new(Arc::clone(&self.handles), room);
         input.manner = self.manner;
         let batches = self.loads.iter().map(|load| ListRows::new(load.form, self.batch_rows));
-        Ok(Box::new(ListsTap {
+        Ok(Box::new(ListTap {
             batches: batches.collect::<Result<_>>()?,
             stored: room_for(self.batch_rows)?,
             input,
@@ -50,8 +50,8 @@ impl Supply for Lists {
     }
 }
 
-struct ListsTap {
-    supply: Arc<Lists>,
+struct ListTap {
+    supply: Arc<ListSupply>,
     input: Input,
     stored: Vec<u64>,
     /// For each load.
@@ -64,10 +64,10 @@ fn find(load: &ListLoad, stored: u64) -> (&dyn Segment, u64) {
     (segment, stored - rows.start)
 }
 
-impl ListsTap {
+impl ListTap {
     /// The kernel is asked for all rows at once, so that the disk works on them in parallel.
     fn announce(&mut self) -> Result<()> {
-        let Lists { loads, handles, manner, .. } = &*self.supply;
+        let ListSupply { loads, handles, manner, .. } = &*self.supply;
         for load in loads {
             for (segment, row) in self.stored.iter().map(|&row| find(load, row)) {
                 segment.locate(row..row + 1, &mut self.input, &mut |blob, bytes| {
@@ -94,7 +94,7 @@ impl ListsTap {
     }
 }
 
-impl Tap for ListsTap {
+impl Tap for ListTap {
     fn give(&mut self, job: &Job, assembly: &mut Assembly, effort: &mut Effort) -> Result<()> {
         job.numbers.clone_into(&mut self.stored);
         self.supply.subset.to_stored(&mut self.stored);

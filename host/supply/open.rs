@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::held::Held;
 use super::in_place::InPlace;
-use super::lists::Lists;
+use super::lists::ListSupply;
 use super::photos::Photos;
 use super::single::Singles;
 use super::window::Window;
@@ -30,7 +30,7 @@ pub fn open(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Vec<Arc
         })
     };
     let photos = || Ok(Arc::new(Photos::new(blueprint, watcher)?) as Arc<dyn Supply>);
-    let lists = || Ok(Arc::new(Lists::new(blueprint)) as Arc<dyn Supply>);
+    let lists = || Ok(Arc::new(ListSupply::new(blueprint)) as Arc<dyn Supply>);
     let others =
         [blueprint.decoding.is_needed().then(photos), (!blueprint.lists.is_empty()).then(lists)];
     blueprint.feeds.iter().map(open).chain(others.into_iter().flatten()).collect()

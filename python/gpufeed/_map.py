@@ -56,5 +56,7 @@ def _returned(name: object, value: Any) -> _Returned:
     except (TypeError, ValueError) as cause:
         raise DataError(f"map: column {name!r} is no array ({cause}); give it one shape") from cause
     if array.dtype.kind not in "biufc":
-        raise DataError(f"map: column {name!r} holds {array.dtype}; return numbers, or leave it out")
+        raise DataError(
+            f"map: column {name!r} holds {array.dtype}; return numbers, or leave it out"
+        )
     return name, array.dtype.name, array.shape, raw(array)

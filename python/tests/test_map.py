@@ -44,7 +44,9 @@ def test_its_generator_is_the_same_after_a_pickle_and_new_each_epoch(data):
     assert len(set(np.ravel(early + later + noise(loader)))) == 200
 
 
-@pytest.mark.parametrize(("raised", "arrives"), [(KeyError, KeyError), (StopIteration, RuntimeError)])
+@pytest.mark.parametrize(
+    ("raised", "arrives"), [(KeyError, KeyError), (StopIteration, RuntimeError)]
+)
 def test_its_exception_arrives_with_its_traceback_in_its_batchs_place(data, raised, arrives):
     def fragile(batch):
         if 25 in batch["y"]:

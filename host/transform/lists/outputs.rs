@@ -14,7 +14,7 @@ const LABELS: &str = "labels";
 const IGNORED: f64 = -100.0;
 
 /// A column of the batch: its name, what it holds, and the value of its padding.
-type Wanted = (String, Made, f64);
+type MadeColumn = (String, Made, f64);
 
 /// The dataset with a column for each that is made of a ragged one. `wishes` gains their parts.
 pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Dataset> {
@@ -86,7 +86,7 @@ fn padded(
     field: &Field,
     longest: u32,
     pad: Option<Pad>,
-) -> Result<(ListForm, Vec<Wanted>), String> {
+) -> Result<(ListForm, Vec<MadeColumn>), String> {
     let (name, item_bytes) = (field.name.clone(), field.row_bytes());
     let flat = ListForm {
         laid: Laid::Flat,
@@ -121,7 +121,7 @@ fn padded(
     Ok((form, [(name, Made::Items, value)].into_iter().chain(mask).collect()))
 }
 
-fn packed(data: &Dataset, field: &Field, packing: Packing) -> (ListForm, Vec<Wanted>) {
+fn packed(data: &Dataset, field: &Field, packing: Packing) -> (ListForm, Vec<MadeColumn>) {
     let form = ListForm {
         laid: Laid::Early,
         taken: u32::MAX,

@@ -249,7 +249,7 @@ def test_windows_and_packs_are_made_before_rows_are_drawn(data):
 
     halves = [data.slice(0, 50).windows(FORECAST), data.slice(50).windows(FORECAST)]
     mixed = gf.mix(halves, [3, 1], rows=40)
-    (batch,) = gf.Loader(mixed, 40, shuffle=True, index="row")
+    (batch,) = gf.Loader(mixed, 40, shuffle=True, index="row", framework="numpy")
     firsts = mixed.source_rows(batch["row"])
     assert (batch["past"][:, 0, 0] == 10 * firsts).all() and (firsts < 50).sum() == 30
     assert len(mixed.column("past")) == mixed.distinct_rows == 90
@@ -263,7 +263,7 @@ def test_a_loader_gives_the_packs_of_stacked_views(io):
     parts = [parts[0].select("ids").take([9, 3, 1, 3]), parts[1].select("ids").slice(2)]
     packed = gf.concat(parts).pack("ids", 3, pad=-1).slice(1)
     packs = packed.column("ids")
-    (batch,) = gf.Loader(packed, 100, shuffle=True, io=io, index="row")
+    (batch,) = gf.Loader(packed, 100, shuffle=True, io=io, index="row", framework="numpy")
     for ids, row in zip(batch["ids"], batch["row"], strict=True):
         assert ids.tolist() == [*packs[row], -1, -1][:3]
     assert sorted(batch["row"]) == list(range(len(packs)))

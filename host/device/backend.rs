@@ -59,8 +59,9 @@ pub(crate) trait Filler: Send {
 /// One batch's stored rows on their way to a GPU. A prefetch thread fills it, and the transforms
 /// are launched when the consumer takes it, since only then is it known where the batch goes.
 pub(crate) trait Slot: Filler + Sync {
-    /// Has `submit` draw these rows from those that are resident, in place of any gathering.
-    fn draw(&mut self, drawing: Drawing);
+    /// Has `submit` draw these rows from those that are resident, in place of any gathering. Any
+    /// `numbers` take the place of those that its order gives.
+    fn draw(&mut self, drawing: Drawing, numbers: &[u64]);
 
     /// Queues the transforms into a buffer for each column.
     fn deliver(&mut self, buffers: &mut [Buffer]) -> Result<()>;

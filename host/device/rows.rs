@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 use std::{ptr, slice};
 
 use super::pace::Pace;
-use crate::order::derive;
+use crate::order::EpochKey;
 use crate::system::{LINE, prefetch};
 
 /// After this much of a row, the hardware's prefetcher has taken over.
@@ -198,14 +198,13 @@ pub struct Rows<'a> {
     pub from: Scattered<'a>,
     /// Their numbers in the dataset. These may be missing unless the column's operation asks for them.
     pub numbers: &'a [u64],
-    /// Stands for the seed and the epoch.
-    pub epoch_key: u64,
+    pub epoch_key: EpochKey,
 }
 
 impl Rows<'_> {
     /// What the random choices for one of them come from.
     pub fn key(&self, index: usize) -> u64 {
-        derive(self.epoch_key, self.numbers[index])
+        self.epoch_key.of(index, self.numbers[index])
     }
 }
 
@@ -215,5 +214,5 @@ pub struct WholeBatch<'a> {
     /// End to end.
     pub bytes: &'a [u8],
     pub numbers: &'a [u64],
-    pub epoch_key: u64,
+    pub epoch_key: EpochKey,
 }

@@ -43,6 +43,7 @@ impl Upload {
         Arc::new(Resident {
             upload: Arc::clone(self),
             order: demand.order,
+            is_rearranged: demand.is_rearranged(),
             rows: demand.data.len(),
             world_size: demand.schedule.world_size,
         })
@@ -82,6 +83,8 @@ impl Upload {
 struct Resident {
     upload: Arc<Upload>,
     order: Order,
+    /// If so, the host works out the rows' numbers, and the GPU is told only their positions.
+    is_rearranged: bool,
     rows: u64,
     world_size: u64,
 }
@@ -92,7 +95,7 @@ impl Supply for Resident {
     }
 
     fn asks_for_numbers(&self) -> bool {
-        false
+        self.is_rearranged
     }
 }
 
@@ -104,19 +107,23 @@ struct ResidentTap {
 
 impl Tap for ResidentTap {
     fn give(&mut self, job: &Job, assembly: &mut Assembly, effort: &mut Effort) -> Result<()> {
-        let (Resident { upload, order, rows, world_size }, step) = (&*self.supply, job.step);
+        let (Resident { upload, order, is_rearranged, rows, world_size }, step) =
+            (&*self.supply, job.step);
         upload.finish(job.cancel, effort)?;
         let epoch = step.start.epoch;
         self.epoch.take_if(|(known, _)| *known != epoch);
-        let plain = || (epoch, EpochOrder::new(order, *rows, epoch).plain());
+        let plain = || match is_rearranged {
+            true => (epoch, PlainOrder::default()),
+            false => (epoch, EpochOrder::new(order, *rows, epoch).plain()),
+        };
         let drawing = Drawing {
             order: self.epoch.get_or_insert_with(plain).1,
             first: step.first,
             stride: *world_size,
             rows: step.rows as u64,
-            epoch_key: assembly.epoch_key,
+            epoch_key: assembly.epoch_key.key,
         };
-        assembly.hands.slot.as_mut().expect("a GPU's ticket has a slot").draw(drawing);
+        assembly.hands.slot.as_mut().expect("a GPU's ticket has a slot").draw(drawing, job.numbers);
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::ticket::Ticket;
 use crate::Result;
 use crate::device::Backend;
 use crate::error::catching;
-use crate::order::{RowNumbers, derive};
+use crate::order::{EpochKey, RowNumbers};
 use crate::plan::Blueprint;
 use crate::supply::{Assembly, Effort, Job, Supply, Tap};
 use crate::system::room_for;
@@ -29,6 +29,8 @@ pub struct Worker {
     /// The number of the column of row numbers, which follows the dataset's.
     index: Option<usize>,
     seed: u64,
+    /// The world size, if the rows' keys go by their positions.
+    key_stride: Option<u64>,
     /// Dropped after the buffers and the filler that it made.
     backend: Arc<dyn Backend>,
 }
@@ -58,6 +60,7 @@ impl Worker {
             numbers: room_for(if needs_numbers { blueprint.job_rows() } else { 0 })?,
             index,
             seed: demand.order.seed,
+            key_stride: demand.is_rearranged().then_some(demand.schedule.world_size),
             backend: Arc::clone(backend),
         })
     }
@@ -122,8 +125,8 @@ impl Worker {
         let Ticket { step, leases, cancel, turn, sizes, .. } = ticket;
         cancel.check()?;
         self.pools.take_or_allocate(leases, &*self.backend, &mut self.assembly.buffers)?;
-        // The seed's complement keeps these choices apart from the order's.
-        self.assembly.epoch_key = derive(!self.seed, step.start.epoch);
+        let positions = self.key_stride.map(|stride| (step.first, stride));
+        self.assembly.epoch_key = EpochKey::new(self.seed, step.start.epoch, positions);
         if let Some(sequence) = &mut self.sequence {
             sequence.rows_of(step, &mut self.numbers);
         }

@@ -20,10 +20,6 @@ const SMALL_SLOT_BYTES: u64 = 16 << 20;
 impl Blueprint {
     pub(super) fn resident(demand: &Demand, facts: &Facts, free: u64) -> Result<Self> {
         let Demand { recipes, order, schedule, .. } = demand;
-        if demand.is_rearranged() {
-            let problem = "on a GPU cannot follow a mix, a sample or bucket_by; turn it off";
-            return Err(crate::Error::setting("resident", problem));
-        }
         let batch_rows = schedule.batch_rows();
         let layout = SlotLayout::new(recipes, batch_rows);
         let batch = recipes.iter().map(|recipe| recipe.buffer_bytes(batch_rows));

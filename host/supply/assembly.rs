@@ -8,7 +8,7 @@ use crate::dataset::Strand;
 use crate::device::{
     Buffer, DENSE_ROWS, Filler, ListRows, Rows, Scattered, Slot, WholeBatch, copy_rows,
 };
-use crate::order::derive;
+use crate::order::EpochKey;
 use crate::plan::{Blueprint, Strip, is_stacked_apart};
 use crate::system::{LINE, zeros};
 use crate::transform::{Cutter, ImageCut, ListSizes, Portion, portions};
@@ -24,8 +24,8 @@ pub struct Assembly {
     pub hands: Hands,
     /// Each batch's buffers, one batch after another.
     pub buffers: Vec<Buffer>,
-    /// Stands for the seed and the epoch.
-    pub epoch_key: u64,
+    /// For the job's rows.
+    pub epoch_key: EpochKey,
     /// Of the job's ragged columns. Such a job is one batch.
     pub sizes: ListSizes,
     batch_rows: usize,
@@ -89,7 +89,7 @@ impl Assembly {
             cut_row: zeros(cuts.map(|cut| cut.output.row_bytes()).max().unwrap_or(0))?,
             hands: Hands { own, slot: None },
             buffers: Vec::with_capacity(blueprint.ticket_batches * recipes.len()),
-            epoch_key: 0,
+            epoch_key: EpochKey::default(),
             sizes: ListSizes::new(),
             batch_rows: blueprint.batch_rows,
             batch_buffers: if blueprint.on_gpu { 0 } else { recipes.len() },
@@ -126,7 +126,7 @@ impl Assembly {
                     first: within,
                     from,
                     numbers: own.unwrap_or_default(),
-                    epoch_key: self.epoch_key,
+                    epoch_key: self.epoch_key.after(first + start),
                 };
                 match self.columns[strand.column].cut.is_some() {
                     true => self.cut(strand.column, from, first + start, numbers)?,
@@ -148,7 +148,7 @@ impl Assembly {
         let mut memory = std::mem::take(&mut self.cut_row);
         let outcome = from.iter().zip(first..).try_for_each(|(row, at)| {
             let out = &mut memory[..cut.output.row_bytes()];
-            self.cutter.cut_row(&cut, row, derive(self.epoch_key, numbers[at]), out)?;
+            self.cutter.cut_row(&cut, row, self.epoch_key.of(at, numbers[at]), out)?;
             self.put_cut(column, at, out, numbers)
         });
         self.cut_row = memory;
@@ -160,7 +160,12 @@ impl Assembly {
         let (bytes, dtype) = (row.len(), self.columns[column].dtype);
         let strand = Strand::whole(column, dtype, bytes);
         let (from, numbers) = (Scattered::dense(row, bytes), &numbers[at..=at]);
-        let rows = Rows { first: at % self.batch_rows, from, numbers, epoch_key: self.epoch_key };
+        let rows = Rows {
+            first: at % self.batch_rows,
+            from,
+            numbers,
+            epoch_key: self.epoch_key.after(at),
+        };
         self.put_strand(&strand, rows, at / self.batch_rows)
     }
 
@@ -218,7 +223,12 @@ impl Assembly {
                         (part.start - batch.start, Scattered::dense(bytes, row_bytes));
                     self.hands.filler().gather(
                         column,
-                        Rows { first, from, numbers: own, epoch_key: self.epoch_key },
+                        Rows {
+                            first,
+                            from,
+                            numbers: own,
+                            epoch_key: self.epoch_key.after(part.start),
+                        },
                         buffers,
                     )?;
                 }
@@ -231,7 +241,8 @@ impl Assembly {
                         &mixed.apart[batch.start * mixed.row_bytes..batch.end * mixed.row_bytes]
                     }
                 };
-                let whole = WholeBatch { bytes, numbers, epoch_key: self.epoch_key };
+                let whole =
+                    WholeBatch { bytes, numbers, epoch_key: self.epoch_key.after(batch.start) };
                 self.hands.filler().mix(column, whole, buffers)?;
             }
             self.hands.filler().submit(batch.len(), buffers)?;

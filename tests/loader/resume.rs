@@ -245,7 +245,7 @@ fn a_damaged_or_newer_checkpoint_is_refused() {
     let mut restore =
         |json: &str| Checkpoint::from_json(json).and_then(|state| loader.restore(&state));
     assert_refused(restore(&json[..40]), &["not a whole"]);
-    assert_refused(restore("{\"version\": 2}"), &["version 2", "upgrade"]);
+    assert_refused(restore("{\"version\": 3}"), &["version 3", "upgrade"]);
     assert_refused(
         restore(&json.replace("\"position\":0", "\"position\":101")),
         &["damaged", "101"],

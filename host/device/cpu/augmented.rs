@@ -9,7 +9,7 @@ use gpufeed_kernels::{Bf16, Delivered, F16};
 use super::painter::Painter;
 use crate::device::gather::{Gather, RowsOut};
 use crate::device::{Rows, Scattered, WholeBatch};
-use crate::order::derive;
+use crate::order::EpochKey;
 use crate::system::{narrow, vectorised, zeros};
 use crate::transform::{Operation, Portion};
 use crate::{DType, Result};
@@ -53,7 +53,7 @@ impl Augmented {
     pub fn gather(&self, rows: Rows, target: RowsOut) -> Result<()> {
         self.with_room(|[row, _, planes]| {
             for (index, (stored, &number)) in rows.from.iter().zip(rows.numbers).enumerate() {
-                self.make(stored, number, rows.epoch_key, [row, planes])?;
+                self.make(stored, number, rows.epoch_key.after(index), [row, planes])?;
                 let out = &mut target.bytes[index * target.pitch_bytes..][..target.row_bytes];
                 self.deliver(row, None, out);
             }
@@ -68,10 +68,15 @@ impl Augmented {
         mut take: impl FnMut(usize, &mut dyn FnMut(&mut [u8])) -> Result<()>,
     ) -> Result<()> {
         let WholeBatch { bytes, numbers, epoch_key } = batch;
-        let blend = self.mix.expect("the column is mixed").draw(derive(epoch_key, numbers[0]));
+        let blend = self.mix.expect("the column is mixed").draw(epoch_key.of(0, numbers[0]));
         let row_bytes = bytes.len() / numbers.len();
         let make = |index: usize, room: [&mut [f32]; 2]| {
-            self.make(&bytes[index * row_bytes..][..row_bytes], numbers[index], epoch_key, room)
+            self.make(
+                &bytes[index * row_bytes..][..row_bytes],
+                numbers[index],
+                epoch_key.after(index),
+                room,
+            )
         };
         self.with_room(|[mut row, mut neighbour, planes]| {
             // Each row is the next one's neighbour, so only the last is made twice.
@@ -102,7 +107,7 @@ impl Augmented {
         &self,
         stored: &[u8],
         number: u64,
-        epoch_key: u64,
+        epoch_key: EpochKey,
         room: [&mut [f32]; 2],
     ) -> Result<()> {
         let from = Scattered::dense(stored, stored.len());

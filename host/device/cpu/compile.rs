@@ -218,7 +218,8 @@ fn after(before: &Portion, each: impl RowWork) -> Result<Gather> {
                     pitch_bytes: 0,
                     scratch: None,
                 };
-                first(Rows { from, numbers, ..rows }, target)?;
+                let epoch_key = rows.epoch_key.after(index);
+                first(Rows { from, numbers, epoch_key, ..rows }, target)?;
                 each(between, numbers[0], &mut bytes[index * pitch_bytes..][..row_bytes])
             })
         })

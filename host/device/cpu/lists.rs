@@ -130,6 +130,6 @@ impl Spreader {
         }
         let from = Scattered::dense(items, items.len());
         let target = RowsOut { row_bytes: out.len(), bytes: out, pitch_bytes: 0, scratch: None };
-        (self.convert)(Rows { first: 0, from, numbers: &[], epoch_key: 0 }, target)
+        (self.convert)(Rows { first: 0, from, numbers: &[], epoch_key: Default::default() }, target)
     }
 }

@@ -133,13 +133,16 @@ impl Drawer {
         })
     }
 
+    /// If the host gives the rows' numbers in `own`, the first launch only makes their random choices.
+    ///
     /// # Safety
-    /// All rows have been kept, and `drawing` is a batch of them. `slot` has the layout's size, and
-    /// stays allocated, as this does, until the work is done. Calls take turns, on one stream.
+    /// All rows have been kept, and `drawing` or `own` is a batch of them. `slot` has the layout's size.
+    /// It, `own` and this stay as they are until the work is done. Calls take turns, on one stream.
     pub unsafe fn launch(
         &self,
         current: &Current,
         drawing: &Drawing,
+        own: &[u64],
         slot: CUdeviceptr,
         stream: StreamRef,
     ) -> Result<()> {
@@ -171,6 +174,10 @@ impl Drawer {
         // SAFETY: these are the kernels' parameters, and the caller answers for the rest.
         unsafe {
             self.draw.launch(current, rows.div_ceil(THREADS), THREADS, draw, stream)?;
+            for target in [numbers, index].into_iter().filter(|&it| it > 0 && !own.is_empty()) {
+                let (from, bytes) = (own.as_ptr().cast(), size_of_val(own));
+                call!(cuMemcpyHtoDAsync_v2(target, from, bytes, stream.raw()))?;
+            }
             self.copy.launch(current, self.blocks, THREADS, copy, stream)
         }
     }

@@ -44,6 +44,8 @@ pub struct GpuSlot {
     /// Empty if the rows are resident, and `drawing` says which they are.
     host: HostMemory,
     drawing: Option<Drawing>,
+    /// Their numbers, if the host worked them out.
+    numbers: Vec<u64>,
     /// The device's copy of `host`. Without it, kernels read across the bus.
     staging: Option<DeviceMemory>,
     scratch: Option<DeviceMemory>,
@@ -75,6 +77,7 @@ impl GpuSlot {
                 None => HostMemory::new(context, layout.bytes as usize, setup.is_pageable)?,
             },
             drawing: None,
+            numbers: Vec::new(),
             staging: on_device(if is_staged { layout.bytes } else { 0 })?,
             scratch: on_device(layout.scratch_bytes)?,
             rows: 0,
@@ -174,7 +177,9 @@ impl Filler for GpuSlot {
             // drawing is given only once all rows are resident, and `submitted` makes calls take turns.
             self.uploaded.around(current, stream, times_copy, || unsafe {
                 match drawer.as_ref().zip(self.drawing.take()) {
-                    Some((drawer, rows)) => drawer.launch(current, &rows, staging.address, stream),
+                    Some((drawer, rows)) => {
+                        drawer.launch(current, &rows, &self.numbers, staging.address, stream)
+                    }
                     None => self.host.upload(current, self.filled, staging.address, stream),
                 }
             })
@@ -190,7 +195,8 @@ impl Filler for GpuSlot {
 }
 
 impl Slot for GpuSlot {
-    fn draw(&mut self, drawing: Drawing) {
+    fn draw(&mut self, drawing: Drawing, numbers: &[u64]) {
+        numbers.clone_into(&mut self.numbers);
         self.drawing = Some(drawing);
     }
 

@@ -10,7 +10,6 @@ use crossbeam::channel::{Receiver, Sender, bounded};
 use super::developer::{Darkroom, Developer, Exposure, Toil};
 use crate::dataset::image_file;
 use crate::error::catching;
-use crate::order::derive;
 use crate::plan::{Blueprint, ROWS_PER_HELPER};
 use crate::store::Cancel;
 use crate::supply::{Assembly, Effort, Job, Supply, Tap, Watcher};
@@ -179,7 +178,7 @@ impl PhotosTap {
         }
         sitting.effort.read += start.elapsed();
         sitting.begun += 1;
-        Some((at, Exposure { shoot, row, key: derive(sitting.assembly.epoch_key, row) }))
+        Some((at, Exposure { shoot, row, key: sitting.assembly.epoch_key.of(at, row) }))
     }
 
     fn receive(&mut self, Errand { at, pixels, outcome, .. }: Errand, sitting: &mut Sitting) {

@@ -1,7 +1,7 @@
-use gpufeed::{Dataset, Shuffle};
+use gpufeed::{DType, Dataset, Pad, Shuffle, Transform};
 
 use super::{SHUFFLES, counts, epochs, ranks, shuffled, with_column};
-use crate::support::{assert_refused, batches, numbered, on_cpu, sorted};
+use crate::support::{assert_refused, batches, numbered, on_cpu, rows_of, sorted};
 
 pub fn documents(lengths: &[u64]) -> Dataset {
     let ends = lengths.iter().scan(0, |end, length| {
@@ -45,6 +45,26 @@ fn each_row_comes_once_and_a_step_of_all_ranks_is_mostly_real_tokens() {
         let rises = firsts.windows(2).filter(|pair| pair[0] < pair[1]).count();
         assert!((0.45..0.55).contains(&(rises as f64 / steps.len() as f64)), "lengths sweep");
     }
+}
+
+#[test]
+fn padded_documents_are_mostly_real_tokens_and_keep_the_columns_beside_them() {
+    let lengths = Vec::from_iter(heavy_tailed(20_000).into_iter().map(|length| length as u64));
+    let data = numbered(20_000, 2).join(documents(&lengths)).unwrap();
+    let builder = shuffled(&data, 16, Shuffle::Block).bucket_by("ids");
+    let chain = [Transform::pad(Pad::default()), Transform::cast(DType::U8)];
+    let (mut rows, mut padded) = (Vec::new(), 0);
+    for batch in &mut builder.transform("ids", chain).build().unwrap() {
+        let batch = batch.unwrap();
+        let (own, ids) = (rows_of(&batch), batch["ids"].as_slice::<u8>().unwrap());
+        for (&row, ids) in own.iter().zip(ids.chunks(batch["ids"].shape()[1])) {
+            assert_eq!(ids.partition_point(|&id| id == 7) as u64, lengths[row as usize]);
+        }
+        padded += ids.len() as u64;
+        rows.extend(own);
+    }
+    assert_eq!(sorted(rows), Vec::from_iter(0..20_000));
+    assert!(lengths.iter().sum::<u64>() > padded / 10 * 9);
 }
 
 #[test]

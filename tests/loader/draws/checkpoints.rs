@@ -59,7 +59,6 @@ fn only_what_is_new_makes_a_checkpoint_of_version_2() {
     assert_eq!(version(on_cpu(&data, 8).bucket_by("label")), 2);
     assert_eq!(version(on_cpu(&data.balance("label", None).unwrap(), 8)), 2);
     assert_eq!(version(on_cpu(&data.take([3, 1]).unwrap(), 8)), 2);
-    assert_refused(Checkpoint::from_json("{\"version\": 3}"), &["version 3", "upgrade"]);
 }
 
 #[test]

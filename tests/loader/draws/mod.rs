@@ -3,6 +3,7 @@
 mod blocks;
 mod buckets;
 mod checkpoints;
+mod choices;
 mod mixes;
 mod samples;
 mod stacked;

@@ -1,67 +1,20 @@
 //! Views that draw their rows anew in each epoch: `mix`, `sample` and `balance`.
 
-mod share;
+mod draw;
+mod stake;
 mod survivors;
 
 use std::sync::Arc;
 
-use share::{Rule, Share, grouped, in_proportion};
+pub use draw::Draw;
+use draw::scaled;
+use stake::{Rule, Stake, grouped, in_proportion};
 use survivors::{check_listable, narrowed_strata};
 
 use super::Dataset;
-use crate::order::{DrawMark, Lottery, Stratum};
-use crate::system::{room_for, zeros};
+use crate::order::{Lottery, Stratum};
+use crate::system::room_for;
 use crate::{DType, Error, Result};
-
-/// As many as a dataset may have.
-const MOST_ROWS: u64 = 1 << 56;
-
-/// How an epoch's rows are drawn from a dataset's distinct rows.
-#[derive(Debug)]
-pub struct Draw {
-    /// The rows of an epoch.
-    pub rows: u64,
-    pub lottery: Arc<Lottery>,
-    pub mark: DrawMark,
-    share: Share,
-}
-
-impl PartialEq for Draw {
-    fn eq(&self, other: &Self) -> bool {
-        self.mark == other.mark
-    }
-}
-
-impl Draw {
-    fn new(share: Share, rows: u64, distinct_rows: u64) -> Result<Option<Arc<Self>>> {
-        if !(1..=MOST_ROWS).contains(&rows) {
-            let problem = format!("is {rows}; an epoch must have from 1 to 2^56, or leave it out");
-            return Err(Error::setting("rows", problem));
-        }
-        if share.mass() == 0.0 {
-            return Err(Error::Data(
-                "all rows that are left have the weight 0, so none can be drawn; keep one that has a weight".into(),
-            ));
-        }
-        let lottery = Arc::new(share.lottery(rows, distinct_rows));
-        Ok(Some(Arc::new(Self { rows, mark: share.mark(&lottery), lottery, share })))
-    }
-
-    /// How often each distinct row is expected, over how often the likeliest is.
-    fn chances(&self) -> Result<Vec<f64>> {
-        let (mut chances, mut start) = (zeros(self.lottery.distinct_rows as usize)?, 0);
-        for (stratum, &end) in self.lottery.strata.iter().zip(&self.lottery.ends) {
-            let expected = (end - std::mem::replace(&mut start, end)) as f64;
-            for member in 0..stratum.len {
-                chances[stratum.row(member) as usize] = match &stratum.weights {
-                    Some(weights) => weights.each[member as usize] / weights.total() * expected,
-                    None => expected / stratum.len as f64,
-                };
-            }
-        }
-        scaled(&chances, chances.len(), "rows")
-    }
-}
 
 impl Dataset {
     /// Draws each epoch's `rows` from datasets with the same columns, in the proportions of
@@ -84,8 +37,8 @@ impl Dataset {
             None => parts.iter().map(|part| part.len() as f64).collect(),
         };
         let all = Self::concat(&Vec::from_iter(parts.iter().map(|part| part.undrawn())))?;
-        let members = weights.into_iter().zip(shares_of(parts)).collect();
-        all.drawn(Share::Group(Rule::Mix, members), rows)
+        let members = weights.into_iter().zip(stakes_of(parts)).collect();
+        all.drawn(Stake::Group(Rule::Mix, members), rows)
     }
 
     /// Draws each epoch's `rows` anew, each row as often as its weight says on average. There is a
@@ -98,7 +51,7 @@ impl Dataset {
         if let Some(draw) = &self.draw {
             weights.iter_mut().zip(draw.chances()?).for_each(|(weight, chance)| *weight *= chance);
         }
-        self.drawn(Share::by_weight(0..weights.len() as u32, weights), rows)
+        self.drawn(Stake::by_weight(0..weights.len() as u32, weights), rows)
     }
 
     /// Draws each epoch's `rows` equally from the classes of a column of integers. By default an
@@ -113,13 +66,13 @@ impl Dataset {
         let classes = grouped((0..=u32::MAX).zip(keys), usize::MAX).expect("there is no limit");
         let chances = self.draw.as_ref().map(|draw| draw.chances()).transpose()?;
         let class = |(_, rows): (u64, Vec<u32>)| match &chances {
-            None => (1.0, Share::Rows(Stratum::of(rows))),
+            None => (1.0, Stake::Rows(Stratum::of(rows))),
             Some(chances) => {
                 let weights = rows.iter().map(|&row| chances[row as usize]).collect();
-                (1.0, Share::by_weight(rows.iter().copied(), weights))
+                (1.0, Stake::by_weight(rows.iter().copied(), weights))
             }
         };
-        self.drawn(Share::Group(Rule::Balance, classes.into_iter().map(class).collect()), rows)
+        self.drawn(Stake::Group(Rule::Balance, classes.into_iter().map(class).collect()), rows)
     }
 
     /// The distinct rows, each once in an epoch.
@@ -132,9 +85,9 @@ impl Dataset {
         self.draw.as_ref().map(|draw| &draw.lottery)
     }
 
-    fn drawn(&self, share: Share, rows: Option<u64>) -> Result<Self> {
+    fn drawn(&self, stake: Stake, rows: Option<u64>) -> Result<Self> {
         let distinct = self.distinct_rows();
-        Ok(Self { draw: Draw::new(share, rows.unwrap_or(distinct), distinct)?, ..self.clone() })
+        Ok(Self { draw: Draw::new(stake, rows.unwrap_or(distinct), distinct)?, ..self.clone() })
     }
 
     /// The draw of a view that has `rows` of these distinct rows. `parent` leads from its numbers to
@@ -147,14 +100,14 @@ impl Dataset {
     ) -> Result<Option<Arc<Draw>>> {
         let Some(draw) = &self.draw else { return Ok(None) };
         let mut strata = Vec::new();
-        draw.share.strata(&mut strata);
+        draw.stake.strata(&mut strata);
         let left = narrowed_strata(&strata, rows, is_rising, parent)?;
-        let (share, counts) = draw.share.narrowed(&mut left.into_iter())?;
-        let epoch_rows = match share {
-            Share::Group(Rule::Concat, _) => (share.mass() as u64).max(1),
+        let (stake, counts) = draw.stake.narrowed(&mut left.into_iter())?;
+        let epoch_rows = match stake {
+            Stake::Group(Rule::Concat, _) => (stake.mass() as u64).max(1),
             _ => in_proportion(draw.rows, counts),
         };
-        Draw::new(share, epoch_rows, rows)
+        Draw::new(stake, epoch_rows, rows)
     }
 
     /// The draw of a view that has the distinct rows of these, one after another.
@@ -163,8 +116,8 @@ impl Dataset {
             return Ok(None);
         }
         let sum = |rows: fn(&Self) -> u64| parts.iter().map(rows).fold(0, u64::saturating_add);
-        let members = parts.iter().map(|part| part.len() as f64).zip(shares_of(parts)).collect();
-        Draw::new(Share::Group(Rule::Concat, members), sum(Self::len), sum(Self::distinct_rows))
+        let members = parts.iter().map(|part| part.len() as f64).zip(stakes_of(parts)).collect();
+        Draw::new(Stake::Group(Rule::Concat, members), sum(Self::len), sum(Self::distinct_rows))
     }
 
     fn check_integers(&self, setting: &'static str, column: &str) -> Result<()> {
@@ -214,39 +167,14 @@ impl Dataset {
 }
 
 /// What each dataset draws from, when their distinct rows lie one after another.
-fn shares_of<'a>(parts: impl IntoIterator<Item = &'a Dataset>) -> impl Iterator<Item = Share> {
+fn stakes_of<'a>(parts: impl IntoIterator<Item = &'a Dataset>) -> impl Iterator<Item = Stake> {
     parts.into_iter().scan(0_u64, |end, part| {
         let first = std::mem::replace(end, end.saturating_add(part.distinct_rows()));
         Some(match &part.draw {
-            Some(draw) => draw.share.moved(first),
-            None => Share::Rows(Stratum::span(first, part.distinct_rows())),
+            Some(draw) => draw.stake.moved(first),
+            None => Stake::Rows(Stratum::span(first, part.distinct_rows())),
         })
     })
-}
-
-/// Checks a weight for each of `count` things, and divides them by the largest.
-fn scaled(weights: &[f64], count: usize, things: &str) -> Result<Vec<f64>> {
-    let refuse = |problem: String| Err(Error::setting("weights", problem));
-    if weights.len() != count {
-        return refuse(format!(
-            "has {}, but there are {count} {things}; give one for each",
-            weights.len()
-        ));
-    }
-    if let Some(at) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
-        return refuse(format!(
-            "has {} at place {at}; each must be finite, and not negative",
-            weights[at]
-        ));
-    }
-    let largest = weights.iter().copied().fold(0.0, f64::max);
-    if largest == 0.0 {
-        return refuse("are all 0, so nothing could be drawn; make at least one positive".into());
-    }
-    let mut scaled = room_for(count)?;
-    // A negative zero must not count as another weight.
-    scaled.extend(weights.iter().map(|weight| (weight / largest).abs()));
-    Ok(scaled)
 }
 
 fn integers(bytes: &[u8], dtype: DType) -> impl Iterator<Item = i128> {

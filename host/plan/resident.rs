@@ -71,7 +71,9 @@ impl Blueprint {
             threads: ring.threads,
             prefetch: ring.prefetch,
             resident_bytes: bytes,
-            host_bytes: upload.plan.host_bytes + demand.bucket_bytes(),
+            host_bytes: upload.plan.host_bytes
+                + demand.bucket_bytes()
+                + demand.row_numbers_bytes() as u64 * u64::from(demand.is_rearranged()),
             device_bytes: bytes + ring.device,
             reasons,
             ..upload.plan.clone()

@@ -136,7 +136,8 @@ impl Chooser<'_> {
         }
         let is_windowed =
             self.has_long_pieces() && data.subset.is_rising() && window.saving > held.saving;
-        let Packing { mut verdicts, row_bytes, saving } = if is_windowed { window } else { held };
+        let PackedTracks { mut verdicts, row_bytes, saving } =
+            if is_windowed { window } else { held };
         let objection = match () {
             _ if visits == Shuffle::None => Some("it is read in order"),
             _ if data.distinct_rows().saturating_mul(row_bytes) < CACHED_BYTES => {
@@ -160,7 +161,7 @@ impl Chooser<'_> {
     }
 
     /// Packs as many narrow tracks as `rows` rows of them fit. `cost` is that of a packed row.
-    fn packing(&self, loads: &[Load], rows: u64, cost: impl Fn(u64) -> u64) -> Packing {
+    fn packing(&self, loads: &[Load], rows: u64, cost: impl Fn(u64) -> u64) -> PackedTracks {
         let mut verdicts = vec![Err("its rows fill their cache lines"); loads.len()];
         let (mut row_bytes, mut apart) = (0, 0);
         for number in narrowest_first(loads) {
@@ -178,7 +179,7 @@ impl Chooser<'_> {
                 verdicts[number] = Ok("narrow rows cost fewer cache misses that way");
             }
         }
-        Packing { verdicts, row_bytes, saving: apart.saturating_sub(cost(row_bytes)) }
+        PackedTracks { verdicts, row_bytes, saving: apart.saturating_sub(cost(row_bytes)) }
     }
 
     /// Those whose verdict is `Ok`, and the others. Each verdict has its reason.
@@ -231,7 +232,7 @@ const MISS_BYTES: u64 = 128;
 /// How often a row's bytes are moved on their way through a window, with the cost of their order.
 const WINDOW_PASSES: u64 = 5;
 
-struct Packing {
+struct PackedTracks {
     verdicts: Vec<Result<&'static str, &'static str>>,
     row_bytes: u64,
     /// For each row, in the unit of `misses`.

@@ -25,12 +25,12 @@ pub enum Rule {
 
 /// Each distinct row is in one stratum of the tree, also if it is never drawn.
 #[derive(Clone, Debug)]
-pub enum Share {
+pub enum Stake {
     Rows(Stratum),
-    Group(Rule, Vec<(f64, Share)>),
+    Group(Rule, Vec<(f64, Stake)>),
 }
 
-impl Share {
+impl Stake {
     /// These rising rows, each with its weight, which is from 0 to 1.
     pub fn by_weight(rows: impl Iterator<Item = u32> + Clone, weights: Vec<f64>) -> Self {
         let most = (weights.len() / STRATUM_ROWS).clamp(STRATUM_ROWS, MOST_STRATA);
@@ -88,7 +88,7 @@ impl Share {
         lottery
     }
 
-    /// Adds its strata, which share what is left up to `end`. Only the concats that nothing else
+    /// Adds its strata, which stake what is left up to `end`. Only the concats that nothing else
     /// encloses, and so `is_outer`, can come one after another.
     fn enter(&self, lottery: &mut Lottery, end: u128, is_outer: bool) {
         let start = lottery.ends.last().copied().unwrap_or(0);
@@ -150,8 +150,8 @@ impl Share {
 }
 
 impl Rule {
-    fn mass(self, (weight, share): &(f64, Share)) -> f64 {
-        match (self, share.mass()) {
+    fn mass(self, (weight, stake): &(f64, Stake)) -> f64 {
+        match (self, stake.mass()) {
             (Self::Sample, mass) => weight * mass,
             (_, 0.0) => 0.0,
             _ => *weight,

@@ -71,6 +71,19 @@ def test_the_language_model_learns(tmp_path):
     assert float(losses[-1]) < float(losses[0]) / 2
 
 
+@pytest.mark.corpus
+def test_packed_fine_tuning_lowers_the_loss_on_both_manuals(tmp_path):
+    small = ["--files", 8, "--length", 64, "--batch-size", 2, "--steps", 3, "--save-steps", 0]
+    printed = python(EXAMPLES / "packed_fine_tuning.py", *small, cwd=tmp_path).stdout
+    losses = re.findall(r"(\S+) before, (\S+) after", printed)
+    assert len(losses) == 2 and all(float(after) < float(before) for before, after in losses)
+
+
+def test_the_forecaster_beats_a_repeat_of_yesterday():
+    naive, model = re.findall(r"error (\S+)", python(EXAMPLES / "forecaster.py").stdout)
+    assert float(model) < float(naive) / 2
+
+
 def test_three_ranks_share_out_the_records(tmp_path, monkeypatch):
     monkeypatch.setenv("GPUFEED_INDEX_DIR", str(tmp_path / "index"))
     python(EXAMPLES / "make_records.py", 4000, cwd=tmp_path)
@@ -116,6 +129,7 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
     [
         "README.md",
         *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos", "augmentation")),
+        "docs/transformers.md",
     ],
 )
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):

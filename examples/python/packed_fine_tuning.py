@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gpufeed as gf
 import manuals
+import torch
 from gpufeed.transformers import Trainer
 from transformers import AutoModelForCausalLM, TrainingArguments
 
@@ -26,6 +27,7 @@ settings = TrainingArguments(
     learning_rate=1e-4,
     save_strategy="steps" if args.save_steps else "no",
     save_steps=args.save_steps,
+    use_cpu=not torch.cuda.is_available(),
 )
 
 training, validation = [], {}

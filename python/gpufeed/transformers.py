@@ -90,7 +90,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             raise SettingError(
                 f"the loader reads as {loader._place}, but the Trainer is process {rank} of "
                 f"{world_size}, so rows would be repeated or lost; leave the loader's rank and "
-                "world_size out, and start the processes with torchrun or `accelerate launch`"
+                "world_size out, and start the processes with torchrun or `accelerate launch`. "
+                "Several processes with no GPU also need use_cpu=True"
             )
 
     def _adopt_settings(self, loader: Loader) -> None:

@@ -56,7 +56,9 @@ def _values(data: Dataset, native: _native.Loader, views: dict[str, list[str]]) 
     viewed = {view: name for name, own in views.items() for view in own}
     stored = (it["stored"] for it in columns if it["access"] != "source")
     fixed = (it["name"] for it in stored if not {"is_encoded", "is_ragged"} & it.keys())
-    names = sorted({viewed.get(name, name) for name in fixed})
+    # The plan also lists what a loader makes of a ragged column, such as offsets and masks.
+    own = {name for name, field in data.schema.items() if not field.is_ragged}
+    names = sorted({viewed.get(name, name) for name in fixed} & own)
     if not names:
         return ""
     chosen = data.select(names)

@@ -50,31 +50,19 @@ def test_a_dataset_takes_its_settings_from_the_arguments(runs, tmp_path):
     assert whole.rows() == runs.order(2)[:21] + runs.order(2)[23:44]
 
 
-def documents(first, count):
-    ids = [np.full(2 + row * 5 % 7, row) for row in range(first, first + count)]
-    return gf.open({"input_ids": ids, "labels": ids}, ragged=["input_ids", "labels"])
-
-
-def bucketed():
-    pads = {"input_ids": gf.Pad(mask="attention_mask"), "labels": gf.Pad()}
-    return gf.Loader(documents(0, 23), 3, shuffle=True, transforms=pads, bucket_by="input_ids")
-
-
-def mixed_packs():
-    packs = [documents(first, 12).pack("input_ids", 12, cu_seq_lens=True) for first in (0, 12)]
-    return gf.Loader(gf.mix(packs, weights=[3, 1], rows=23), 3, shuffle=True, framework="torch")
-
-
-@pytest.mark.parametrize("loader", [bucketed, mixed_packs])
+@pytest.mark.parametrize("loader", ["bucketed", "mixed_packs"])
 def test_documents_resume_exactly_too(runs, tmp_path, loader):
     settings = {"num_train_epochs": 2, "gradient_accumulation_steps": 3}
-    assert len(runs.check_exact_resumes(tmp_path, loader, (2, 4), **settings).rows()) == 46
+    whole = runs.check_exact_resumes(tmp_path, getattr(runs, loader), (2, 4), **settings)
+    assert len(whole.rows()) == 46
 
 
 def test_predictions_for_a_bucketed_loader_are_in_the_dataset_s_order(runs, tmp_path):
-    labels = runs.Trainer(runs.tiny_model(), runs.arguments(tmp_path)).predict(bucketed()).label_ids
+    labels = (
+        runs.Trainer(runs.tiny_model(), runs.arguments(tmp_path)).predict(runs.bucketed()).label_ids
+    )
     assert labels[:, 0].tolist() == list(range(23))
-    assert (labels != -100).sum(1).tolist() == documents(0, 23).lengths("labels").tolist()
+    assert (labels != -100).sum(1).tolist() == runs.documents(0, 23).lengths("labels").tolist()
 
 
 @pytest.mark.parametrize(("batch_size", "accumulation"), [(1, 1), (2, 4), (5, 2), (30, 1)])
@@ -213,7 +201,7 @@ def test_what_cannot_work_is_refused(runs, tmp_path):
         (runs.shuffled(output="input_ids"), {}, "output: .*dicts"),
         (runs.shuffled(rank=1, world_size=2), {}, "rank 1 of 2.*process 0 of 1"),
         (runs.shuffled(), {"auto_find_batch_size": True}, "auto_find_batch_size"),
-        (documents(0, 9), {}, "'input_ids' has rows of varying length.*Pad"),
+        (runs.documents(0, 9), {}, "'input_ids' has rows of varying length.*Pad"),
         (runs.tokens().select("unused"), {}, "none of the columns unused"),
     ]:
         with pytest.raises(gf.SettingError, match=words):

@@ -42,6 +42,21 @@ def shuffled(batch_size=3, **settings):
     return gf.Loader(tokens(), batch_size, shuffle=True, seed=5, framework="torch", **settings)
 
 
+def documents(first, count):
+    ids = [np.full(2 + row * 5 % 7, row) for row in range(first, first + count)]
+    return gf.open({"input_ids": ids, "labels": ids}, ragged=["input_ids", "labels"])
+
+
+def bucketed():
+    pads = {"input_ids": gf.Pad(mask="attention_mask"), "labels": gf.Pad()}
+    return gf.Loader(documents(0, 23), 3, shuffle=True, transforms=pads, bucket_by="input_ids")
+
+
+def mixed_packs():
+    packs = [documents(first, 12).pack("input_ids", 12, cu_seq_lens=True) for first in (0, 12)]
+    return gf.Loader(gf.mix(packs, weights=[3, 1], rows=23), 3, shuffle=True, framework="torch")
+
+
 def order(epochs):
     loader = shuffled(ROWS, world_size=1)
     return [row for _ in range(epochs) for row in next(iter(loader))["input_ids"][:, 0].tolist()]
@@ -132,6 +147,12 @@ if __name__ == "__main__":
     # From an odd position it is the second rank that takes the first row of each step.
     assert sorted(rest.rows()[:14]) == sorted(order(1)[9:]) and rest.rows()[14:] == order(2)[ROWS:]
     assert rest.logged("epoch")[-1] == 2
+
+    for make in (bucketed, mixed_packs):
+        assert len(check_exact_resumes(here / make.__name__, make, (1,), **settings).rows()) == 46
+    trainer = Trainer(tiny_model(), arguments(here / "rest"))
+    assert trainer.predict(bucketed()).label_ids[:, 0].tolist() == list(range(ROWS))
+    assert trainer.evaluate(mixed_packs())["eval_loss"] > 0
 
     # A short step, a step with no row for the second rank, and no row for it at all.
     for rows in (9, 7, 1):

@@ -130,13 +130,19 @@ impl Dataset {
 
     /// Puts the columns of `other` beside these.
     pub fn join(mut self, other: Self) -> Result<Self> {
-        Arc::make_mut(&mut self.columns).extend(other.columns.iter().cloned())?;
+        // Between views, the numbers of stored rows would explain nothing.
+        let are_whole = self.subset.is_all() && other.subset.is_all();
+        if are_whole || self.columns[0].rows() == other.columns[0].rows() {
+            Arc::make_mut(&mut self.columns).extend(other.columns.iter().cloned())?;
+        } else {
+            return Err(different_subsets());
+        }
         // A dataset as it was opened fits any view that has all its stored rows in their order.
         let (ours, theirs) = (self.subset.history(), other.subset.history());
         if ours.is_empty() && !theirs.is_empty() && other.subset.is_all() {
             (self.subset, self.provenance) = (other.subset.clone(), Arc::clone(&other.provenance));
         } else if ours != theirs && !(theirs.is_empty() && self.subset.is_all()) {
-            return Err(Error::Data("these datasets are different subsets of their rows; join them first, then slice, split or filter".into()));
+            return Err(different_subsets());
         }
         if self.draw.as_ref().zip(other.draw.as_ref()).is_some_and(|(a, b)| a != b) {
             return Err(Error::Data("each of these datasets draws its rows by weights of its own; join them first, then mix, sample or balance".into()));
@@ -170,6 +176,11 @@ impl Dataset {
         let columns = ColumnList::of(columns.collect::<Result<Vec<_>>>()?)?;
         Ok(Self { columns, ..self.clone() })
     }
+}
+
+fn different_subsets() -> Error {
+    let problem = "these datasets are different subsets of their rows; join them first, then slice, split or filter";
+    Error::Data(problem.into())
 }
 
 impl fmt::Debug for Dataset {

@@ -12,7 +12,8 @@ use crate::{Error, Result};
 
 /// The neighbouring documents that are packed together.
 pub const GROUP_DOCUMENTS: usize = 1024;
-/// The most pieces of poorly filled packs that are tried again with the next group.
+/// The most pieces of poorly filled packs that are tried again with the next group. The emptiest
+/// pack may have more, as it does where a pack takes hundreds of documents.
 const CARRIED_PIECES: usize = 512;
 /// No piece is carried further than this many documents, so that a pack is read from one region.
 const CARRIED_DOCUMENTS: u64 = 16 * GROUP_DOCUMENTS as u64;
@@ -79,7 +80,7 @@ struct LastPiece {
     document: u64,
     end: u32,
     len: u32,
-    /// Its pack's place among those of the group: the document of the pack's longest piece.
+    /// Its pack's place among those of the group: the document of the first piece that it got.
     pack: u64,
 }
 
@@ -131,7 +132,7 @@ impl PackPlanner {
         }
         self.seen += lengths.len() as u64;
 
-        place(&mut self.pieces, length);
+        place(&mut self.pieces, length, self.seen.saturating_sub(CARRIED_DOCUMENTS / 2));
         let placed = std::mem::take(&mut self.pieces);
         let mut packs = Vec::from_iter(placed.chunk_by(|a, b| a.pack == b.pack));
         if !is_last {
@@ -167,7 +168,7 @@ impl PackPlanner {
         }));
         poor.sort_by_cached_key(|pack| tokens(pack));
         for pack in poor {
-            if self.pieces.len() + pack.len() <= CARRIED_PIECES {
+            if self.pieces.is_empty() || self.pieces.len() + pack.len() <= CARRIED_PIECES {
                 self.pieces.extend_from_slice(std::mem::take(pack));
             }
         }
@@ -181,8 +182,11 @@ impl PackPlanner {
 
 /// Puts each piece, from the longest down, into the fullest pack that has room for it. They end up
 /// sorted by pack and then by document.
-fn place(pieces: &mut [LastPiece], length: u32) {
-    pieces.sort_unstable_by_key(|piece| (Reverse(piece.len), piece.document));
+///
+/// Those from before the document `overdue` come first. The shortest pieces are otherwise left over
+/// each time, and at last have a poorly filled pack to themselves.
+fn place(pieces: &mut [LastPiece], length: u32, overdue: u64) {
+    pieces.sort_unstable_by_key(|it| (it.document >= overdue, Reverse(it.len), it.document));
     // The room that each pack has left, and its name, in rising order.
     let mut open = Vec::<(u32, u64)>::with_capacity(pieces.len());
     for piece in pieces.iter_mut() {

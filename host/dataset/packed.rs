@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Subset;
 use super::pack_plan::PackPlan;
-use crate::source::{Blobs, Extents, Items, Segment, Stored};
+use crate::source::{Blobs, Documents, Extents, Items, Segment, Stored};
 use crate::store::Input;
 use crate::{Error, Result};
 
@@ -61,6 +61,18 @@ impl Segment for Packed {
             *len = self.plan.pieces(pack).map(|(_, tokens)| tokens.end - tokens.start).sum();
         }
         Ok(())
+    }
+
+    fn documents<'a>(&'a self, row: u64, each: &mut Documents<'a, '_>) -> bool {
+        // A pack's documents are near each other, so most lie in the segment of the one before.
+        let mut last: Option<(&dyn Segment, Range<u64>)> = None;
+        for (document, tokens) in self.plan.pieces(row) {
+            let stored = self.subset.stored(document);
+            last.take_if(|(_, all)| !all.contains(&stored));
+            let (segment, all) = last.get_or_insert_with(|| self.documents.segments.find(stored));
+            each(*segment, stored - all.start, tokens);
+        }
+        true
     }
 
     fn items(

@@ -160,9 +160,15 @@ fn reading(report: &Report, grounds: &Grounds) -> (String, String) {
         let cause = format!("Reading and decoding{what} limit the run.");
         return (cause, grounds.usage.advice(false));
     }
-    let past_first_epoch = grounds.rows > 2 * grounds.demand.data.len();
-    if plan.shuffle == Shuffle::Full && (!plan.cached || past_first_epoch && plan.mapped_bytes > 0)
-    {
+    let past_first_epoch = grounds.rows > 2 * grounds.demand.schedule.rows;
+    let thrashes = !plan.cached || past_first_epoch && plan.mapped_bytes > 0;
+    if let Some(why) = grounds.demand.scattering().filter(|_| thrashes) {
+        let cause = format!(
+            "Reading limits the run: the data does not stay in memory, and every row is a read of its own, because {why}."
+        );
+        return (cause, "Use a faster disk, or raise threads.".to_owned());
+    }
+    if plan.shuffle == Shuffle::Full && thrashes {
         let cause = "The full shuffle is thrashing the disk: the data does not stay in memory, so every row is a read of its own.";
         return (cause.to_owned(), "Set shuffle to block.".to_owned());
     }

@@ -84,7 +84,7 @@ impl Demand {
     }
 
     /// Why the rows come one by one from all over, if that is not the shuffle's doing.
-    fn scattering(&self) -> Option<&'static str> {
+    pub fn scattering(&self) -> Option<&'static str> {
         match (self.lottery(), self.order.shuffle) {
             _ if self.order.bucket_rows.is_some() => Some("bucket_by sorts them by length"),
             (Some(lottery), _) if !lottery.has_blocks() => Some(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Access, Demand, Io, Plan, SupplyKind};
-use crate::source::Stored;
+use crate::source::{Segment, Stored};
 use crate::store::{Blob, CHUNK_BYTES, Input, Manner};
 use crate::transform::{ListForm, Portion, portions};
 use crate::{Error, Result};
@@ -25,6 +25,12 @@ impl ListLoad {
             Some(Self { leader: part.column, form, stored })
         };
         portions(&demand.recipes).into_iter().filter_map(load).collect()
+    }
+
+    /// The segment that has a stored row, and its number there.
+    pub fn find(&self, stored: u64) -> (&dyn Segment, u64) {
+        let (segment, rows) = self.stored.segments.find(stored);
+        (segment, stored - rows.start)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {

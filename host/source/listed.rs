@@ -7,6 +7,7 @@ use smallvec::smallvec;
 
 use super::{Blobs, Extents, Items, Origin, Segment};
 use crate::store::{Blob, Input, Medium};
+use crate::system::prefetch;
 use crate::{Error, Field, Result};
 
 pub struct FlatLists {
@@ -51,6 +52,13 @@ impl FlatLists {
             field.name
         )))
     }
+
+    /// The bytes of these items of a row.
+    fn span(&self, row: u64, within: Range<u32>) -> Range<usize> {
+        let (start, end) = (self.offsets[row as usize], self.offsets[row as usize + 1]);
+        let at = |place: u32| end.min(start + u64::from(place)) as usize * self.item_bytes;
+        at(within.start)..at(within.end)
+    }
 }
 
 impl Segment for FlatLists {
@@ -89,10 +97,16 @@ impl Segment for FlatLists {
         input: &mut Input,
         each: &mut Items,
     ) -> Result<()> {
-        let (start, end) = (self.offsets[row as usize], self.offsets[row as usize + 1]);
-        let at = |place: u32| end.min(start + u64::from(place)) as usize * self.item_bytes;
-        each(input.get(&*self.values, at(within.start)..at(within.end))?);
+        each(input.get(&*self.values, self.span(row, within))?);
         Ok(())
+    }
+
+    fn lend(&self, row: u64, within: Range<u32>, input: &mut Input) -> Result<Option<&[u8]>> {
+        input.lend(&*self.values, self.span(row, within))
+    }
+
+    fn anticipate(&self, row: u64) {
+        prefetch(self.offsets.as_ptr().wrapping_add(row as usize).cast());
     }
 
     fn origin(&self, row: u64, _: &mut Input) -> Result<Option<Origin>> {

@@ -18,6 +18,9 @@ pub type Extents<'a> = dyn FnMut(&Arc<dyn Blob>, Range<usize>) + 'a;
 /// Takes items of a ragged row: end to end, of the column's type, and perhaps unaligned.
 pub type Items<'a> = dyn FnMut(&[u8]) + 'a;
 
+/// Takes a segment, a row of it, and a range of that row's items.
+pub type Documents<'a, 'b> = dyn FnMut(&'a dyn Segment, u64, Range<u32>) + 'b;
+
 /// A stretch of rows of one or more columns, such as a shard or a record batch. Rows count from its
 /// own start, and several threads use it at once.
 pub trait Segment: Send + Sync {
@@ -66,6 +69,20 @@ pub trait Segment: Send + Sync {
     /// the row's end. It is called once, or for a pack once for each piece of a document.
     fn items(&self, _row: u64, _within: Range<u32>, _: &mut Input, _: &mut Items) -> Result<()> {
         unreachable!("the column is not ragged")
+    }
+
+    /// What `items` would give, if it can be borrowed where it lies.
+    fn lend(&self, _row: u64, _within: Range<u32>, _: &mut Input) -> Result<Option<&[u8]>> {
+        Ok(None)
+    }
+
+    /// Asks the processor for what finding a ragged row's items will look at.
+    fn anticipate(&self, _row: u64) {}
+
+    /// For a pack: gives `each` the rows of other segments that it is made of, and the items that it
+    /// has of each. Says whether it is one.
+    fn documents<'a>(&'a self, _row: u64, _each: &mut Documents<'a, '_>) -> bool {
+        false
     }
 
     /// Where a row comes from, as its user would look it up.

@@ -76,9 +76,8 @@ impl Input {
             return Ok(&[]);
         }
         self.cancel.check()?;
-        if let Some(mapped) = self.borrowable(blob) {
-            self.check_mapped(blob, bytes.clone())?;
-            return Ok(&mapped[bytes]);
+        if let Some(lent) = self.lend(blob, bytes.clone())? {
+            return Ok(lent);
         }
         let fetched = self.fetched.as_ref();
         if let Some(staged) = fetched.and_then(|it| it.staged(blob, &bytes, &mut self.last_staged))
@@ -99,6 +98,17 @@ impl Input {
             self.held = Some((blob.address(), bytes.clone(), start));
         }
         Ok(self.at_hand(blob, &bytes).expect("they have been read"))
+    }
+
+    /// As `get`, if they can be borrowed from a mapping, which keeps them for as long as the blob lives.
+    #[inline]
+    pub fn lend<'a>(
+        &mut self,
+        blob: &'a dyn Blob,
+        bytes: Range<usize>,
+    ) -> Result<Option<&'a [u8]>> {
+        let Some(mapped) = self.borrowable(blob) else { return Ok(None) };
+        self.check_mapped(blob, bytes.clone()).map(|()| Some(&mapped[bytes]))
     }
 
     /// These bytes, if the last read had them.
@@ -141,6 +151,7 @@ impl Input {
     }
 
     /// Catches what it can of a file that was cut short, before mapped pages are touched.
+    #[inline]
     fn check_mapped(&mut self, blob: &dyn Blob, bytes: Range<usize>) -> Result<()> {
         if !self.lookout.has_noted(blob) {
             Mark::of(blob).map_or(Ok(()), |mark| self.lookout.note(mark))?;

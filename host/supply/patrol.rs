@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::Result;
 use crate::source::Run;
-use crate::store::{Handles, Lookout, Mark};
+use crate::store::{Blob, Handles, Lookout, Mark};
 
 /// So many files can be looked at for little more than the price of the call.
 const FEW_FILES: usize = 16;
@@ -39,15 +39,17 @@ pub struct Roster {
 impl Roster {
     /// Adds the run's file to `files`, unless the run lies in the process's own memory.
     pub fn enrol(&mut self, run: &Run, files: &mut FileNumbers) {
-        let Some(mark) = Mark::of(&*run.blob) else { return };
-        let number = *self.numbers.entry(run.blob.address()).or_insert_with(|| {
+        files.extend(self.number(&*run.blob).filter(|number| files.last() != Some(number)));
+    }
+
+    /// Adds a blob unless it is there or is the process's own memory, and gives its number.
+    pub fn number(&mut self, blob: &dyn Blob) -> Option<u32> {
+        let mark = Mark::of(blob)?;
+        Some(*self.numbers.entry(blob.address()).or_insert_with(|| {
             self.looks += mark.looks();
             self.marks.push(mark);
             self.marks.len() as u32 - 1
-        });
-        if files.last() != Some(&number) {
-            files.push(number);
-        }
+        }))
     }
 }
 
@@ -129,6 +131,11 @@ impl Patrol {
             self.lookout.note(self.roster.marks[file as usize])?;
         }
         self.lookout.verify()?;
-        Ok(*self.ended.insert(Instant::now()))
+        Ok(self.rest())
+    }
+
+    /// Stands for `end`, for a job that has verified its own files.
+    pub fn rest(&mut self) -> Instant {
+        *self.ended.insert(Instant::now())
     }
 }

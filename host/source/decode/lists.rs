@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Cells;
 use crate::source::{Blobs, Extents, Segment};
 use crate::store::{Blob, Input};
+use crate::system::prefetch;
 use crate::{Error, Result};
 
 /// How many rows' bounds are read at once.
@@ -132,6 +133,16 @@ impl Lists {
         let place = place.unwrap_or_default();
         let problem = format!("is damaged: {place}a list {what}; write or copy the file again");
         Error::file(self.file.path(), problem)
+    }
+
+    /// Asks the processor for the bounds that `get` reads.
+    #[inline]
+    pub(super) fn anticipate(&self, row: u64) {
+        for cells in self.bounding() {
+            if let Some(mapped) = cells.blob.mapping() {
+                prefetch(mapped.as_ptr().wrapping_add(cells.span(row..row).start));
+            }
+        }
     }
 
     /// Names the bytes that `get` reads for these rows.

@@ -29,6 +29,15 @@ pub fn with_scratch<T>(bytes: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
 }
 
 impl StoredLists {
+    /// The values of these items of a row.
+    #[inline]
+    fn wanted(&self, row: u64, within: Range<u32>, input: &mut Input) -> Result<Range<u64>> {
+        let list = self.lists.get(row, input)?;
+        let length = self.length(row, &list)?;
+        let at = |place: u32| (list.start + u64::from(place.min(length))) * self.item_len;
+        Ok(at(within.start)..at(within.end.max(within.start)))
+    }
+
     /// Only a file that was written over can have a row longer than `longest`.
     #[inline]
     fn length(&self, row: u64, list: &Range<u64>) -> Result<u32> {
@@ -86,10 +95,7 @@ impl Segment for StoredLists {
         input: &mut Input,
         each: &mut Items,
     ) -> Result<()> {
-        let (values, list) = (&self.values, self.lists.get(row, input)?);
-        let length = self.length(row, &list)?;
-        let at = |place: u32| (list.start + u64::from(place.min(length))) * self.item_len;
-        let wanted = at(within.start)..at(within.end.max(within.start));
+        let (values, wanted) = (&self.values, self.wanted(row, within, input)?);
         if values.are_plain() {
             each(input.get(&*values.blob, values.span(wanted))?);
             return Ok(());
@@ -97,6 +103,18 @@ impl Segment for StoredLists {
         with_scratch((wanted.end - wanted.start) as usize * values.wide.size(), |out| {
             values.read(wanted.start, out, input).map(|()| each(out))
         })
+    }
+
+    fn lend(&self, row: u64, within: Range<u32>, input: &mut Input) -> Result<Option<&[u8]>> {
+        if !self.values.are_plain() {
+            return Ok(None);
+        }
+        let wanted = self.wanted(row, within, input)?;
+        input.lend(&*self.values.blob, self.values.span(wanted))
+    }
+
+    fn anticipate(&self, row: u64) {
+        self.lists.anticipate(row);
     }
 
     fn origin(&self, row: u64, _: &mut Input) -> Result<Option<Origin>> {

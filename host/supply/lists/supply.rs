@@ -1,21 +1,24 @@
-//! The rows of ragged columns, which are put end to end for the device to spread out.
+//! The threads' way to them.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Assembly, Effort, Job, Supply, Tap};
+use super::reader;
 use crate::Result;
 use crate::dataset::Subset;
 use crate::device::ListRows;
 use crate::plan::{Blueprint, ListLoad};
-use crate::source::Segment;
 use crate::store::{Handles, Input, Manner};
+use crate::supply::patrol::{Patrol, Roster};
+use crate::supply::{Assembly, Effort, Job, Supply, Tap};
 use crate::system::room_for;
 
 pub struct ListSupply {
     loads: Vec<ListLoad>,
     subset: Subset,
     handles: Arc<Handles>,
+    /// Of the files that are used where they lie.
+    roster: Arc<Roster>,
     manner: Manner,
     is_cached: bool,
     batch_rows: usize,
@@ -24,11 +27,16 @@ pub struct ListSupply {
 impl ListSupply {
     pub fn new(blueprint: &Blueprint) -> Self {
         let blobs = blueprint.lists.iter().flat_map(|load| load.stored.segments.blobs());
+        let (manner, mut roster) = (ListLoad::manner(&blueprint.plan), Roster::default());
+        for blob in blobs.clone().filter(|_| manner == Manner::BORROW) {
+            roster.number(&**blob);
+        }
         Self {
             loads: blueprint.lists.clone(),
             subset: blueprint.demand.data.subset.clone(),
             handles: Arc::new(Handles::new(blobs)),
-            manner: ListLoad::manner(&blueprint.plan),
+            roster: Arc::new(roster),
+            manner,
             is_cached: blueprint.plan.cached,
             batch_rows: blueprint.batch_rows,
         }
@@ -45,6 +53,7 @@ impl Supply for ListSupply {
             batches: batches.collect::<Result<_>>()?,
             stored: room_for(self.batch_rows)?,
             input,
+            patrol: Patrol::new(&self.roster, &self.handles),
             supply: self,
         }))
     }
@@ -53,15 +62,11 @@ impl Supply for ListSupply {
 struct ListTap {
     supply: Arc<ListSupply>,
     input: Input,
+    /// Looks for cut files before they are touched. The input looks at those that it has lent from.
+    patrol: Patrol,
     stored: Vec<u64>,
     /// For each load.
     batches: Vec<ListRows>,
-}
-
-/// The segment that has a stored row, and its number there.
-fn find(load: &ListLoad, stored: u64) -> (&dyn Segment, u64) {
-    let (segment, rows) = load.stored.segments.find(stored);
-    (segment, stored - rows.start)
 }
 
 impl ListTap {
@@ -69,7 +74,7 @@ impl ListTap {
     fn announce(&mut self) -> Result<()> {
         let ListSupply { loads, handles, manner, .. } = &*self.supply;
         for load in loads {
-            for (segment, row) in self.stored.iter().map(|&row| find(load, row)) {
+            for (segment, row) in self.stored.iter().map(|&row| load.find(row)) {
                 segment.locate(row..row + 1, &mut self.input, &mut |blob, bytes| {
                     manner.announce(&**blob, handles, bytes)
                 })?;
@@ -82,15 +87,8 @@ impl ListTap {
         if !self.supply.is_cached {
             self.announce()?;
         }
-        for (load, batch) in self.supply.loads.iter().zip(&mut self.batches) {
-            batch.clear();
-            for (segment, row) in self.stored.iter().map(|&row| find(load, row)) {
-                let each = &mut |items: &[u8]| batch.extend(items);
-                segment.items(row, 0..load.form.taken, &mut self.input, each)?;
-                batch.end_row()?;
-            }
-        }
-        Ok(())
+        let mut both = self.supply.loads.iter().zip(&mut self.batches);
+        both.try_for_each(|(load, batch)| reader::read(load, &self.stored, &mut self.input, batch))
     }
 }
 
@@ -99,13 +97,18 @@ impl Tap for ListTap {
         job.numbers.clone_into(&mut self.stored);
         self.supply.subset.to_stored(&mut self.stored);
         self.input.cancel = job.cancel.clone();
-        let start = (self.supply.manner != Manner::BORROW).then(Instant::now);
+        let start = Instant::now();
+        self.patrol.begin(start, 0)?;
         let outcome = self.read();
         effort.bytes_read += std::mem::take(&mut self.input.bytes_read);
-        effort.read += start.map(|start| start.elapsed()).unwrap_or_default();
+        if self.supply.manner != Manner::BORROW {
+            effort.read += start.elapsed();
+        }
         // A cut file comes first, since it explains any other failure.
         self.input.verify().and(outcome)?;
         let mut both = self.supply.loads.iter().zip(&self.batches);
-        both.try_for_each(|(load, batch)| assembly.spread(load.leader, batch))
+        both.try_for_each(|(load, batch)| assembly.spread(load.leader, batch))?;
+        self.patrol.rest();
+        Ok(())
     }
 }

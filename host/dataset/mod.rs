@@ -44,6 +44,7 @@ pub(crate) use fingerprint::Fingerprint;
 pub use image_reader::ImageReader;
 pub use pack::{LongDocuments, PackOptions};
 pub use pack_counts::PackCounts;
+pub(crate) use selection::digest_text;
 pub(crate) use subset::Subset;
 pub(crate) use track::{Strand, Track};
 pub use windows::Windows;

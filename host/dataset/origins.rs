@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Dataset;
+use super::provenance::Provenance;
 use crate::store::Input;
 use crate::system::room_for;
 use crate::{Error, Result};
@@ -27,6 +28,14 @@ impl Dataset {
         self.subset.to_stored(&mut rows);
         self.provenance.trace(&mut rows, &self.provenance.openings())?;
         Ok(rows)
+    }
+
+    /// This view of one opened dataset, as if it were what had been opened.
+    #[doc(hidden)]
+    pub fn as_opened(&self) -> Self {
+        let chosen =
+            Provenance::Chosen { subset: self.subset.clone(), numbers: Default::default() };
+        Self { provenance: chosen.into(), ..self.clone() }
     }
 
     /// The file behind each of these rows, which are numbered as a loader of this dataset

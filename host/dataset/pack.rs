@@ -11,7 +11,7 @@ use super::pack_plan::{GROUP_DOCUMENTS, PackPlan, PackPlanner};
 use super::packed::Packed;
 use super::provenance::Provenance;
 use super::selection::{Selection, digest_text};
-use crate::source::{PackRole, Packing, Skipped, Stored};
+use crate::source::{LABELS, OR_RAGGED, PackRole, Packing, Skipped, Stored};
 use crate::text::{plain, words};
 use crate::{DType, Error, Field, Result};
 
@@ -79,6 +79,7 @@ impl Dataset {
     pub fn pack(&self, column: &str, options: impl Into<PackOptions>) -> Result<Self> {
         let PackOptions { length, long, pad, cu_seq_lens } = options.into();
         self.refuse_draw("pack")?;
+        self.check_own_labels(column)?;
         let (mut columns, mut skipped) = (vec![self.tokens(column)?], Vec::clone(&self.skipped));
         for other in self.columns.iter().filter(|it| it.field.name != column) {
             match reason_to_leave_out(&other.field) {
@@ -134,6 +135,20 @@ impl Dataset {
             opened_row_bytes: u64::from(length) * item_bytes as u64,
             ..Self::new(columns.iter().map(packed).collect(), skipped)?
         })
+    }
+
+    /// Labels that were not opened as lists would give way to the loader's, which mask no prompt.
+    fn check_own_labels(&self, column: &str) -> Result<()> {
+        let is_unopened = |it: &Skipped| it.name == LABELS && it.problem.contains(OR_RAGGED);
+        let has_one_length = |field: &Field| !field.is_ragged && !field.shape.is_empty();
+        let is_left_out = match self.columns.named(LABELS) {
+            Some(labels) => has_one_length(&labels.field),
+            None => self.skipped.iter().any(is_unopened),
+        };
+        let problem = format!(
+            "the data has its own {LABELS:?}, which would be lost; name both {column:?} and {LABELS:?} in `ragged` when it is opened, or only {column:?} in `columns`"
+        );
+        if is_left_out { Err(Error::setting("pack", problem)) } else { Ok(()) }
     }
 
     fn tokens(&self, column: &str) -> Result<&Stored> {
@@ -233,6 +248,9 @@ fn reason_to_leave_out(field: &Field) -> Option<&'static str> {
     match &*field.name {
         "attention_mask" => Some("with it the documents of a pack would see each other"),
         "position_ids" => Some("the loader counts the positions of each pack itself"),
+        _ if !field.is_ragged && !field.shape.is_empty() => {
+            Some("it is not ragged; name it in `ragged` if it runs beside the tokens")
+        }
         _ if !field.is_ragged => {
             Some("it has one value for a document, and a pack has many documents")
         }

@@ -1,7 +1,7 @@
 //! Where a view's stored rows come from, in the data as it was opened.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Subset;
 use super::pack_plan::PackPlan;
@@ -10,6 +10,9 @@ use crate::{Error, Result};
 pub enum Provenance {
     /// Its address tells one opened dataset from another.
     Opened { rows: u64 },
+    /// The same for data that had chosen its rows before it was opened. `numbers` leads back from the
+    /// stored rows, once that is needed. Copies of one row all have the number of the first.
+    Chosen { subset: Subset, numbers: OnceLock<HashMap<u64, u64>> },
     /// The parts of a concat, each with the stored row at which it begins. None is itself a concat.
     Chained(Vec<(u64, Arc<Self>)>),
     /// The subset leads from the plan's documents to the stored rows of `of`.
@@ -47,7 +50,7 @@ impl Provenance {
         std::iter::from_fn(move || {
             let next = std::iter::from_fn(|| pending.pop()).find(|it| seen.insert(it.address()))?;
             match next {
-                Self::Opened { .. } => {}
+                Self::Opened { .. } | Self::Chosen { .. } => {}
                 Self::Chained(parts) => pending.extend(parts.iter().rev().map(|(_, it)| &**it)),
                 Self::Packs { of, .. } | Self::Windows { of, .. } => pending.push(of),
             }
@@ -59,10 +62,13 @@ impl Provenance {
     pub fn openings(&self) -> Openings {
         let (mut openings, mut end) = (Openings::new(), 0);
         for ancestor in self.ancestors() {
-            if let Self::Opened { rows } = ancestor {
-                openings.insert(ancestor.address(), end);
-                end += rows;
-            }
+            let rows = match ancestor {
+                Self::Opened { rows } => *rows,
+                Self::Chosen { subset, .. } => subset.rows(),
+                _ => continue,
+            };
+            openings.insert(ancestor.address(), end);
+            end += rows;
         }
         openings
     }
@@ -89,6 +95,13 @@ impl Provenance {
             Self::Opened { .. } => {
                 let before = openings[&self.address()];
                 rows.iter_mut().for_each(|row| *row += before);
+                Ok(())
+            }
+            Self::Chosen { subset, numbers } => {
+                let each = (0..subset.rows()).rev().map(|row| (subset.stored(row), row));
+                let (numbers, before) =
+                    (numbers.get_or_init(|| each.collect()), openings[&self.address()]);
+                rows.iter_mut().for_each(|row| *row = before + numbers[row]);
                 Ok(())
             }
             Self::Chained(parts) => {

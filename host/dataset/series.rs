@@ -83,7 +83,12 @@ impl Dataset {
             let key = |at: usize| &keys[at * key_bytes..][..key_bytes];
             let mut start = usize::from(first > 0);
             for at in 1..stored.len() {
-                if stored[at] != stored[at - 1] + 1 || key(at) != key(at - 1) {
+                let (jumps, goes_on) = (stored[at] != stored[at - 1] + 1, key(at) == key(at - 1));
+                if jumps && goes_on && !self.subset.is_rising() {
+                    let problem = "this view has the steps of a series in another order than they are stored in, and windows are cut from them where they lie; save the rows in that order, as `flatten_indices` does for Hugging Face's datasets";
+                    return Err(Error::setting("windows", problem));
+                }
+                if jumps || !goes_on {
                     finder.add(stored[start]..stored[start] + (at - start) as u64);
                     finder.close();
                     start = at;

@@ -106,6 +106,12 @@ impl Subset {
         self.is_rising
     }
 
+    /// Whether it finds its rows in a list, as a filter and a take do.
+    pub fn has_list(&self) -> bool {
+        let is_list = |it: &Narrowing| matches!(it, Narrowing::Filter(_) | Narrowing::Take(_));
+        self.narrowings.iter().any(is_list) || self.parts.iter().any(|it| it.subset.has_list())
+    }
+
     fn part_of(&self, row: u64) -> usize {
         self.parts.partition_point(|part| part.rows.end <= row)
     }

@@ -122,17 +122,22 @@ impl Buckets {
         let (first, start) = (number * each, Cursor::start_of(epoch));
         let len = if number + 1 == count { self.rows - first } else { each };
         unsorted.rows_of(&Step { start, end: start, first, rows: len as usize }, rows);
-        // Rows of one length keep their order.
-        let keyed = |(&row, at): (&u64, u64)| u64::from(self.lengths[row as usize]) << 32 | at;
-        scratch.clear();
-        scratch.extend(rows.iter().zip(0..).map(keyed));
-        scratch.sort_unstable();
-        scratch.iter_mut().for_each(|key| *key = rows[*key as u32 as usize]);
-
         let key = match self.order.shuffle {
             Shuffle::None => derive(SALT, number),
             _ => derive(derive(derive(self.order.seed, SALT), epoch), number),
         };
+        let length = |row: u64| u64::from(self.lengths[row as usize]);
+        scratch.clear();
+        if self.lottery.is_some() {
+            rows.sort_by_cached_key(|&row| (length(row), derive(key, row)));
+            spread_copies(rows, group_rows, scratch);
+        } else {
+            // Rows of one length keep their order.
+            scratch.extend(rows.iter().zip(0..).map(|(&row, at)| length(row) << 32 | at));
+        }
+        scratch.sort_unstable();
+        scratch.iter_mut().for_each(|key| *key = rows[*key as u32 as usize]);
+
         // The short group has a random place among the lengths, so `drop_last` favours none.
         let (groups, short) = (len / group_rows, len % group_rows);
         let (gap, turns) = (below(key, groups + 1), Permutation::new(groups, key));
@@ -143,6 +148,19 @@ impl Buckets {
             rows.extend_from_slice(part(start, group_rows));
         }
         rows.extend_from_slice(part(gap * group_rows, short));
+    }
+}
+
+/// Gives each of these sorted rows a place, above its index. A drawn row's copies are neighbours,
+/// and would fill one step, so they are put a group apart.
+fn spread_copies(rows: &[u64], group_rows: u64, keys: &mut Vec<u64>) {
+    let all = rows.len() as u64;
+    for copies in rows.chunk_by(u64::eq) {
+        let (first, count) = (keys.len() as u64, copies.len() as u64);
+        let step = group_rows.min(all / count);
+        let start =
+            (first + count / 2).saturating_sub(count / 2 * step).min(all - (count - 1) * step);
+        keys.extend((0..count).map(|copy| (start + copy * step) << 32 | (first + copy)));
     }
 }
 

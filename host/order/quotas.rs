@@ -47,31 +47,31 @@ impl Quota {
     }
 }
 
-/// Divides places between two sides. They are cut into as many equal parts as the left side gets,
-/// and it gets one at random from each.
+/// Divides places between two sides. They are cut into as many equal parts as the smaller side gets,
+/// and it gets one at random from each. Picking for the larger would leave it evenly spaced gaps,
+/// which some ranks would keep meeting.
 #[derive(Clone, Copy, Default)]
 struct Fork {
-    left: u64,
-    all: u64,
-    /// Their ratio times 2^64, rounded up.
+    picked: u64,
+    picks_left: bool,
+    /// Their share of all places times 2^64, rounded up.
     ratio: u64,
 }
 
 impl Fork {
     fn new(left: u64, all: u64) -> Self {
-        let ratio = (u128::from(left) << 64).div_ceil(all.max(1).into()) as u64;
-        Self { left, all, ratio }
+        let picked = left.min(all - left);
+        let ratio = (u128::from(picked) << 64).div_ceil(all.max(1).into()) as u64;
+        Self { picked, picks_left: picked == left, ratio }
     }
 
     /// How many of the first `places` go left.
     #[inline]
     fn lefts(&self, places: u64, hash: impl FnOnce(u64) -> u64) -> u64 {
-        if self.left == self.all {
-            return places;
-        }
         let product = u128::from(places) * u128::from(self.ratio);
         let (part, within) = ((product >> 64) as u64, product as u64);
-        (part + u64::from(within >= hash(part).max(self.ratio))).min(self.left)
+        let picked = (part + u64::from(within >= hash(part).max(self.ratio))).min(self.picked);
+        if self.picks_left { picked } else { places - picked }
     }
 }
 

@@ -283,7 +283,11 @@ impl LoaderBuilder {
         };
         let (recipes, data) = (outline.recipes()?, outline.data);
         let demand = Demand {
-            given: Given { data: self.data.clone(), bucket_by: self.bucket_by.clone() },
+            given: Given {
+                data: self.data.clone(),
+                bucket_by: self.bucket_by.clone(),
+                bucket_lengths: None,
+            },
             order,
             schedule: self.schedule,
             buckets: None,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::Fingerprint;
+use crate::dataset::{Fingerprint, digest_text};
 use crate::order::{Cursor, DrawMark, Order};
 use crate::plan::Given;
 use crate::{Error, Result};
@@ -22,6 +22,8 @@ pub struct Checkpoint {
     draw: Option<DrawMark>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     bucket_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bucket_lengths: Option<String>,
     #[serde(flatten)]
     order: Order,
     #[serde(flatten)]
@@ -33,7 +35,9 @@ impl Checkpoint {
         let (dataset, bucket_by) = (Fingerprint::of(&given.data), given.bucket_by.clone());
         let draw = given.data.draw.as_ref().map(|draw| draw.mark.clone());
         let is_plain = dataset.fits_version_1() && draw.is_none() && bucket_by.is_none();
-        Self { version: if is_plain { 1 } else { 2 }, dataset, draw, bucket_by, order, cursor }
+        let (version, bucket_lengths) =
+            (if is_plain { 1 } else { 2 }, given.bucket_lengths.map(digest_text));
+        Self { version, dataset, draw, bucket_by, bucket_lengths, order, cursor }
     }
 
     /// The epoch of the next batch.
@@ -84,6 +88,10 @@ impl Checkpoint {
             return Err(Error::Checkpoint(format!(
                 "the checkpoint is from a loader with {then}, and this one has {now}; give it the same, or start without the checkpoint"
             )));
+        }
+        if self.bucket_lengths != now.bucket_lengths {
+            let problem = "the checkpoint is from other data: the rows that bucket_by sorts have other lengths; open the same data, or start without it";
+            return Err(Error::Checkpoint(problem.into()));
         }
         let damaged = |problem| {
             Error::Checkpoint(format!("the checkpoint is damaged ({problem}); use an earlier one"))

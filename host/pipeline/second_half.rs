@@ -7,6 +7,9 @@ use crate::plan::{Demand, FirstHalf};
 use crate::transform::{Wishes, mix_labels, spread_as};
 use crate::{Dataset, Device, Error, Result, Shuffle, device};
 
+/// How many batches are looked through for one whose items cannot be taken for its rows.
+const CLEARER_BATCHES: usize = 16;
+
 /// `first` asks for the batches that the function is given, and `wishes` are for those that it returns.
 pub fn second_half(first: Demand, function: &MapFunction, mut wishes: Wishes) -> Result<Demand> {
     let (Probe(columns), batch_rows) = (probe(&first, function)?, first.schedule.batch_rows());
@@ -45,8 +48,14 @@ fn probe(first: &Demand, function: &MapFunction) -> Result<Probe> {
         damage: Default::default(),
         ..first.clone()
     };
-    let step = schedule.step(Cursor::default()).expect("a dataset has a row");
-    let batch =
-        Loader::new(&demand, device::open(Device::Cpu)?, None, None)?.engine.batch(&step)?;
-    Probe::new(&function.apply(batch, order.seed, &step)?, recipes, batch_size)
+    let mut loader = Loader::new(&demand, device::open(Device::Cpu)?, None, None)?;
+    let mut step = schedule.step(Cursor::default()).expect("a dataset has a row");
+    let mut batch = loader.engine.batch(&step)?;
+    for _ in 0..CLEARER_BATCHES {
+        let next = schedule.step(step.end).filter(|next| next.start.epoch == 0);
+        let Some(next) = next.filter(|_| Probe::is_ambiguous(&batch, recipes)) else { break };
+        (step, batch) = (next, loader.engine.batch(&next)?);
+    }
+    let is_ambiguous = Probe::is_ambiguous(&batch, recipes);
+    Probe::new(&function.apply(batch, order.seed, &step)?, recipes, batch_size, is_ambiguous)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Io;
 use crate::dataset::{DamageLog, OnDamaged};
-use crate::order::{Buckets, Lottery, Order, RowNumbers, Schedule, Sequence};
+use crate::order::{Buckets, Lottery, Order, RowNumbers, Schedule, Sequence, derive};
 use crate::transform::{Recipe, ResidentLayout, portions};
 use crate::{Dataset, Shuffle};
 
@@ -15,6 +15,8 @@ pub struct Given {
     /// As the user gave it.
     pub data: Dataset,
     pub bucket_by: Option<String>,
+    /// A digest of that column's lengths, once they have been read.
+    pub bucket_lengths: Option<u64>,
 }
 
 /// A loader's settings, with the order and the transforms worked out.
@@ -69,7 +71,11 @@ impl Demand {
         Self { order, ..self.clone() }.with_lengths(lengths)
     }
 
-    pub fn with_lengths(self, lengths: Option<Arc<Vec<u32>>>) -> Self {
+    pub fn with_lengths(mut self, lengths: Option<Arc<Vec<u32>>>) -> Self {
+        let term = |(&len, row): (&u32, u64)| derive(row, len.into());
+        let digest = |all: &Arc<Vec<u32>>| all.iter().zip(0..).map(term).fold(0, u64::wrapping_add);
+        self.given.bucket_lengths =
+            self.given.bucket_lengths.or_else(|| lengths.as_ref().map(digest));
         let buckets = |it| Buckets::new(self.order, self.schedule.rows, self.read().lottery(), it);
         Self { buckets: lengths.and_then(buckets), ..self }
     }

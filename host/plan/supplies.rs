@@ -163,7 +163,9 @@ impl Chooser<'_> {
     /// Packs as many narrow tracks as `rows` rows of them fit. `cost` is that of a packed row.
     fn packing(&self, loads: &[Load], rows: u64, cost: impl Fn(u64) -> u64) -> PackedTracks {
         let mut verdicts = vec![Err("its rows fill their cache lines"); loads.len()];
-        let (mut row_bytes, mut apart) = (0, 0);
+        // Looking a row up in a filter's list is a visit too, which a copy of the chosen rows saves.
+        let (mut row_bytes, mut apart) =
+            (0, MISS_BYTES * u64::from(self.demand.data.subset.has_list()));
         for number in narrowest_first(loads) {
             let own = loads[number].track.row_bytes as u64;
             if own > PACKED_BYTES as u64 {
@@ -179,7 +181,11 @@ impl Chooser<'_> {
                 verdicts[number] = Ok("narrow rows cost fewer cache misses that way");
             }
         }
-        PackedTracks { verdicts, row_bytes, saving: apart.saturating_sub(cost(row_bytes)) }
+        PackedTracks {
+            verdicts,
+            row_bytes,
+            saving: if row_bytes > 0 { apart.saturating_sub(cost(row_bytes)) } else { 0 },
+        }
     }
 
     /// Those whose verdict is `Ok`, and the others. Each verdict has its reason.

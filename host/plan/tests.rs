@@ -93,7 +93,7 @@ impl Case {
         };
         let data = Dataset::new(self.widths.iter().enumerate().map(column).collect(), Vec::new())?;
         let demand = Demand {
-            given: Given { data: data.clone(), bucket_by: None },
+            given: Given { data: data.clone(), bucket_by: None, bucket_lengths: None },
             first: None,
             order: Order::resolve(self.shuffle, None, None, 0, rows, data.opened_row_bytes)?,
             schedule: Schedule {

@@ -32,7 +32,7 @@ pub(crate) use foreign::columns_of;
 pub use hugging_face::{saved_files, saved_splits};
 pub(crate) use listed::FlatLists;
 pub use options::OpenOptions;
-pub(crate) use packing::{PackRole, Packing};
+pub(crate) use packing::{LABELS, PackRole, Packing};
 pub(crate) use segment::{Blobs, Documents, Encoded, Extents, Items, Origin, Run, Segment};
 pub(crate) use stored::{Segments, Stored};
 pub(crate) use table::{Heeded, Skipped, Table, absent_column};

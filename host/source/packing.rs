@@ -1,5 +1,8 @@
 //! What marks a ragged column whose rows are packs of documents.
 
+/// The column that a loss reads.
+pub const LABELS: &str = "labels";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packing {
     /// No pack has more items, and each is delivered with this many.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::options::length_name;
-use super::{Heeded, OpenOptions, Stored};
+use super::{Heeded, LABELS, OpenOptions, Stored};
 use crate::{DType, Error, Field, Result};
 
 impl OpenOptions {
@@ -63,11 +63,16 @@ impl OpenOptions {
         if self.is_upright && !fields().any(|field| field.is_encoded) {
             notes.push("`upright` does nothing, because no column holds encoded images".into());
         }
-        let Some(fill) = self.default_fill.filter(|_| heeded.gaps) else { return notes };
         let lengths = columns.iter().filter(|column| column.is_lengths);
         let lengths: HashSet<_> = lengths.map(|column| &column.field.name).collect();
-        let by_default = || fields().filter(|field| !has_own_fill(field));
         let is_padded = |field: &Field| lengths.contains(&length_name(&field.name));
+        if fields().any(|field| field.name == LABELS && is_padded(field) && !has_fill(&field)) {
+            notes.push(format!(
+                "`pad` fills {LABELS:?} up with 0, which a loss takes for a class; give it a `fill`, such as -100"
+            ));
+        }
+        let Some(fill) = self.default_fill.filter(|_| heeded.gaps) else { return notes };
+        let by_default = || fields().filter(|field| !has_own_fill(field));
         // Nobody means NaN or a fraction for integers, but -100 may well be meant for unsigned ones.
         let is_whole = fill.fits(DType::I64) || fill.fits(DType::U64);
         let mut zeroed = by_default().filter(|field| is_whole && !fill.fits(field.dtype));

@@ -67,8 +67,9 @@ class Stats(NamedTuple):
     nan_count: "NDArray[Any]"
 
 
-def schema_of(fields: Iterable[tuple[str, str, list[int]]]) -> dict[str, Field]:
-    return {name: Field(dtype, tuple(shape)) for name, dtype, shape in fields}
+def schema_of(fields: Iterable[tuple[str, str, list[int]]], ragged: list[str]) -> dict[str, Field]:
+    schema = {name: Field(dtype, tuple(shape)) for name, dtype, shape in fields}
+    return schema | {name: _RaggedField(*schema[name]) for name in ragged}
 
 
 class Dataset(_wrappers.Unindexed):
@@ -98,8 +99,7 @@ class Dataset(_wrappers.Unindexed):
 
     @cached_property
     def _fields(self) -> dict[str, Field]:
-        fields = schema_of(self._native.fields())
-        fields |= {name: _RaggedField(*fields[name]) for name in self._native.ragged()}
+        fields = schema_of(self._native.fields(), self._native.ragged())
         return fields | {name: _EncodedField(*fields[name]) for name in self._native.encoded()}
 
     @property

@@ -22,15 +22,13 @@ class Form(NamedTuple):
     #: The rows of the dataset.
     rows: int
     drop_last: bool
-    #: The columns whose shape differs from batch to batch.
-    varying: list[str]
 
     def check_fixed(self, setting: str) -> None:
-        """Refuses those, for something that needs one shape."""
-        if found := [name for name in self.wanted() if name in self.varying]:
+        """Refuses columns whose shape differs from batch to batch."""
+        if found := [name for name, field in self.wanted().items() if field.is_ragged]:
             raise SettingError(
                 f"{setting}: needs batches of one shape, and that of column {found[0]!r} varies; "
-                "pack it, give it Pad(multiple=n, max_length=n), or leave it out with `output`"
+                "leave it out with `output`, or if it holds lists give it Pad(multiple=n, max_length=n)"
             )
 
     def wanted(self) -> dict[str, Field]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _agreement, _frameworks, _lightning, _wrappers
-from ._dataset import Dataset, Field, schema_of
+from ._dataset import Dataset, Field
 from ._errors import ArgumentError, CheckpointError, SettingError
 from ._map import Mapper
 from ._passes import Feed, new_pass
@@ -204,8 +204,9 @@ class Loader(Deferred, _wrappers.Unindexed):
 
     @property
     def schema(self) -> dict[str, Field]:
-        """The columns of a batch, after their transforms."""
-        return schema_of(self._started().fields())
+        """The columns of a batch, after their transforms. Those whose shape varies are ragged."""
+        self._started()
+        return dict(self._form.schema)
 
     @property
     def sampler(self) -> "_Sampler":

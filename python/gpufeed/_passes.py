@@ -41,6 +41,13 @@ class Feed:
         if not isinstance(pad, bool):
             raise ArgumentError(f"pad: is {pad!r}; give True to fill a short batch up with zeros")
         loader._started()
+        labels = loader._dataset.schema.get("labels")
+        are_lists = loader._dataset.packing is not None or (labels and labels.is_ragged)
+        if pad and are_lists and "labels" in loader._form.wanted() and loader._form.left_over():
+            raise SettingError(
+                "pad: would fill a short batch's labels with 0, which a loss takes for a class; "
+                "give the loader drop_last=True instead"
+            )
         self._loader, self._pad = loader, pad
         self._delivery = _targets.delivery(loader._form, tensors, pad, stream)
         self._check_steps(0)

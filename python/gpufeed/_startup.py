@@ -103,7 +103,7 @@ class Deferred:
         native = _placement.open_loader(data._native, settings, framework, sharding)
         if self._resume is not None:
             native.restore(self._resume)
-        schema = schema_of(native.fields())
+        schema = schema_of(native.fields(), native.varying())
         self._check_names(list(schema))
         self._form = _delivery.Form(
             schema=schema,
@@ -113,7 +113,6 @@ class Deferred:
             world_size=place.world_size,
             rows=len(data),
             drop_last=bool(settings["drop_last"]),
-            varying=native.varying(),
         )
         narrow = _jax.narrow_columns(data, settings, schema)
         self._delivery = _delivery.delivery(self._form, framework, sharding, narrow)

@@ -62,9 +62,9 @@ def _from_hugging_face(source: Any, options: dict[str, Any]) -> Dataset:
     if rows is not None and options["seq_len"] is not None:
         table, rows = table.take(rows), None
     data = from_table(table, options, "encode them with dataset.class_encode_column", [])
-    data = data if rows is None else data.take(rows)
+    native = data._native if rows is None else data.take(rows)._native.as_opened()
     # Such a dataset pickles by its files' paths, where its table would by its values.
-    return Dataset(data._native, _from_hugging_face, source, options)
+    return Dataset(native, _from_hugging_face, source, options)
 
 
 def _from_frame(frame: Any, options: dict[str, Any]) -> Dataset:

@@ -145,6 +145,10 @@ impl Dataset {
         Ok(Self(self.0.take(rows.as_array().iter().copied())?))
     }
 
+    fn as_opened(&self) -> Self {
+        Self(self.0.as_opened())
+    }
+
     fn file_names(&self, py: Python<'_>, rows: Vec<u64>) -> Result<Vec<OsString>> {
         let names = py.detach(|| self.0.file_names(rows))?;
         Ok(names.into_iter().map(PathBuf::into_os_string).collect())

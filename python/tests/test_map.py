@@ -117,3 +117,16 @@ def test_it_must_be_a_function_and_output_names_what_it_returns(data):
     assert len(gf.Loader(data, 10, map=noisy, output="noise").peek()) == 10
     with pytest.raises(gf.ColumnError, match="noise"):
         gf.Loader(data, 10, map=noisy, output="nose").peek()
+
+
+@pytest.mark.parametrize("rows", [[[1, 2], [], [3], [4, 5]], [[1], [2]] * 20 + [[3, 4], [5]]])
+def test_flat_items_are_not_taken_for_rows_when_there_are_as_many(rows):
+    docs = gf.open({"t": rows}, ragged=["t"])
+    loader = gf.Loader(docs, 2, map=lambda batch: {"n": 2 * batch["t"]}, framework="numpy")
+    assert np.concatenate([it["n"] for it in loader]).tolist() == [2 * n for r in rows for n in r]
+
+
+def test_a_padded_batch_may_come_back_with_no_width():
+    docs, pad = gf.open({"t": [[1, 2, 3], [7]]}, ragged=["t"]), {"t": gf.Pad()}
+    loader = gf.Loader(docs, 1, transforms=pad, map=lambda batch: {"x": batch["t"][:, :-1]})
+    assert [np.asarray(batch["x"]).tolist() for batch in loader] == [[[1, 2]], [[]]]

@@ -88,3 +88,31 @@ def test_a_gpu_gives_the_cpus_batches():
             )
             assert cpu == gpu
     """)
+
+
+def test_labels_are_never_padded_with_a_class(docs):
+    labels = gf.open({"labels": [np.array(row, np.uint8) for row in ROWS]}, ragged=["labels"])
+    settings = {"views": {"labels": ["a", "b"]}, "transforms": {"labels": gf.Pad()}}
+    assert first(labels, **settings)["b"][2] == [4, -100, -100]
+    with pytest.raises(gf.SettingError, match="short batch's labels with 0"):
+        gf.Loader(docs.pack("x", 2), 2, output="labels").into(np.zeros((2, 2), np.int64), pad=True)
+
+
+def test_the_schema_says_which_shapes_vary(docs):
+    schema = gf.Loader(docs, 2).schema
+    assert [field.is_ragged for field in schema.values()] == [True, False]
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("labels", [[[-100, 2, 3], [-100, 5]], [[-100, 2], [-100, 5]]])
+def test_a_datasets_own_labels_are_not_lost_or_padded_unnoticed(labels):
+    import pyarrow as pa
+
+    table = pa.table({"x": [np.abs(row) for row in labels], "labels": labels})
+    with pytest.raises(gf.SettingError, match='its own "labels", which would be lost'):
+        gf.open(table, ragged=["x"]).pack("x", 8)
+    assert len(gf.open(table, ragged=["x"], columns=["x"]).pack("x", 8)) == 1
+    own = first(gf.open(table, ragged=["x", "labels"]).pack("x", 8))["labels"][0]
+    assert [it for it in own if it >= 0] == [it for row in labels for it in row if it >= 0]
+    with pytest.warns(Warning, match='fills "labels" up with 0'):
+        gf.open(table, columns=["labels"], pad={"labels": 4})

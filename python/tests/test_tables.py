@@ -191,3 +191,17 @@ def test_chunks_of_a_table_share_one_vocabulary_and_one_stream_of_tokens():
     assert [data.vocabulary("word")[code] for code in values(data, "word")] == list("bacb")
     tokens = gf.open(pa.table({"t": pa.chunked_array([[0, 1, 2, 3], [4, 5, 6]])}), seq_len=2)
     assert values(tokens, "inputs") == [[0, 1], [2, 3], [4, 5]]
+
+
+@pytest.mark.frameworks
+def test_a_datasets_indices_decide_its_source_rows_and_its_series():
+    import datasets
+
+    source = datasets.Dataset.from_dict({"x": range(100, 140), "g": ([0] * 10 + [1] * 10) * 2})
+    for chosen in (source.shuffle(seed=0), source.select([30, 31, 33, 31, 5])):
+        view = gf.open(chosen).split(0.4)[1]
+        assert list(chosen.select(view.source_rows())["x"]) == view.column("x").tolist()
+    cut = {"past": ("x", 0, 5)}
+    with pytest.raises(gf.SettingError, match=r"another order.*flatten_indices"):
+        gf.open(source.sort("g")).windows(cut, groups="g")
+    assert len(gf.open(source.sort("g").flatten_indices()).windows(cut, groups="g")) == 32

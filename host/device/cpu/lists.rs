@@ -70,6 +70,7 @@ impl Spreader {
             (Made::Starts, ..) => widen(&rows.starts[..rows.rows()], out),
             (Made::Bounds, ..) => widen(&rows.bounds, out),
             (_, Laid::Flat, _) => self.convert(&rows.items, &mut out[..row_bytes]),
+            _ if row_bytes == 0 => Ok(()),
             (.., None) => (0..rows.rows())
                 .zip(out.chunks_exact_mut(row_bytes))
                 .try_for_each(|(row, out)| self.row::<T>(rows, row, bytemuck::cast_slice_mut(out))),

@@ -2,7 +2,7 @@
 
 use gpufeed_kernels::task::{Laid, Made};
 
-use crate::pipeline::HostBatch;
+use crate::pipeline::{Batch, HostBatch};
 use crate::transform::{Lead, ListForm, ListPart, Recipe};
 use crate::{Error, Field, Result};
 
@@ -11,8 +11,20 @@ use crate::{Error, Field, Result};
 pub struct Probe(pub Vec<(Field, Option<ListPart>)>);
 
 impl Probe {
-    /// `inputs` made the batch that the map was given.
-    pub fn new(batch: &HostBatch, inputs: &[Recipe], batch_rows: u64) -> Result<Self> {
+    /// Whether a flat column of this batch happens to have as many items as the batch has rows.
+    pub fn is_ambiguous(batch: &Batch, inputs: &[Recipe]) -> bool {
+        let is_flat = |recipe: &Recipe| matches!(recipe.parts[0].lead(), Lead::Items(_));
+        let mut both = inputs.iter().zip(batch.columns());
+        both.any(|(recipe, column)| is_flat(recipe) && column.shape()[0] == batch.rows())
+    }
+
+    /// `inputs` made the batch that the map was given. If that `is_ambiguous`, a new column may be flat.
+    pub fn new(
+        batch: &HostBatch,
+        inputs: &[Recipe],
+        batch_rows: u64,
+        is_ambiguous: bool,
+    ) -> Result<Self> {
         let varying = || inputs.iter().filter(|recipe| recipe.output.is_ragged);
         let places = |recipe: &Recipe| recipe.parts[0].list.map(|it| it.most_places(batch_rows));
         let most_places = varying().filter_map(places).max();
@@ -22,6 +34,7 @@ impl Probe {
             let namesake = inputs.iter().find(|recipe| recipe.output.name == *name);
             let (laid, axes) = match (&shape[..], namesake.map(|it| it.parts[0].lead())) {
                 ([_, ..], Some(Lead::Items(_) | Lead::Bounds(_))) => (Some(Laid::Flat), 1),
+                ([_, ..], None) if is_ambiguous => (Some(Laid::Flat), 1),
                 ([first], _) | ([first, ..], Some(Lead::Rows)) if *first == rows => (None, 1),
                 ([first, ..], _) if *first == rows && most_places.is_none() => (None, 1),
                 ([first, _, ..], _) if *first == rows => (Some(Laid::Early), 2),
@@ -41,6 +54,7 @@ impl Probe {
                     laid,
                     taken: u32::MAX,
                     longest,
+                    least: 0,
                     multiple: 1,
                     is_fixed: false,
                     is_packed: false,

@@ -126,7 +126,7 @@ impl Tap for MappedTap {
                 }
                 Intake::Lists(lists) => {
                     lists.clear();
-                    for row in bytes.chunks(width * lists.form.item_bytes) {
+                    for row in bytes.chunks(width.max(1) * lists.form.item_bytes) {
                         lists.extend(row);
                         lists.end_row()?;
                     }
@@ -161,7 +161,7 @@ fn returned<'a>(
             return Err(other_rows(found, rows));
         }
         (Some([_]), None) => 1,
-        (Some(&[_, width]), Some(Laid::Early)) if width > 0 => width,
+        (Some(&[_, width]), Some(Laid::Early)) => width,
         _ => return Err(changed(format!("{found} for {rows} rows, but rows of {wanted}"))),
     };
     if width > longest {

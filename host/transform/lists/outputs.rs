@@ -4,13 +4,12 @@ use gpufeed_kernels::Divisor;
 use gpufeed_kernels::task::{Laid, Made};
 
 use super::{Lead, ListForm, ListPart, Pad};
-use crate::source::{Number, PackRole, Packing};
+use crate::source::{LABELS, Number, PackRole, Packing};
 use crate::transform::link::Link;
 use crate::transform::{OneHot, Portion, Transform, Wishes, chain, refusal};
 use crate::{DType, Dataset, Error, Field, Result};
 
-/// The column that a loss reads, and the class that PyTorch's losses pass over.
-const LABELS: &str = "labels";
+/// The class that PyTorch's losses pass over.
 const IGNORED: f64 = -100.0;
 
 /// A column of the batch: its name, what it holds, and the value of its padding.
@@ -27,15 +26,21 @@ pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Da
             continue;
         }
         let refuse = &refusal(field);
+        // A view of labels has another name.
+        let are_labels =
+            [field, &column.members[0].stored.field].iter().any(|it| it.name == LABELS);
         let (pad, links) = take_pad(wishes.chain(&field.name)).map_err(refuse)?;
         let (form, wanted) = match column.stored().and_then(|stored| stored.packing) {
+            Some(_) if wishes.views.iter().any(|(_, views)| views.contains(&field.name)) => {
+                return Err(Error::setting("views", "packs have no views; leave them out"));
+            }
             Some(_) if pad.is_some() => {
                 return Err(refuse("a pack is padded already; leave Pad out".into()));
             }
             Some(packing) => packed(data, field, packing),
             None => {
                 let longest = data.lengths(&field.name)?.into_iter().max().unwrap_or(0);
-                padded(field, longest, pad).map_err(refuse)?
+                padded(field, longest, pad, are_labels).map_err(refuse)?
             }
         };
         let list =
@@ -49,7 +54,7 @@ pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Da
             }
             let own = if at == 0 { &links } else { wishes.chain(name) };
             let named = Field { name: name.clone(), ..field.clone() };
-            let part = portion(&named, own, ListPart { made: *made, ..list }, *value);
+            let part = portion(&named, own, ListPart { made: *made, ..list }, (*value, are_labels));
             wishes.parts.insert(name.clone(), part.map_err(refusal(&named))?);
         }
         leader = first + wanted.len();
@@ -78,20 +83,18 @@ fn take_pad(links: &[Transform]) -> Result<(Option<Pad>, Vec<Transform>), String
     Ok((pad, rest))
 }
 
-fn usual_padding(name: &str) -> f64 {
-    if name == LABELS { IGNORED } else { 0.0 }
-}
-
 fn padded(
     field: &Field,
     longest: u32,
     pad: Option<Pad>,
+    are_labels: bool,
 ) -> Result<(ListForm, Vec<MadeColumn>), String> {
     let (name, item_bytes) = (field.name.clone(), field.row_bytes());
     let flat = ListForm {
         laid: Laid::Flat,
         taken: u32::MAX,
         longest,
+        least: 1,
         multiple: 1,
         is_fixed: false,
         is_packed: false,
@@ -116,7 +119,7 @@ fn padded(
         is_fixed: most.is_some_and(|most| most <= multiple),
         ..flat
     };
-    let value = value.unwrap_or(usual_padding(&name));
+    let value = value.unwrap_or(if are_labels { IGNORED } else { 0.0 });
     let mask = mask.map(|mask| (mask, Made::Mask, 1.0));
     Ok((form, [(name, Made::Items, value)].into_iter().chain(mask).collect()))
 }
@@ -126,6 +129,7 @@ fn packed(data: &Dataset, field: &Field, packing: Packing) -> (ListForm, Vec<Mad
         laid: Laid::Early,
         taken: u32::MAX,
         longest: packing.len,
+        least: 1,
         multiple: packing.len,
         is_fixed: true,
         is_packed: true,
@@ -167,14 +171,14 @@ fn portion(
     stored: &Field,
     links: &[Transform],
     list: ListPart,
-    value: f64,
+    (value, are_labels): (f64, bool),
 ) -> Result<Portion, String> {
     let name = &*stored.name;
     let mut part = match list.made {
         Made::Items | Made::Labels => {
             // An embedding takes int64, and so does a loss. Narrower types are bytes or sound.
             let are_tokens = list.form.is_packed
-                || name == LABELS
+                || are_labels
                 || stored.shape.is_empty()
                     && !matches!(stored.dtype, DType::U8 | DType::I8 | DType::I16);
             let widens = links.is_empty()

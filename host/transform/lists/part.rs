@@ -10,7 +10,8 @@ pub struct ListForm {
     /// The items that the user wants of a row, and the most that any row has of those.
     pub taken: u32,
     pub longest: u32,
-    /// A padded batch's width is a multiple of this.
+    /// A padded batch's width is at least the first of these, and a multiple of the second.
+    pub least: u32,
     pub multiple: u32,
     /// Whether every batch has the greatest width.
     pub is_fixed: bool,
@@ -22,7 +23,7 @@ pub struct ListForm {
 impl ListForm {
     /// The width of a padded batch whose longest row has so many items.
     pub fn width(&self, longest: u32) -> u64 {
-        u64::from(longest.max(1)).next_multiple_of(self.multiple.into())
+        u64::from(longest.max(self.least)).next_multiple_of(self.multiple.into())
     }
 
     /// The most items in a batch of these rows, in bytes.

@@ -99,3 +99,26 @@ fn a_column_that_has_no_lengths_is_refused() {
     let negative = on_cpu(&with_column("length", &[3, -1]), 2).bucket_by("length");
     assert_refused(negative.build(), &["-1 in row 1"]);
 }
+
+#[test]
+fn the_copies_of_a_drawn_row_are_in_different_steps() {
+    let lengths = heavy_tailed(5000);
+    let weights = Vec::from_iter((0..5000).map(|row| if row < 100 { 49.0 } else { 1.0 }));
+    let data = with_column("length", &lengths).sample(&weights, None).unwrap();
+    let steps = batches(&mut on_cpu(&data, 32).shuffle(true).bucket_by("length").build().unwrap());
+    let distinct = |rows: &Vec<u64>| sorted(rows.clone()).chunk_by(u64::eq).count();
+    let distinct: usize = steps.iter().map(distinct).sum();
+    assert!(
+        distinct > 4500 && fill(&steps, &lengths) > 0.55,
+        "{distinct} {}",
+        fill(&steps, &lengths)
+    );
+}
+
+#[test]
+fn a_checkpoint_notices_other_lengths() {
+    let [mut first, mut other] = [[3, 3, 2, 2, 1], [2, 3, 2, 3, 1]]
+        .map(|lengths| on_cpu(&documents(&lengths), 2).bucket_by("ids").build().unwrap());
+    assert_refused(other.restore(&first.checkpoint()), &["other lengths"]);
+    first.restore(&first.checkpoint()).unwrap();
+}

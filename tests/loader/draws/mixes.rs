@@ -2,7 +2,7 @@ use gpufeed::{Dataset, Shuffle};
 use proptest::prelude::*;
 
 use super::{SHUFFLES, counts, epochs, mixed, parts, ranks, shuffled, spread};
-use crate::support::{assert_refused, batches, numbered, seeded, sorted};
+use crate::support::{assert_refused, batches, numbered, on_cpu, seeded, sorted};
 
 proptest! {
     #![proptest_config(seeded(120))]
@@ -157,4 +157,17 @@ fn bad_weights_and_rows_are_refused_with_the_cause() {
     );
     assert_eq!(mix(&[1.0, 0.0], None).unwrap().slice(..10).unwrap().len(), 10);
     assert_eq!(mix(&[f64::MAX, f64::MAX], None).unwrap().len(), 30);
+}
+
+#[test]
+fn short_lanes_give_each_rank_the_proportions() {
+    let halves = [0..5000, 5000..10_000].map(|rows| numbered(10_000, 1).slice(rows).unwrap());
+    for weights in [[0.9, 0.1], [0.1, 0.9], [0.7, 0.3]] {
+        let mixed = Dataset::mix(&halves, Some(&weights), None).unwrap();
+        for mut loader in ranks(&on_cpu(&mixed, 32).shuffle(Shuffle::Block), 4) {
+            let rows = crate::support::epoch(&mut loader);
+            let share = rows.iter().filter(|&&row| row < 5000).count() as f64 / rows.len() as f64;
+            assert!((share - weights[0]).abs() < 0.02, "{share} for {weights:?}");
+        }
+    }
 }

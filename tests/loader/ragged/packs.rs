@@ -73,3 +73,12 @@ fn large_packs_are_the_same_through_the_cache_and_past_it() {
     let batches = Vec::from_iter(loader.repeat().take(12).map(bytes));
     assert!(batches[0][0].len() == 1 << 20 && batches.iter().all(|it| *it == batches[0]));
 }
+
+#[test]
+fn long_packs_of_short_documents_are_full() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let lengths = Vec::from_iter((0..60_000).map(|_| 1 + random.u32(..12) * random.u32(..12)));
+    let items = vec![0_u8; lengths.iter().sum::<u32>() as usize];
+    let data = Dataset::from_lists("x", &[], items.clone(), offsets(&lengths)).unwrap();
+    assert!(data.pack("x", 8192).unwrap().len() <= items.len().div_ceil(8192) as u64 + 1);
+}

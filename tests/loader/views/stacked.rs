@@ -96,6 +96,11 @@ proptest! {
         let mut firsts = Vec::from_iter(firsts.step_by(thinning));
         let columns = [("past", "x", 0..past as u64), ("future", "x", start as u64..(start + len) as u64)];
         let made = model.data.windows(&Windows::new(columns).stride(stride as u64));
+        if made.as_ref().is_err_and(|error| error.to_string().contains("in another order")) {
+            let has_take = format!("{recipe:?}").contains("Take");
+            prop_assert!(has_take);
+            return Ok(());
+        }
         if firsts.is_empty() {
             assert_refused(made, &[&format!("a window has {steps} steps")]);
             return Ok(());

@@ -1,6 +1,5 @@
 //! Segments that show other segments in the form that a view needs.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,17 +8,8 @@ use smallvec::SmallVec;
 
 use crate::source::{Blobs, Extents, Items, Number, Origin, Segment};
 use crate::store::Input;
+use crate::system::with_scratch;
 use crate::{DType, Result};
-
-/// Lends `len` bytes that the thread keeps, so that the steady state allocates nothing.
-pub fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
-    thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) });
-    let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-    bytes.resize(bytes.len().max(len), 0);
-    let outcome = work(&mut bytes[..len]);
-    SPARE.with_borrow_mut(|spare| spare.push(bytes));
-    outcome
-}
 
 /// Writes rows of `len` values as values of `to`, each `pitch` bytes after the last. That type has
 /// the range of `from`.

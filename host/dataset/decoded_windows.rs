@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::adapters::with_scratch;
 use crate::Result;
 use crate::source::{Blobs, Extents, Segment, Stored};
 use crate::store::{CHUNK_BYTES, Input};
+use crate::system::with_scratch;
 
 /// What all series of one column have in common.
 pub struct Sliding {

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::adapters::{recast, with_scratch};
+use super::adapters::recast;
 use super::composed::{Composed, Member};
 use crate::source::{Blobs, Extents, Segment, Segments, Stored};
 use crate::store::Input;
+use crate::system::with_scratch;
 use crate::{DType, Field, Result};
 
 /// A member's values are converted this many bytes at a time, which stay in the cache.

@@ -8,8 +8,9 @@ use super::lists::{ListLoad, check_lists_can_reside};
 use super::refusal::{count, too_little_memory, too_little_on_gpu};
 use super::ring::{MAX_PREFETCH, Ring, RingSizes};
 use super::supplies::Chooser;
+use super::tally::{Supplies, column_plans};
 use super::window::WindowSize;
-use super::{Access, ColumnPlan, Decoding, Demand, Facts, Feed, Io, Load, Plan, SupplyKind};
+use super::{Decoding, Demand, Facts, Feed, Io, Load, Plan, SupplyKind};
 use crate::Result;
 use crate::device::GpuSetup;
 use crate::order::Cuts;
@@ -292,73 +293,4 @@ impl Blueprint {
             _ => false,
         })
     }
-}
-
-/// The feeds, and the memory that they take.
-struct Supplies {
-    feeds: Vec<Feed>,
-    window: WindowSize,
-    held_bytes: u64,
-    thread_bytes: u64,
-    /// What the threads that decode images have of their own.
-    decoding_bytes: u64,
-    bucket_bytes: u64,
-}
-
-impl Supplies {
-    fn new(feeds: Vec<Feed>, demand: &Demand, decoding: &Decoding) -> Self {
-        let Demand { data, order, schedule, .. } = demand;
-        let of = |kind| feeds.iter().filter(move |feed| feed.kind == kind);
-        Self {
-            window: of(SupplyKind::Window)
-                .map(|feed| WindowSize::new(feed, data, order, schedule))
-                .next()
-                .unwrap_or_default(),
-            held_bytes: of(SupplyKind::Held)
-                .map(|feed| feed.bytes(data.distinct_rows()))
-                .sum::<u64>()
-                + decoding.kept_bytes(demand),
-            decoding_bytes: decoding.thread_bytes(),
-            bucket_bytes: demand.bucket_bytes(),
-            thread_bytes: feeds
-                .iter()
-                .map(|feed| feed.scratch_bytes(data, schedule.batch_rows()))
-                .chain(
-                    ListLoad::all(demand).iter().map(|it| it.thread_bytes(schedule.batch_rows())),
-                )
-                .sum(),
-            feeds,
-        }
-    }
-
-    fn bytes(&self, threads: usize) -> u64 {
-        self.window.bytes()
-            + self.held_bytes
-            + self.decoding_bytes
-            + self.bucket_bytes
-            + threads as u64 * self.thread_bytes
-    }
-}
-
-/// A stack whose members differ is described by the costliest.
-fn column_plans(demand: &Demand, feeds: &[Feed], is_mapped: bool) -> Vec<ColumnPlan> {
-    let decoded = if demand.is_resident { SupplyKind::Held } else { SupplyKind::Rows };
-    let mut ways = Vec::from_iter(demand.data.columns.iter().map(|column| match &column.field {
-        field if field.is_encoded => Some((Access::Decoded, decoded)),
-        field if field.is_ragged => Some(ListLoad::way(&column.members[0].stored, is_mapped)),
-        _ => None,
-    }));
-    for (feed, load) in
-        feeds.iter().flat_map(|feed| feed.loads.iter().map(move |load| (feed, load)))
-    {
-        for strand in &load.track.strands {
-            let (access, supply) = ways[strand.column].get_or_insert((load.access, feed.kind));
-            *supply = feed.kind.max(*supply);
-            if matches!(load.access, Access::Decoded | Access::Source) {
-                *access = load.access;
-            }
-        }
-    }
-    let plan = |((_, part), (access, supply))| ColumnPlan::new(part, access, supply);
-    portions(&demand.recipes).into_iter().zip(ways.into_iter().flatten()).map(plan).collect()
 }

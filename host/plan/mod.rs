@@ -16,6 +16,7 @@ mod refusal;
 mod resident;
 mod ring;
 mod supplies;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod window;

@@ -1,5 +1,7 @@
 //! Allocations whose size a user decides, so that a refusal is an error and does not abort.
 
+use std::cell::RefCell;
+
 use bytemuck::Zeroable;
 
 use super::memory::process_room;
@@ -23,6 +25,16 @@ pub fn copy_of<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     let mut list = room_for(items.len())?;
     list.extend_from_slice(items);
     Ok(list)
+}
+
+/// Lends `len` bytes that the thread keeps, so that the steady state allocates nothing.
+pub fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
+    thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) });
+    let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+    bytes.resize(bytes.len().max(len), 0);
+    let outcome = work(&mut bytes[..len]);
+    SPARE.with_borrow_mut(|spare| spare.push(bytes));
+    outcome
 }
 
 /// The error for memory that a batch needs, on its way or in the end.

@@ -17,7 +17,7 @@ mod vector;
 #[allow(unsafe_code)]
 mod workspace;
 
-pub use allocate::{copy_of, refused, room_for, zeros};
+pub use allocate::{copy_of, refused, room_for, with_scratch, zeros};
 pub use arena::{HUGE_PAGE, Region, SECTOR};
 pub use calls::{Advice, advise, file_system_magic, major_faults, max_descriptors};
 pub use clock::ThreadClock;

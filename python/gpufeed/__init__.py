@@ -9,7 +9,7 @@ takes results back to a file:
 """
 
 from ._augmentation import ColorJitter, CutMix, MixUp, RandomChoice, RandomErasing, RandomGrayscale
-from ._dataset import Dataset, Field, Stats, concat, mix
+from ._dataset import Dataset, Stats, concat, mix
 from ._errors import (
     ArgumentError,
     CheckpointError,
@@ -28,6 +28,7 @@ from ._errors import (
     SourceError,
     StateError,
 )
+from ._fields import Field
 from ._loader import Loader
 from ._native import VERSION as _VERSION
 from ._native import Array

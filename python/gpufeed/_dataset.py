@@ -9,52 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native, _wrappers
 from ._errors import ArgumentError, DataError, SettingError
+from ._fields import Field, _EncodedField, schema_of
 from ._rows import packed_mask, row_numbers
 from ._values import Progress, Report, check_columns, is_boolean, listed, numeric
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-
-class Field(NamedTuple):
-    """A column's type, by NumPy's name for it, and the shape of one of its rows."""
-
-    dtype: str
-    shape: tuple[int, ...] = ()
-
-    @property
-    def is_encoded(self) -> bool:
-        """Whether each row is an encoded image of any size, which a loader decodes."""
-        return False
-
-    @property
-    def is_ragged(self) -> bool:
-        """Whether each row is a list of any length. The shape is then that of one item."""
-        return False
-
-
-class _EncodedField(Field):
-    """A class of its own, so that a field stays the pair that programs unpack and compare."""
-
-    __slots__ = ()
-
-    @property
-    def is_encoded(self) -> bool:
-        return True
-
-    def __repr__(self) -> str:
-        return f"Field(dtype={self.dtype!r}, shape={self.shape}, is_encoded=True)"
-
-
-class _RaggedField(Field):
-    __slots__ = ()
-
-    @property
-    def is_ragged(self) -> bool:
-        return True
-
-    def __repr__(self) -> str:
-        return f"Field(dtype={self.dtype!r}, shape={self.shape}, is_ragged=True)"
 
 
 class Stats(NamedTuple):
@@ -65,11 +25,6 @@ class Stats(NamedTuple):
     min: "NDArray[Any]"
     max: "NDArray[Any]"
     nan_count: "NDArray[Any]"
-
-
-def schema_of(fields: Iterable[tuple[str, str, list[int]]], ragged: list[str]) -> dict[str, Field]:
-    schema = {name: Field(dtype, tuple(shape)) for name, dtype, shape in fields}
-    return schema | {name: _RaggedField(*schema[name]) for name in ragged}
 
 
 class Dataset(_wrappers.Unindexed):

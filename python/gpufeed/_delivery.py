@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from . import _frameworks, _jax, _torch
-from ._dataset import Field
 from ._errors import SettingError
+from ._fields import Field
 from ._native import Delivery
 from ._values import listed
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from . import _frameworks
-from ._dataset import Dataset, Field
+from ._dataset import Dataset
 from ._errors import ArgumentError, DataError, SettingError
+from ._fields import Field
 from ._native import Array
 from ._values import check_columns
 

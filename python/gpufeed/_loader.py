@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _agreement, _frameworks, _lightning, _wrappers
-from ._dataset import Dataset, Field
+from ._dataset import Dataset
 from ._errors import ArgumentError, CheckpointError, SettingError
+from ._fields import Field
 from ._map import Mapper
 from ._passes import Feed, new_pass
 from ._report import LoaderReport

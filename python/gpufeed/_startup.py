@@ -18,8 +18,9 @@ from . import (
     _placement,
     _wrappers,
 )
-from ._dataset import Dataset, schema_of
+from ._dataset import Dataset
 from ._errors import MemoryLimitError, StateError
+from ._fields import schema_of
 from ._values import check_columns, listed
 
 _log = logging.getLogger("gpufeed")

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _foreign, _native
-from ._dataset import Field
 from ._delivery import Form
 from ._errors import ArgumentError, ExchangeError, SettingError, StateError
+from ._fields import Field
 from ._values import check_columns
 
 #: The kernels store this many bytes at a time.

@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from ._dataset import Field
 from ._errors import ArgumentError, DataError, os_error
+from ._fields import Field
 from ._values import Path, by_column, dtype_name, image_size, listed, numeric, raw
 
 _Size = int | Sequence[int]

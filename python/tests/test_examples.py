@@ -129,7 +129,7 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
     [
         "README.md",
         *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos", "augmentation")),
-        "docs/transformers.md",
+        *(f"docs/{it}.md" for it in ("ragged", "views", "mixing", "map", "transformers")),
     ],
 )
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):

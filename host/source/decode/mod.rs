@@ -15,7 +15,5 @@ pub use lists::{Bounds, Lists};
 pub use number::Number;
 pub use padded::Padded;
 pub use ragged::StoredLists;
-#[cfg(feature = "tfrecord")]
-pub use ragged::with_scratch;
 pub use rewritten::{Rewrite, Rewritten};
 pub use widen::widest;

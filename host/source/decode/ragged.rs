@@ -1,12 +1,12 @@
 //! Rows of varying length, as they are.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use super::{Cells, Lists};
 use crate::Result;
 use crate::source::{Blobs, Extents, Items, Origin, Segment};
 use crate::store::Input;
+use crate::system::with_scratch;
 
 /// Lists whose bounds stay in their file, so that they take no memory however many there are.
 pub struct StoredLists {
@@ -16,16 +16,6 @@ pub struct StoredLists {
     pub item_len: u64,
     /// The items of the longest row, which are under 2^32.
     pub longest: u64,
-}
-
-/// Lends a buffer of this thread's own, for items that cannot be used as they lie.
-pub fn with_scratch<T>(bytes: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
-    thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
-    let mut scratch = SCRATCH.take();
-    scratch.resize(scratch.len().max(bytes), 0);
-    let outcome = work(&mut scratch[..bytes]);
-    SCRATCH.set(scratch);
-    outcome
 }
 
 impl StoredLists {

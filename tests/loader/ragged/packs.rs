@@ -82,3 +82,18 @@ fn long_packs_of_short_documents_are_full() {
     let data = Dataset::from_lists("x", &[], items.clone(), offsets(&lengths)).unwrap();
     assert!(data.pack("x", 8192).unwrap().len() <= items.len().div_ceil(8192) as u64 + 1);
 }
+
+#[test]
+fn which_documents_share_a_pack_never_changes() {
+    let length = |row: u64| (row * row * 7919 % 101 * (row % 13) / 4) as u32;
+    let lengths = Vec::from_iter((0..12_000).map(length));
+    let items = vec![0_u8; lengths.iter().sum::<u32>() as usize];
+    let data = Dataset::from_lists("x", &[], items, offsets(&lengths)).unwrap();
+    let line = |length: u32| {
+        let packs = data.pack("x", length).unwrap();
+        let documents = (0..packs.len()).flat_map(|pack| packs.documents(pack).unwrap());
+        let numbers = documents.flat_map(|(row, tokens)| [row, tokens.start.into()]);
+        format!("{length}: {} packs, {}", packs.len(), pinned::summary(&Vec::from_iter(numbers)))
+    };
+    pinned::assert_pinned("packs", &[64, 512, 16_384].map(line));
+}

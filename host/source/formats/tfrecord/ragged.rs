@@ -11,9 +11,9 @@ use super::feature::{Feature, Problem};
 use super::frame::{self, bad_record};
 use super::index::Index;
 use crate::Result;
-use crate::source::decode::with_scratch;
 use crate::source::{Blobs, Extents, Items, Origin, Segment};
 use crate::store::{Blob, Input};
+use crate::system::with_scratch;
 
 const UNKNOWN: u32 = u32::MAX;
 

@@ -120,10 +120,11 @@ class Dataset(_wrappers.Unindexed):
         elif hasattr(rows, "__dlpack__"):
             rows = numeric(rows, "rows").tolist()
         numbers = list(rows) if isinstance(rows, Iterable) else [rows]
+        count = self.distinct_rows
         for row in numbers:
             if is_boolean(row) or not hasattr(row, "__index__"):
                 raise ArgumentError(f"rows: takes row numbers, and has {row!r}")
-            if not 0 <= row < (count := self.distinct_rows):
+            if not 0 <= row < count:
                 raise SettingError(f"rows: has {row}, but the dataset has {count} rows")
         return self._native.file_names(numbers)
 

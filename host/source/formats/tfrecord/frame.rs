@@ -1,6 +1,7 @@
 //! The frame of a record: its length, a checksum of that, the payload, and a checksum of that.
 
 use crate::Error;
+use crate::source::Origin;
 use crate::store::Blob;
 
 pub const HEADER_BYTES: usize = 12;
@@ -42,6 +43,10 @@ pub fn payload(record: &[u8]) -> Result<&[u8], &'static str> {
     } else {
         Ok(payload)
     }
+}
+
+pub fn origin(file: &dyn Blob, record: u64) -> Origin {
+    Origin { path: file.path().into(), place: Some(format!("record {record}")) }
 }
 
 pub fn bad_record(file: &dyn Blob, offset_bytes: usize, problem: &str) -> Error {

@@ -81,6 +81,11 @@ impl Index {
         start..start + next.wrapping_sub(low) as usize
     }
 
+    /// Where these records lie. There is at least one.
+    pub fn span(&self, records: Range<u64>) -> Range<usize> {
+        self.record(records.start).start..self.record(records.end - 1).end
+    }
+
     /// Where the first of these records lies, with as many after it as fit `room`, and the number of
     /// the one that follows them.
     pub fn span_within(&self, records: Range<u64>, room: usize) -> (Range<usize>, u64) {

@@ -65,7 +65,7 @@ impl Segment for RecordLists {
     }
 
     fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
-        each(&self.file, self.index.record(rows.start).start..self.index.record(rows.end - 1).end);
+        each(&self.file, self.index.span(rows));
         Ok(())
     }
 
@@ -108,6 +108,6 @@ impl Segment for RecordLists {
     }
 
     fn origin(&self, row: u64, _: &mut Input) -> Result<Option<Origin>> {
-        Ok(Some(Origin { path: self.file.path().into(), place: Some(format!("record {row}")) }))
+        Ok(Some(frame::origin(&*self.file, row)))
     }
 }

@@ -157,7 +157,7 @@ impl Segment for Records {
     }
 
     fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
-        each(&self.file, self.index.record(rows.start).start..self.index.record(rows.end - 1).end);
+        each(&self.file, self.index.span(rows));
         Ok(())
     }
 }

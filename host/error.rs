@@ -103,8 +103,11 @@ fn io_advice(cause: &io::Error) -> &'static str {
 }
 
 impl Error {
+    /// An error of our own that has come through a reader is taken out again.
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io { path: path.to_owned(), cause }
+        move |cause| {
+            cause.downcast().unwrap_or_else(|cause| Self::Io { path: path.to_owned(), cause })
+        }
     }
 
     pub(crate) fn file(path: &Path, problem: impl Into<String>) -> Self {

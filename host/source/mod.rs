@@ -6,6 +6,7 @@
 mod advice;
 mod arrange;
 mod asked;
+mod chunking;
 mod converted;
 mod decode;
 mod file_names;
@@ -24,6 +25,7 @@ mod table;
 mod vocabulary;
 
 pub use advice::OR_RAGGED;
+pub(crate) use chunking::Chunking;
 pub use converted::{CONVERTED_VERSION, SUMMARY_FILE, check_converted};
 pub use decode::Number;
 pub use file_names::NAMES_FILE;

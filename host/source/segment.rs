@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::Chunking;
 use crate::Result;
 use crate::store::{Blob, Input};
 
@@ -35,6 +36,11 @@ pub trait Segment: Send + Sync {
     /// The scratch memory that decoding needs: the longest range that it cannot read in parts.
     fn least_room(&self) -> usize;
 
+    /// Its chunks, if its rows cannot be read one by one at little cost.
+    fn chunking(&self) -> Option<Chunking> {
+        Chunking::of_blobs(self.rows(), self.blobs().iter().map(|blob| &***blob))
+    }
+
     /// Where the rows lie, if they can be used as they are.
     fn run(&self) -> Option<&Run> {
         None
@@ -47,6 +53,9 @@ pub trait Segment: Send + Sync {
 
     /// Names the bytes that `decode` will ask for, so that they can be read ahead. Whatever it leaves
     /// out is read when it is needed.
+    ///
+    /// A segment with a forward decoder of its own names one range for each of that decoder's streams:
+    /// from the stream's start to as far as it may have read by the last of these rows.
     fn locate(&self, _rows: Range<u64>, _input: &mut Input, _each: &mut Extents) -> Result<()> {
         Ok(())
     }

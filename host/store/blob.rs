@@ -5,7 +5,10 @@ use std::ops::Range;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
+use super::remote::Remote;
+use super::reserves::Reserves;
 use crate::system::Advice;
 use crate::{Error, Result};
 
@@ -22,6 +25,21 @@ pub trait Blob: Send + Sync {
 
     /// Opens it for reads, which go past the page cache if `direct`.
     fn open(&self, direct: bool) -> Result<Box<dyn Handle>>;
+
+    /// As `open`, for a reader that has reserves of its own.
+    fn open_with(&self, _: &Arc<Reserves>, direct: bool) -> Result<Box<dyn Handle>> {
+        self.open(direct)
+    }
+
+    /// The object, if it is one in a bucket.
+    fn remote(&self) -> Option<&Arc<dyn Remote>> {
+        None
+    }
+
+    /// What it is decompressed from, if it can be read well only forwards.
+    fn compressed(&self) -> Option<Compressed<'_>> {
+        None
+    }
 
     /// All of its bytes, if they are in this process's address space. The methods below are for
     /// blobs whose mapping can fail or be paged out.
@@ -62,6 +80,14 @@ pub trait Blob: Send + Sync {
 
     /// Gives back the memory behind a range of the mapping, which stays readable.
     fn release(&self, _bytes: Range<usize>) {}
+}
+
+pub struct Compressed<'a> {
+    pub source: &'a Arc<dyn Blob>,
+    pub bytes: Range<usize>,
+    /// The plain length. Whoever knows it from an index sets it.
+    pub len: &'a AtomicUsize,
+    pub decoder_bytes: usize,
 }
 
 /// A blob that is open for reads, from any number of threads.
@@ -111,6 +137,8 @@ pub enum Medium {
     Disk,
     /// Where a page fault is a round trip, and can fail.
     Network,
+    /// Where every read is a request, which takes a tenth of a second.
+    Bucket,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +153,11 @@ impl dyn Blob + '_ {
     /// Tells blobs apart while they are alive, also two that were opened from one file.
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    /// The file as it lies, which for a compressed one is not this.
+    pub fn stored(&self) -> &dyn Blob {
+        self.compressed().map_or(self, |compressed| &**compressed.source)
     }
 
     pub fn shortened(&self) -> Error {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::transfer::{Manner, Way, sectors};
-use super::{Blob, Cancel, Fetch, Handles, Lookout, Mark};
+use super::{Blob, Cancel, Fetch, Handles, Lookout, Mark, PackedData, Unpacked};
 use crate::Result;
 use crate::system::{Region, SECTOR};
 
@@ -127,6 +127,12 @@ impl Input {
         };
         out.copy_from_slice(known);
         Ok(())
+    }
+
+    /// One block of data that is decoded forwards.
+    pub fn block(&self, data: &dyn PackedData, number: u64) -> Result<Arc<Unpacked>> {
+        self.cancel.check()?;
+        self.handles.reserves.block(data, number)
     }
 
     pub fn handles(&self) -> Arc<Handles> {

@@ -4,23 +4,34 @@
 //! an [`Input`], and a [`FetchPool`] reads ahead of them.
 
 mod blob;
+mod blocks;
 mod cancel;
+mod depot;
+mod download;
 mod fetch;
 mod fetcher;
 mod file;
 mod handles;
+#[cfg(feature = "compressed")]
+mod inflated;
 mod input;
 mod lookout;
 mod loose;
 #[allow(unsafe_code)]
 mod mapping;
 mod memory;
+#[cfg(feature = "buckets")]
+mod object;
 mod open;
 pub mod paths;
+mod patience;
 mod pattern;
 mod reader;
+mod remote;
+mod reserves;
 #[cfg(feature = "arrow")]
 mod stitched;
+mod stream;
 mod transfer;
 #[allow(unsafe_code)]
 mod uring;
@@ -30,17 +41,25 @@ pub use blob::Handle;
 #[cfg(test)]
 pub use blob::Identity;
 pub use blob::{Blob, Medium, Visits};
+pub use blocks::{BlockRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 pub use cancel::{Cancel, Canceller};
+pub use depot::Depot;
 pub use fetch::{Fetch, GAP_BYTES};
 pub use fetcher::FetchPool;
 pub use handles::Handles;
+#[cfg(feature = "compressed")]
+pub use inflated::{Codec, inflated};
 pub use input::{CHUNK_BYTES, Input};
 pub use lookout::{Lookout, Mark};
 pub use loose::LooseFile;
 pub use memory::{in_memory, of_values};
 pub use open::open;
+pub use patience::{check_interrupt, interruptible};
 pub use pattern::expand;
 pub use reader::BlobReader;
+pub use remote::{Remote, Traffic};
+pub use reserves::Reserves;
 #[cfg(feature = "arrow")]
 pub use stitched::stitched;
+pub use stream::{ByteStream, STREAM_BYTES};
 pub use transfer::{Manner, NARROW_BYTES, Way, takes_direct_reads};

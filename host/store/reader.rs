@@ -27,7 +27,12 @@ impl<'a> BlobReader<'a> {
     pub fn bytes(&self, bytes: Range<usize>) -> Result<Vec<u8>> {
         let len = bytes.end.min(self.blob.len()).saturating_sub(bytes.start);
         let mut out = vec![0; len];
-        self.blob.read(&*self.handle, bytes.start, &mut out, len)?;
+        let outcome = self.blob.read(&*self.handle, bytes.start, &mut out, len);
+        // A compressed blob may only now have found its end.
+        match self.blob.len().saturating_sub(bytes.start) {
+            rest if rest < len => out.truncate(rest),
+            _ => outcome?,
+        }
         Ok(out)
     }
 

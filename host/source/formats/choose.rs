@@ -1,9 +1,11 @@
 //! Choosing the reader for a file, or saying what to do with one that has none.
 
+use std::sync::Arc;
+
 use super::sniff::{FileKind, PARQUET_MAGIC};
 use super::{Request, idx, npy_text};
 use crate::source::advice::HDF5;
-use crate::store::BlobReader;
+use crate::store::{Blob, BlobReader};
 use crate::{DType, Error, Result};
 
 /// The formats that are read in place.
@@ -13,6 +15,7 @@ pub enum Format {
     Npz,
     Safetensors,
     Arrow,
+    Parquet,
     TfRecord,
     Tar,
     Idx,
@@ -28,6 +31,7 @@ impl Format {
             Self::Npz => "a .npz archive",
             Self::Safetensors => "a safetensors file",
             Self::Arrow => "an Arrow file",
+            Self::Parquet => "a Parquet file",
             Self::TfRecord => "a TFRecord file",
             Self::Tar => "a tar archive",
             Self::Idx => "an IDX file",
@@ -38,11 +42,50 @@ impl Format {
     }
 }
 
+/// A file's format, and its bytes as that format has them: for a compressed shard, the plain ones.
+pub fn shard(file: &Arc<dyn Blob>, request: &Request) -> Result<(Format, Arc<dyn Blob>)> {
+    let reader = BlobReader::new(file)?;
+    let head = reader.bytes(0..FileKind::HEAD_BYTES)?;
+    format(&reader, &head, request)
+        .map(|format| (format, Arc::clone(file)))
+        .or_else(|refusal| compressed_shard(&reader, &head)?.ok_or(refusal))
+}
+
+/// Records and tar archives are read forwards anyway, so they may be compressed as a whole.
+#[cfg(feature = "compressed")]
+fn compressed_shard(reader: &BlobReader, head: &[u8]) -> Result<Option<(Format, Arc<dyn Blob>)>> {
+    use crate::store::{Codec, inflated};
+    /// Has room for gzip's header with a name, and for the codes of the first block.
+    const START_BYTES: usize = 4 << 10;
+    let codec = match FileKind::of(head, |kind| matches!(kind, FileKind::Gzip | FileKind::Zlib)) {
+        FileKind::Gzip => Codec::Gzip,
+        FileKind::Zlib => Codec::Zlib,
+        _ => return Ok(None),
+    };
+    let Some(plain) = codec.start(&reader.bytes(0..START_BYTES)?, FileKind::HEAD_BYTES) else {
+        return Ok(None);
+    };
+    let format =
+        match FileKind::of(&plain, |kind| matches!(kind, FileKind::TfRecord | FileKind::Tar)) {
+            FileKind::TfRecord => Format::TfRecord,
+            FileKind::Tar => Format::Tar,
+            // A writer that is given no records leaves this.
+            _ if plain.is_empty() => Format::TfRecord,
+            _ => return Ok(None),
+        };
+    Ok(Some((format, inflated(reader.blob(), 0..reader.blob().len(), codec, None))))
+}
+
+#[cfg(not(feature = "compressed"))]
+fn compressed_shard(_: &BlobReader, _: &[u8]) -> Result<Option<(Format, Arc<dyn Blob>)>> {
+    Ok(None)
+}
+
 /// Signs that raw numbers could show by chance count only if no `dtype` is given, or if the file's
 /// name agrees with them.
-pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
+fn format(reader: &BlobReader, head: &[u8], request: &Request) -> Result<Format> {
     use FileKind::*;
-    let (file, head) = (reader.blob(), reader.bytes(0..FileKind::HEAD_BYTES)?);
+    let file = reader.blob();
     let dtype = request.options.dtype;
     let name = file.path().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let named = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
@@ -54,14 +97,14 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         refuse(&format!("is {what}, which cannot be read in place; {}", request.convert_advice()))
     };
 
-    let kind = FileKind::of(&head, |kind| match kind {
+    let kind = FileKind::of(head, |kind| match kind {
         // Its schema is parsed below, which is a surer test.
         OldArrowStream => false,
         // A table can begin with "x^".
         Zlib => !(head.starts_with(b"x^") && head.is_ascii()),
         // An archive begins with a member's name, which can spell a short magic number.
         Tar => true,
-        _ => !(named(&[".tar"]) && FileKind::of(&head, |kind| kind == Tar) == Tar),
+        _ => !(named(&[".tar"]) && FileKind::of(head, |kind| kind == Tar) == Tar),
     });
     match kind {
         TfRecord => Ok(Format::TfRecord),
@@ -81,11 +124,11 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         // The oldest archives have no magic number, and an empty one has only zeros.
         Unknown if dtype.is_none() && named(&[".tar"]) => Ok(Format::Tar),
         Gzip if named(&[".tar.gz", ".tgz"]) => refuse(&format!(
-            "is a compressed tar archive, which cannot be read in place; decompress it with gunzip, or if it is a WebDataset shard, {}",
+            "cannot be read as a gzipped tar archive; decompress it with gunzip, or if it is a WebDataset shard, {}",
             request.convert_advice()
         )),
         Parquet if likely(&[".parquet"]) || reader.tail(PARQUET_MAGIC.len())? == PARQUET_MAGIC => {
-            convert("Parquet")
+            Ok(Format::Parquet)
         }
         Feather1 if likely(&[".feather"]) => refuse(
             "is Feather version 1; save it again with pyarrow.feather.write_feather(table, path, compression=\"uncompressed\")",
@@ -95,9 +138,9 @@ pub fn format(reader: &BlobReader, request: &Request) -> Result<Format> {
         ArrowStream if likely(&[".arrow", ".arrows"]) => Ok(Format::Arrow),
         Gzip if evident(&[".gz", ".gzip"]) => convert("compressed with gzip"),
         Zstd if evident(&[".zst", ".zstd"]) => convert("compressed with Zstandard"),
-        Idx if dtype.is_none() || idx::promised_bytes(&head) == Some(file.len()) => Ok(Format::Idx),
+        Idx if dtype.is_none() || idx::promised_bytes(head) == Some(file.len()) => Ok(Format::Idx),
         _ if let Some(dtype) = dtype
-            && !is_other_than_raw(kind, &head, dtype, &named) =>
+            && !is_other_than_raw(kind, head, dtype, &named) =>
         {
             Ok(Format::Raw(dtype))
         }

@@ -13,6 +13,8 @@ mod npy_text;
 #[cfg(feature = "npz")]
 mod npz;
 mod open;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod request;
 #[cfg(feature = "safetensors")]
 mod safetensors;

@@ -29,6 +29,8 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
         Format::Safetensors => each(&super::safetensors::arrays),
         #[cfg(feature = "arrow")]
         Format::Arrow => super::arrow::open(&files, request),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => super::parquet::open(&files, request),
         #[cfg(feature = "tfrecord")]
         Format::TfRecord => super::tfrecord::open(&files, request.options),
         #[cfg(feature = "webdataset")]
@@ -44,8 +46,11 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
     };
     let heeded = Heeded {
         layout: matches!(format, Format::Raw(_)),
-        gaps: matches!(format, Format::Arrow | Format::TfRecord | Format::Megatron | Format::Tar),
-        words: format == Format::TfRecord,
+        gaps: matches!(
+            format,
+            Format::Arrow | Format::TfRecord | Format::Megatron | Format::Tar | Format::Parquet
+        ),
+        words: matches!(format, Format::TfRecord | Format::Parquet),
     };
     Ok(Table { heeded, ..table? })
 }
@@ -74,7 +79,7 @@ fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<d
                 if cause.kind() == io::ErrorKind::NotADirectory
                     && let Some(outer) = path.ancestors().find(|outer| outer.is_file()) =>
             {
-                choose::format(&BlobReader::new(&store::open(outer)?)?, request)?;
+                choose::shard(&store::open(outer)?, request)?;
                 return Err(Error::io(&path)(cause));
             }
             other => other?,
@@ -86,7 +91,7 @@ fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<d
             );
             return Err(Error::file(&path, problem));
         }
-        let own = choose::format(&BlobReader::new(&file)?, request)?;
+        let (own, file) = choose::shard(&file, request)?;
         let first = *format.get_or_insert(own);
         if own != first {
             let problem = format!(

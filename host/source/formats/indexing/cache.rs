@@ -15,7 +15,7 @@ use std::time::Duration;
 use crossbeam::channel::{RecvTimeoutError, unbounded};
 use crossbeam::queue::SegQueue;
 
-use super::{Indexer, Tally, file};
+use super::{IndexContents, Indexer, Tally, file};
 use crate::source::OpenOptions;
 use crate::store::Blob;
 use crate::system::available_memory;
@@ -50,7 +50,7 @@ pub fn indexes<I: Indexer>(
         Some(caches.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("gpufeed/index"))
     };
     let (is_chosen, folder) = (chosen.is_some(), chosen.or_else(usual));
-    let total = files.iter().map(|file| file.len() as u64).sum();
+    let total = files.iter().map(|file| file.stored().len() as u64).sum();
     let tally = Tally { beyond_memory: total > available_memory(), ..Tally::default() };
     Cache { indexer, folder, is_chosen, has_warned: false.into(), options, tally }.all(files, total)
 }
@@ -106,12 +106,12 @@ impl<I: Indexer> Cache<'_, I> {
     /// `None` while another process is indexing the shard.
     fn one(&self, file: &Arc<dyn Blob>) -> Result<Option<I::Index>> {
         let Some(folder) = self.folder.as_ref().filter(|_| self.indexer.is_kept()) else {
-            return Ok(Some(self.indexer.scan(file, &self.tally)?.0));
+            return Ok(Some(self.scan(file)?.0));
         };
         let path = folder.join(file::name(file, I::ENDING)?);
         let load = || {
-            let index = I::parse(&file::load(I::MAGIC, &path)?, file.len())?;
-            self.tally.bytes.fetch_add(file.len() as u64, Relaxed);
+            let index = Self::parse(file::load(I::MAGIC, &path)?, file)?;
+            self.tally.bytes.fetch_add(file.stored().len() as u64, Relaxed);
             Some(index)
         };
         if let Some(indexed) = load() {
@@ -129,8 +129,24 @@ impl<I: Indexer> Cache<'_, I> {
         outcome.map(Some)
     }
 
+    /// The index of a compressed shard ends with one more number, which is the shard's plain length.
+    fn scan(&self, file: &Arc<dyn Blob>) -> Result<(I::Index, IndexContents)> {
+        let (index, mut contents) = self.indexer.scan(file, &self.tally)?;
+        if file.compressed().is_some() {
+            contents.numbers.push(file.len() as u64);
+            self.tally.bytes.fetch_add(file.stored().len() as u64, Relaxed);
+        }
+        Ok((index, contents))
+    }
+
+    fn parse(mut contents: IndexContents, file: &Arc<dyn Blob>) -> Option<I::Index> {
+        let Some(compressed) = file.compressed() else { return I::parse(&contents, file.len()) };
+        let len = contents.numbers.pop()? as usize;
+        I::parse(&contents, len).inspect(|_| compressed.len.store(len, Relaxed))
+    }
+
     fn build(&self, file: &Arc<dyn Blob>, folder: &Path, path: &Path) -> Result<I::Index> {
-        let (index, contents) = self.indexer.scan(file, &self.tally)?;
+        let (index, contents) = self.scan(file)?;
         let save = || -> io::Result<()> {
             // The umask, and not the default for temporary files, decides who may share it.
             let mut new = tempfile::Builder::new()

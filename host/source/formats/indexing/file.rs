@@ -26,6 +26,7 @@ const SAMPLE_BYTES: usize = 4096;
 
 /// The name of a shard's index, from its size, its time, its own name and both of its ends.
 pub fn name(file: &Arc<dyn Blob>, ending: &str) -> Result<String> {
+    let file = file.compressed().map_or(file, |compressed| compressed.source);
     let reader = BlobReader::new(file)?;
     let mut sample = [reader.bytes(0..SAMPLE_BYTES)?, reader.tail(SAMPLE_BYTES)?].concat();
     sample.extend(file.path().file_name().unwrap_or_default().as_encoded_bytes());

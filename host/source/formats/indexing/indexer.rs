@@ -26,7 +26,8 @@ pub trait Indexer: Sync {
         true
     }
 
-    /// Adds the shard's bytes to the tally as it goes, and checks it often.
+    /// Adds the shard's bytes to the tally as it goes, and checks it often. A compressed shard has its
+    /// true length only once its end has been read.
     fn scan(&self, file: &Arc<dyn Blob>, tally: &Tally) -> Result<(Self::Index, IndexContents)>;
 
     /// `None` unless this is a sound index of a shard of that size.
@@ -44,6 +45,13 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// A compressed shard is counted when it is finished, since its plain bytes are no measure of it.
+    pub fn add(&self, file: &dyn Blob, bytes: usize) {
+        if file.compressed().is_none() {
+            self.bytes.fetch_add(bytes as u64, Relaxed);
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.stop.load(Relaxed) {
             return Err(Error::Data(

@@ -1,7 +1,5 @@
 //! One pass over a shard, which finds and verifies its records.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::example::NOT_AN_EXAMPLE;
 use super::frame::{self, bad_record};
 use super::survey::{Survey, Surveyor};
@@ -30,19 +28,18 @@ pub struct Scan {
 pub fn scan(file: &dyn Blob, most_words: Option<usize>, tally: &Tally) -> Result<Scan> {
     let mut ahead = Ahead::new(file, tally)?;
     let (mut offsets, mut surveyor) = (vec![0], Surveyor::new(most_words));
-    let (mut at, size) = (0, file.len());
-    while at < size {
+    let mut at = 0;
+    while !ahead.peek(1)?.is_empty() {
         let bad = |problem| bad_record(file, at, problem);
         let cut_off = || bad("is cut off by the end of the file; write or copy the file again");
-        if size - at < frame::FRAME_BYTES {
+        let header = ahead.peek(frame::FRAME_BYTES)?.get(..frame::FRAME_BYTES);
+        let len = frame::record_bytes(header.and_then(<[u8]>::first_chunk).ok_or_else(cut_off)?);
+        let len = len.map_err(bad)?;
+        if file.len() - at < len {
             return Err(cut_off());
         }
-        let header = ahead.peek(frame::HEADER_BYTES)?.first_chunk().ok_or_else(cut_off)?;
-        let len = frame::record_bytes(header).map_err(bad)?;
-        if size - at < len {
-            return Err(cut_off());
-        }
-        let example = frame::payload(ahead.peek(len)?).map_err(bad)?;
+        let example =
+            frame::payload(ahead.peek(len)?.get(..len).ok_or_else(cut_off)?).map_err(bad)?;
         if most_words.is_some()
             || offsets.len() <= SURVEY_RECORDS
             || offsets.len() % SURVEY_STRIDE == 0
@@ -74,16 +71,19 @@ struct Ahead<'a> {
 
 impl<'a> Ahead<'a> {
     fn new(file: &'a dyn Blob, tally: &'a Tally) -> Result<Self> {
-        let is_direct =
-            tally.beyond_memory && file.medium() != Medium::Network && takes_direct_reads(file)?;
+        let is_direct = tally.beyond_memory
+            && file.compressed().is_none()
+            && matches!(file.medium(), Medium::Disk | Medium::Ram)
+            && takes_direct_reads(file)?;
         let buffer = Region::new(if is_direct { DIRECT_READ_BYTES } else { READ_BYTES })?;
         let opened = file.open(is_direct)?;
         opened.advise(0..0, Advice::Normal);
         Ok(Self { file, opened, offset: 0, buffer, start: 0, end: 0, tally })
     }
 
+    /// The next `len` bytes, or all that are left if that is fewer.
     fn peek(&mut self, len: usize) -> Result<&[u8]> {
-        while self.end - self.start < len {
+        while self.end - self.start < len && self.offset < self.file.len() {
             self.tally.check()?;
             // What is left is moved to end at a sector's end, where a direct read can go on.
             let left = self.start..self.end;
@@ -96,14 +96,15 @@ impl<'a> Ahead<'a> {
                 self.buffer.copy_within(left, self.start);
             }
             let count = match self.opened.read_at(&mut self.buffer[self.end..], self.offset) {
-                Ok(0) => return Err(self.file.shortened()),
+                Ok(0) if self.offset < self.file.len() => return Err(self.file.shortened()),
                 Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => 0,
                 other => other.map_err(Error::io(self.file.path()))?,
             };
+            let count = count.min(self.file.len() - self.offset);
             (self.end, self.offset) = (self.end + count, self.offset + count);
-            self.tally.bytes.fetch_add(count as u64, Relaxed);
+            self.tally.add(self.file, count);
         }
-        Ok(&self.buffer[self.start..][..len])
+        Ok(&self.buffer[self.start..self.end.min(self.start + len)])
     }
 }
 

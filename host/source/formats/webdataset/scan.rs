@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::catalog::{Catalog, MAX_SHARD_BYTES, Series, ShardOutline};
 use super::cells::CellReader;
@@ -38,20 +37,20 @@ impl Indexer for TarIndexer {
     const ENDING: &str = "tar.v1";
 
     fn scan(&self, file: &Arc<dyn Blob>, tally: &Tally) -> Result<(Catalog, IndexContents)> {
-        if file.len() > MAX_SHARD_BYTES {
-            return Err(Error::file(
-                file.path(),
-                "is over the limit of 2 TiB; write smaller shards",
-            ));
-        }
+        let check_size = |bytes| match bytes {
+            ..=MAX_SHARD_BYTES => Ok(()),
+            _ => Err(Error::file(file.path(), "is over the limit of 2 TiB; write smaller shards")),
+        };
+        check_size(file.stored().len())?;
         let (reader, mut grouping, mut done) = (BlobReader::new(file)?, Grouping::default(), 0);
         let end = members::visit(file, 0, |member| {
-            tally.bytes.fetch_add((member.bytes.end - done) as u64, Relaxed);
+            check_size(member.bytes.end)?;
+            tally.add(&**file, member.bytes.end - done);
             done = member.bytes.end;
             tally.check().and_then(|()| grouping.add(&reader, member)).map(|()| true)
         })?;
         members::check_end(file, end)?;
-        tally.bytes.fetch_add((file.len() - done) as u64, Relaxed);
+        tally.add(&**file, file.len() - done);
         let catalog = grouping.finish();
         let contents = catalog.contents();
         Ok((catalog, contents))

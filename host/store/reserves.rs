@@ -1,0 +1,44 @@
+//! What readers of buckets and of packed data keep between their reads.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::blocks::{BlockCache, BlockRoom, PackedData, Unpacked};
+use super::depot::Depot;
+use crate::Result;
+
+/// For opening and for reading a column, which go forwards on a few threads.
+const SHARED_ROOM: BlockRoom = BlockRoom {
+    block_bytes: 64 << 20,
+    decoder_bytes: 256 << 20,
+    reach_rows: 0,
+    reach_bytes: 2 << 20,
+    sharers: 1,
+};
+
+pub struct Reserves {
+    pub depot: Arc<Depot>,
+    blocks: BlockCache,
+}
+
+impl Reserves {
+    pub fn new(depot: Arc<Depot>, room: BlockRoom) -> Arc<Self> {
+        Arc::new(Self { depot, blocks: BlockCache::new(room) })
+    }
+
+    /// Those of all reading outside a loader. They are freed when nobody holds them.
+    pub fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<Reserves>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock();
+        shared.upgrade().unwrap_or_else(|| {
+            let new = Self::new(Depot::new(0, Arc::default()), SHARED_ROOM);
+            *shared = Arc::downgrade(&new);
+            new
+        })
+    }
+
+    pub fn block(&self, data: &dyn PackedData, number: u64) -> Result<Arc<Unpacked>> {
+        self.blocks.get(data, number, &self.depot)
+    }
+}

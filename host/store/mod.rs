@@ -23,6 +23,7 @@ mod memory;
 #[cfg(feature = "buckets")]
 mod object;
 mod open;
+mod parallel;
 pub mod paths;
 mod patience;
 mod pattern;
@@ -54,6 +55,7 @@ pub use lookout::{Lookout, Mark};
 pub use loose::LooseFile;
 pub use memory::{in_memory, of_values};
 pub use open::open;
+pub use parallel::{in_parallel, overlapped};
 pub use patience::{check_interrupt, interruptible};
 pub use pattern::expand;
 pub use reader::BlobReader;

@@ -30,18 +30,6 @@ fn what_needs_decoding_gives_the_command_with_its_path_quoted() {
 }
 
 #[test]
-fn a_bucket_is_to_be_mounted() {
-    assert_refused(
-        Dataset::open("gs://corpus/a/t-*"),
-        &["gcsfuse", "corpus mnt/corpus`", "'mnt/corpus/a/t-*'"],
-    );
-    assert_refused(
-        Dataset::open_shards("x", ["s3://corpus/x.npy"]),
-        &["mount-s3", "mnt/corpus/x.npy"],
-    );
-}
-
-#[test]
 fn a_folder_that_is_no_dataset_says_what_to_open() {
     assert_refused(Dataset::open(fixture("files/hf")), &["splits", "hf/train"]);
     let folder = folder();

@@ -1,7 +1,7 @@
 //! What the user asked of some files.
 
-use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use crate::source::OpenOptions;
 use crate::source::advice::convert_advice;
@@ -14,7 +14,7 @@ pub struct Request<'a> {
     pub is_named: bool,
     /// The paths or the glob, as the user gave them.
     pub typed: &'a [PathBuf],
-    advice: OnceCell<String>,
+    advice: OnceLock<String>,
 }
 
 impl<'a> Request<'a> {
@@ -24,7 +24,7 @@ impl<'a> Request<'a> {
         is_named: bool,
         typed: &'a [PathBuf],
     ) -> Self {
-        Self { options, name, is_named, typed, advice: OnceCell::new() }
+        Self { options, name, is_named, typed, advice: OnceLock::new() }
     }
 
     /// For data that has no path to convert, with the advice for its strings.

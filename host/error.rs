@@ -17,7 +17,7 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The operating system refused a file.
+    /// The operating system refused a file, or a request for an object failed.
     #[error("{}: {cause}{}", plain(path.display()), io_advice(cause))]
     #[non_exhaustive]
     Io {
@@ -88,8 +88,15 @@ pub enum Error {
     Thread(String),
 }
 
+/// The text of a refusal that names its own next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", plain(.0))]
+#[cfg_attr(not(feature = "buckets"), allow(dead_code))]
+struct Advised(String);
+
 fn io_advice(cause: &io::Error) -> &'static str {
     match cause.kind() {
+        _ if cause.get_ref().is_some_and(|inner| inner.is::<Advised>()) => "",
         io::ErrorKind::NotFound => "; check the path and the working directory",
         io::ErrorKind::PermissionDenied => "; check the permissions of the file and its folders",
         _ if cause.raw_os_error() == Some(libc::EMFILE) => {
@@ -108,6 +115,12 @@ impl Error {
         move |cause| {
             cause.downcast().unwrap_or_else(|cause| Self::Io { path: path.to_owned(), cause })
         }
+    }
+
+    /// A refusal by something other than the operating system, such as a bucket.
+    #[cfg(feature = "buckets")]
+    pub(crate) fn advised(path: &Path, kind: io::ErrorKind, problem: String) -> Self {
+        Self::Io { path: path.to_owned(), cause: io::Error::new(kind, Advised(problem)) }
     }
 
     pub(crate) fn file(path: &Path, problem: impl Into<String>) -> Self {

@@ -3,8 +3,11 @@
 //! A [`Blob`] is the seam. Formats parse headers through a [`BlobReader`], decoders borrow bytes from
 //! an [`Input`], and a [`FetchPool`] reads ahead of them.
 
+mod address;
 mod blob;
 mod blocks;
+#[cfg(feature = "buckets")]
+mod bucket;
 mod cancel;
 mod depot;
 mod download;
@@ -37,12 +40,15 @@ mod transfer;
 #[allow(unsafe_code)]
 mod uring;
 
+pub use address::{is_address, redacted};
 #[cfg(any(test, feature = "tfrecord"))]
 pub use blob::Handle;
 #[cfg(test)]
 pub use blob::Identity;
 pub use blob::{Blob, Medium, Visits};
 pub use blocks::{BlockRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
+#[cfg(feature = "buckets")]
+pub use bucket::{BucketClient, ObjectInfo, ObjectListing, no_such_object};
 pub use cancel::{Cancel, Canceller};
 pub use depot::Depot;
 pub use fetch::{Fetch, GAP_BYTES};

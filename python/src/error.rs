@@ -56,6 +56,10 @@ pub fn refused(message: String, path: &Path, cause: &io::Error) -> PyErr {
     let code = cause.raw_os_error().or(match cause.kind() {
         io::ErrorKind::NotFound => Some(libc::ENOENT),
         io::ErrorKind::AlreadyExists => Some(libc::EEXIST),
+        io::ErrorKind::PermissionDenied => Some(libc::EACCES),
+        io::ErrorKind::TimedOut => Some(libc::ETIMEDOUT),
+        io::ErrorKind::ConnectionRefused => Some(libc::ECONNREFUSED),
+        io::ErrorKind::ConnectionReset => Some(libc::ECONNRESET),
         _ => None,
     });
     Python::attach(|py| made(py, "os_error", (message, code, path.as_os_str())))

@@ -15,7 +15,7 @@ pub struct Options {
     /// Rows in a batch, on each rank
     #[arg(long, default_value_t = 256, value_name = "ROWS")]
     pub batch_size: usize,
-    /// none, full, block, or auto: full for data under 480 MiB and block above
+    /// none, full, block, chunk, or auto: chunk for Parquet and compressed data, else full under 480 MiB and block above
     #[arg(long, default_value = "auto", value_parser = shuffle, num_args = 0..=1, default_missing_value = "auto", value_name = "ORDER")]
     pub shuffle: Shuffle,
     /// auto, cpu, cuda or cuda:N
@@ -42,10 +42,10 @@ pub struct Options {
     /// Leave out a short last batch
     #[arg(long)]
     pub drop_last: bool,
-    /// Rows in a block [default: about 256 KiB of them]
+    /// Rows in a block [default: about 256 KiB of them, or for a chunk shuffle 128 MiB over all lanes]
     #[arg(long, value_name = "ROWS")]
     pub block_rows: Option<u64>,
-    /// Blocks that a block shuffle draws from at once [default: 1920]
+    /// Blocks that are drawn from at once [default: 1920, or for a chunk shuffle 8 to 64]
     #[arg(long)]
     pub lanes: Option<u64>,
     /// Threads that decode and gather rows [default: one for each core, up to 8, or 32 for encoded images]
@@ -163,6 +163,10 @@ pub fn describe_order(plan: &Plan) -> String {
         Shuffle::Block => {
             format!("block shuffle, {} lanes of {}-row blocks", count(plan.lanes), plan.block_rows)
         }
+        Shuffle::Chunk => {
+            let (lanes, rows) = (count(plan.lanes), count(plan.block_rows));
+            format!("chunk shuffle, {lanes} lanes with up to {rows} rows open in each")
+        }
         other => format!("{other} shuffle"),
     }
 }
@@ -186,7 +190,7 @@ pub fn describe_reading(plan: &Plan) -> String {
     };
     let sharing = match plan.read_factor {
         1 => String::new(),
-        ranks if plan.shuffle == Shuffle::Block => {
+        ranks if matches!(plan.shuffle, Shuffle::Block | Shuffle::Chunk) => {
             format!("; {ranks} ranks read each block, so make --lanes a multiple of the world size")
         }
         ranks => format!("; {ranks} ranks read each block, as they do without a shuffle"),

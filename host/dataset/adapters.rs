@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::source::{Blobs, Extents, Items, Number, Origin, Segment};
+use crate::source::{Blobs, Chunking, Extents, Items, Number, Origin, Segment};
 use crate::store::Input;
 use crate::system::with_scratch;
 use crate::{DType, Result};
@@ -54,6 +54,10 @@ macro_rules! forwarded {
 
         fn least_room(&self) -> usize {
             self.inner.least_room()
+        }
+
+        fn chunking(&self) -> Option<Chunking> {
+            self.inner.chunking()
         }
 
         fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {

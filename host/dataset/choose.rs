@@ -107,6 +107,7 @@ impl Dataset {
     fn narrowed(&self, narrowing: Narrowing) -> Result<Self> {
         let draw =
             self.narrowed_draw(narrowing.rows(), narrowing.is_rising(), &|row| narrowing.get(row))?;
-        Ok(Self { subset: self.subset.narrowed(narrowing), draw, ..self.clone() })
+        let layout = self.narrowed_layout(&narrowing);
+        Ok(Self { subset: self.subset.narrowed(narrowing), draw, layout, ..self.clone() })
     }
 }

@@ -8,6 +8,7 @@ use super::columns::ColumnList;
 use super::composed::{Composed, Member};
 use super::provenance::Provenance;
 use super::{Dataset, Subset};
+use crate::order::ChunkLayout;
 use crate::source::{Segment, Segments, Stored};
 use crate::{DType, Error, Field, Result};
 
@@ -35,6 +36,7 @@ impl Dataset {
             subset: Subset::chained(&subsets),
             draw: Self::chained_draw(&parts)?,
             opened_row_bytes: parts.iter().map(|part| part.opened_row_bytes).fold(1, u64::max),
+            layout: ChunkLayout::chained(parts.iter().map(|part| &part.layout)),
             named_by: named_by.collect(),
             provenance: Provenance::chained(starts.map(|(at, it)| (at, &it.provenance))).into(),
             ..first.clone()

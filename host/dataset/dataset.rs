@@ -7,7 +7,9 @@ use super::Subset;
 use super::columns::ColumnList;
 use super::composed::Composed;
 use super::draws::Draw;
+use super::opened_layout::layout_of;
 use super::provenance::Provenance;
+use crate::order::ChunkLayout;
 use crate::source::{Heeded, Skipped, Stored, absent_column};
 use crate::{Error, Field, Result};
 
@@ -25,6 +27,7 @@ pub struct Dataset {
     /// The bytes of a row before any `select`, so that selecting does not change the order. A
     /// ragged column counts with its average.
     pub(crate) opened_row_bytes: u64,
+    pub(crate) layout: ChunkLayout,
     pub(super) skipped: Arc<Vec<Skipped>>,
     pub(super) heeded: Heeded,
     /// What opening has to tell the user.
@@ -50,6 +53,7 @@ impl Dataset {
             subset: Subset::all(columns[0].rows()),
             provenance: Arc::new(Provenance::Opened { rows: columns[0].rows() }),
             opened_row_bytes,
+            layout: layout_of(&Vec::from_iter(columns.iter().filter_map(|it| it.stored()))),
             columns,
             draw: None,
             skipped: skipped.into(),
@@ -149,6 +153,7 @@ impl Dataset {
         }
         self.draw = self.draw.or(other.draw.clone());
         self.opened_row_bytes += other.opened_row_bytes;
+        self.layout = self.layout.beside(&other.layout);
         if self.named_by.is_empty() {
             self.named_by = Arc::clone(&other.named_by);
         }

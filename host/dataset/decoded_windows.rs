@@ -4,9 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::source::{Blobs, Extents, Segment, Stored};
+use crate::source::{Blobs, Chunking, Extents, Segment, Stored};
 use crate::store::{CHUNK_BYTES, Input};
 use crate::system::with_scratch;
+
+/// Two reads may share a chunk, which is then one of about this many.
+const READ_CHUNKS: u64 = 8;
 
 /// What all series of one column have in common.
 pub struct Sliding {
@@ -52,8 +55,16 @@ impl DecodedWindows {
         let (start, end) = columns.map(|number| &all[number]).fold((u64::MAX, 0), wider);
         let (stride, origin) = (*stride, self.series.start);
         let fitting = (CHUNK_BYTES / steps.field.row_bytes()) as u64;
-        // Steps between windows are not decoded.
-        let at_once = if stride > end - start { 1 } else { fitting.max(end - start) / stride };
+        let stored = steps.segments.find(origin + windows.start * stride).0.chunking();
+        let at_once = match stored.filter(|it| !it.is_forward && it.rows >= stride) {
+            // Each read decodes whole chunks, so it takes several, with any steps between windows.
+            Some(chunks) => {
+                fitting.max(end - start).max(chunks.rows.saturating_mul(READ_CHUNKS)) / stride
+            }
+            // Otherwise those steps are not decoded.
+            None if stride > end - start => 1,
+            None => fitting.max(end - start) / stride,
+        };
         windows.clone().step_by(at_once as usize).map(move |first| {
             let last = windows.end.min(first + at_once) - 1;
             (first..last + 1, origin + first * stride + start..origin + last * stride + end, start)
@@ -80,6 +91,11 @@ impl Segment for DecodedWindows {
 
     fn least_room(&self) -> usize {
         self.inner().map(|(segment, _)| segment.least_room()).max().unwrap_or(0)
+    }
+
+    fn chunking(&self) -> Option<Chunking> {
+        let all = Chunking::widest(self.inner().filter_map(|(segment, _)| segment.chunking()));
+        Some(all?.scaled(1, self.sliding.stride))
     }
 
     fn decode(

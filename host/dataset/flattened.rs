@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::adapters::recast;
 use super::composed::{Composed, Member};
-use crate::source::{Blobs, Extents, Segment, Segments, Stored};
+use crate::source::{Blobs, Chunking, Extents, Segment, Segments, Stored};
 use crate::store::Input;
 use crate::system::with_scratch;
 use crate::{DType, Field, Result};
@@ -26,7 +26,10 @@ impl Composed {
         ends.sort_unstable();
         ends.dedup();
         let segment = |ends: &[&u64]| -> Box<dyn Segment> {
-            Box::new(Flattened { column: Arc::clone(self), dtype, rows: *ends[0]..*ends[1] })
+            let (column, rows) = (Arc::clone(self), *ends[0]..*ends[1]);
+            let flat = Flattened { column, dtype, rows, is_read_whole: false };
+            let is_read_whole = flat.members().any(|it| Chunking::is_indivisible(it.1.chunking()));
+            Box::new(Flattened { is_read_whole, ..flat })
         };
         let segments = Segments::new(ends.windows(2).map(segment).collect());
         match self.stored() {
@@ -41,6 +44,8 @@ struct Flattened {
     column: Arc<Composed>,
     dtype: DType,
     rows: Range<u64>,
+    /// Whether reading in parts would decode a chunk for each.
+    is_read_whole: bool,
 }
 
 impl Flattened {
@@ -103,6 +108,10 @@ impl Segment for Flattened {
         self.segments().map(Segment::least_room).max().unwrap_or(0)
     }
 
+    fn chunking(&self) -> Option<Chunking> {
+        Chunking::together(self.segments().filter_map(Segment::chunking))
+    }
+
     fn decode(
         &self,
         rows: Range<u64>,
@@ -110,7 +119,11 @@ impl Segment for Flattened {
         input: &mut Input,
     ) -> Result<()> {
         let row_bytes = self.column.field.row_len() * self.dtype.size();
-        let at_once = (PART_BYTES * self.column.members.len().min(16) / row_bytes).max(1);
+        let at_once = match self.is_read_whole {
+            true => (rows.end - rows.start) as usize,
+            false => PART_BYTES * self.column.members.len().min(16) / row_bytes,
+        };
+        let at_once = at_once.max(1);
         for (_, out) in columns {
             for (out, first) in
                 out.chunks_mut(at_once * row_bytes).zip(rows.clone().step_by(at_once))

@@ -128,11 +128,14 @@ impl Dataset {
             digest: digest_text(plan.digest),
         };
         let item_bytes: usize = columns.iter().map(|it| it.field.row_bytes()).sum();
+        let row_bytes = u64::from(length) * item_bytes as u64;
         let (subset, of) = (self.subset.clone(), Arc::clone(&self.provenance));
         Ok(Self {
             subset: self.subset.remade(packs, selection),
             provenance: Arc::new(Provenance::Packs { plan: Arc::clone(&plan), subset, of }),
-            opened_row_bytes: u64::from(length) * item_bytes as u64,
+            opened_row_bytes: row_bytes,
+            layout: self
+                .remade_layout(packs, row_bytes, |pack, row| plan.near_document(pack) < row),
             ..Self::new(columns.iter().map(packed).collect(), skipped)?
         })
     }

@@ -45,6 +45,15 @@ pub struct PackPlan {
 }
 
 impl PackPlan {
+    /// About where a pack's documents lie. It never falls from one pack to the next.
+    pub fn near_document(&self, pack: u64) -> u64 {
+        let number = self.starts.partition_point(|&start| start <= pack) - 1;
+        let (start, end) = (self.starts[number], self.starts.get(number + 1));
+        let (documents, packs) =
+            (GROUP_DOCUMENTS as u64, end.unwrap_or(&self.counts.packs) - start);
+        number as u64 * documents + (pack - start) * documents / packs
+    }
+
     /// The documents of a pack, in their order, each with the places of the tokens that it gives.
     #[inline]
     pub fn pieces(&self, pack: u64) -> impl Iterator<Item = (u64, Range<u32>)> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Subset;
 use super::pack_plan::PackPlan;
-use crate::source::{Blobs, Documents, Extents, Items, Segment, Stored};
+use crate::source::{Blobs, Chunking, Documents, Extents, Items, Segment, Stored};
 use crate::store::Input;
 use crate::{Error, Result};
 
@@ -43,6 +43,11 @@ impl Segment for Packed {
 
     fn least_room(&self) -> usize {
         self.documents.segments.iter().map(Segment::least_room).max().unwrap_or(0)
+    }
+
+    fn chunking(&self) -> Option<Chunking> {
+        let all = Chunking::widest(self.documents.segments.iter().filter_map(Segment::chunking));
+        Some(all?.scaled(self.rows(), self.subset.rows()))
     }
 
     fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {

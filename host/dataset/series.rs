@@ -132,7 +132,8 @@ impl Dataset {
 fn file_starts(column: &Stored) -> Vec<u64> {
     let files = |segment: &dyn Segment| {
         let files = segment.blobs().into_iter().filter(|blob| blob.medium() != Medium::Process);
-        Vec::from_iter(files.map(|blob| blob.address()))
+        // Each buffer of a compressed record batch is a blob of its own.
+        Vec::from_iter(files.map(|blob| blob.compressed().map_or(blob, |it| it.source).address()))
     };
     let (segments, mut last) = (&column.segments, Vec::new());
     let all = segments.iter().zip(segments.ends()).filter(|(segment, _)| segment.rows() > 0);

@@ -142,15 +142,12 @@ impl Dataset {
             *end += rows;
             Some((*end - rows, stored.start))
         });
+        let firsts = Vec::from_iter(firsts);
         let of = Arc::clone(&self.provenance);
         Ok(Self {
+            layout: self.windows_layout(&data, &firsts, stride),
             subset: self.subset.remade(data.stored_rows(), selection),
-            provenance: Arc::new(Provenance::Windows {
-                series: firsts.collect(),
-                steps,
-                stride,
-                of,
-            }),
+            provenance: Arc::new(Provenance::Windows { series: firsts, steps, stride, of }),
             ..data
         })
     }

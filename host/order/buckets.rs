@@ -9,13 +9,15 @@ use gpufeed_kernels::order::{Permutation, below, derive};
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::settings::MOST_BUCKETED_ROWS;
-use super::{Cursor, Lottery, Order, Schedule, Sequence, Shuffle, Step};
+use super::{Cursor, Order, Schedule, Sequence, Shuffle, Step, Terrain};
 
 /// The groups in a stretch. The longest rows pad their groups most, and it takes this many groups to
 /// make up for that where lengths have a heavy tail.
 const STRETCH_GROUPS: u64 = 1024;
 /// So many rows are sorted in a few milliseconds, however small the groups are.
 const LEAST_STRETCH_ROWS: u64 = 1 << 16;
+/// Under a chunk shuffle a stretch has only the window's rows, but no fewer groups than this.
+const LEAST_CHUNKED_GROUPS: u64 = 64;
 /// Keeps the groups' keys apart from those of the order that is sorted.
 const SALT: u64 = 0x6275_636b_6574;
 
@@ -31,7 +33,12 @@ struct Stretches {
 impl Stretches {
     fn new(order: &Order, rows: u64) -> Option<Self> {
         let group_rows = order.bucket_rows?.min(rows);
-        let most = STRETCH_GROUPS.max(LEAST_STRETCH_ROWS / group_rows);
+        let mut most = STRETCH_GROUPS.max(LEAST_STRETCH_ROWS / group_rows);
+        if order.shuffle == Shuffle::Chunk {
+            // A stretch's rows come in any order, so all that they were decoded from has to be kept.
+            let window = order.lanes.saturating_mul(order.block_rows);
+            most = most.min(LEAST_CHUNKED_GROUPS.max(window / group_rows));
+        }
         let (groups, most) = (rows / group_rows, most.min(MOST_BUCKETED_ROWS / group_rows));
         let each = groups.div_ceil(groups.div_ceil(most));
         Some(Self { group_rows, each: each * group_rows, count: groups.div_ceil(each) })
@@ -46,7 +53,7 @@ impl Stretches {
 pub struct Buckets {
     order: Order,
     rows: u64,
-    lottery: Option<Arc<Lottery>>,
+    terrain: Terrain,
     /// Of each distinct row.
     pub lengths: Arc<Vec<u32>>,
     stretches: Stretches,
@@ -67,17 +74,22 @@ impl Buckets {
     pub fn new(
         order: Order,
         rows: u64,
-        lottery: Option<&Arc<Lottery>>,
+        terrain: Terrain,
         lengths: Arc<Vec<u32>>,
     ) -> Option<Arc<Self>> {
-        let (stretches, lottery) = (Stretches::new(&order, rows)?, lottery.cloned());
-        Some(Arc::new(Self { order, rows, lottery, lengths, stretches, sorted: <_>::default() }))
+        let stretches = Stretches::new(&order, rows)?;
+        Some(Arc::new(Self { order, rows, terrain, lengths, stretches, sorted: <_>::default() }))
+    }
+
+    /// The most positions whose rows are sorted together, or 0 if none are.
+    pub fn stretch_rows(order: &Order, rows: u64) -> u64 {
+        Stretches::new(order, rows).map_or(0, |it| it.most_rows() as u64)
     }
 
     /// The memory that it takes beside the lengths.
-    pub fn bytes(order: &Order, rows: u64, lottery: Option<&Lottery>) -> u64 {
+    pub fn bytes(order: &Order, rows: u64, terrain: &Terrain) -> u64 {
         let one =
-            |it: Stretches| 16 * it.most_rows() + Sequence::bytes(order, &alone(rows), lottery);
+            |it: Stretches| 16 * it.most_rows() + Sequence::bytes(order, &alone(rows), terrain);
         2 * Stretches::new(order, rows).map_or(0, one) as u64
     }
 
@@ -107,7 +119,7 @@ impl Buckets {
                 name: None,
                 rows: Vec::with_capacity(self.stretches.most_rows()),
                 scratch: Vec::with_capacity(self.stretches.most_rows()),
-                unsorted: Sequence::new(self.order, alone(self.rows), self.lottery.as_ref()),
+                unsorted: Sequence::new(self.order, alone(self.rows), &self.terrain),
             });
             own.name = None;
             self.sort(own, epoch, number);
@@ -128,7 +140,7 @@ impl Buckets {
         };
         let length = |row: u64| u64::from(self.lengths[row as usize]);
         scratch.clear();
-        if self.lottery.is_some() {
+        if self.terrain.lottery.is_some() {
             rows.sort_by_cached_key(|&row| (length(row), derive(key, row)));
             spread_copies(rows, group_rows, scratch);
         } else {

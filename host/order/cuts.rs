@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::Arc;
 
 use super::drawn_lanes::gcd;
 use super::epoch::Course;
-use super::{Cursor, Cut, Lottery, Order, Schedule};
+use super::{Cursor, Cut, Order, Schedule, Terrain};
 
 /// Runs on from epoch to epoch.
 pub struct Cuts {
@@ -22,18 +21,13 @@ pub struct Cuts {
 }
 
 impl Cuts {
-    pub fn new(
-        order: Order,
-        schedule: Schedule,
-        lottery: Option<&Arc<Lottery>>,
-        start: Cursor,
-    ) -> Self {
+    pub fn new(order: Order, schedule: Schedule, terrain: &Terrain, start: Cursor) -> Self {
         let mut cuts = Self {
             order,
             schedule,
             stride: Self::sharing(&order, &schedule),
             start,
-            epoch: Course::new(order, schedule.rows, lottery),
+            epoch: Course::new(order, schedule.rows, terrain),
             end: 0,
             due: BinaryHeap::new(),
         };

@@ -1,4 +1,4 @@
-//! One rank's rows under a block shuffle, dealt from the pieces that its lanes have open.
+//! One rank's rows under a block or chunk shuffle, dealt from the pieces that its lanes have open.
 
 use gpufeed_kernels::order::{Permutation, SHORT_LEN};
 

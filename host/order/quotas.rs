@@ -154,6 +154,11 @@ impl Quotas {
         }
     }
 
+    /// The places that a stratum would have, if the strata came one after another.
+    pub fn places(&self, stratum: usize) -> Range<u64> {
+        self.sums[stratum]..self.sums[stratum + 1]
+    }
+
     /// Divides a span of the places that `strata` have. Its *slots* are numbered from `first_slot`,
     /// stratum after stratum. For each whose slots are wanted, `each` is given its number, the span of
     /// its own places, and its first slot.

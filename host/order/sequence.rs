@@ -6,10 +6,9 @@ use gpufeed_kernels::order::SHORT_LEN;
 
 use super::dealer::Dealer;
 use super::epoch::{Course, EpochOrder};
-use super::quotas::Quotas;
 use super::walkers::Walkers;
 use super::weaver::Weaver;
-use super::{Lottery, Order, Schedule, Shuffle, Step, Tabled};
+use super::{Lottery, Order, Schedule, Shuffle, Step, Tabled, Terrain};
 
 /// Remembers what it can from one step to the next. The rank's steps may still come in any order.
 pub struct Sequence {
@@ -19,7 +18,7 @@ pub struct Sequence {
     course: Course,
     /// For a plain full shuffle, if a table repays its making within an epoch.
     tabled: Option<Tabled>,
-    /// For a block shuffle.
+    /// For a shuffle that has lanes.
     dealer: Option<Dealer>,
     /// For a lottery without one.
     weaver: Option<Weaver>,
@@ -27,31 +26,31 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    pub fn new(order: Order, schedule: Schedule, lottery: Option<&Arc<Lottery>>) -> Self {
-        let (Schedule { rows, world_size, .. }, is_block) =
-            (schedule, order.shuffle == Shuffle::Block);
+    pub fn new(order: Order, schedule: Schedule, terrain: &Terrain) -> Self {
+        let Schedule { rows, world_size, .. } = schedule;
+        let (lottery, has_lanes) = (terrain.lottery.as_ref(), order.shuffle.has_lanes());
         let weaver = |lottery: &Arc<Lottery>| Weaver::new(lottery, order.shuffle, world_size);
         Self {
             world_size,
             epoch: None,
-            course: Course::new(order, rows, lottery),
+            course: Course::new(order, rows, terrain),
             tabled: (lottery.is_none() && is_tabled(&order, &schedule))
                 .then(|| Tabled::with_capacity(rows)),
-            dealer: is_block.then(|| Dealer::new(&order, &schedule)),
-            weaver: lottery.filter(|_| !is_block).map(weaver),
+            dealer: has_lanes.then(|| Dealer::new(&order, &schedule)),
+            weaver: lottery.filter(|_| !has_lanes).map(weaver),
             walkers: Walkers::new(),
         }
     }
 
     /// The memory that `new` allocates.
-    pub fn bytes(order: &Order, schedule: &Schedule, lottery: Option<&Lottery>) -> usize {
-        let own = match (order.shuffle, lottery) {
-            (Shuffle::Block, _) => Dealer::bytes(order, schedule),
+    pub fn bytes(order: &Order, schedule: &Schedule, terrain: &Terrain) -> usize {
+        let own = match (order.shuffle, &terrain.lottery) {
+            (shuffle, _) if shuffle.has_lanes() => Dealer::bytes(order, schedule),
             (shuffle, Some(lottery)) => Weaver::bytes(lottery, shuffle, schedule.world_size),
             _ if is_tabled(order, schedule) => Tabled::bytes(schedule.rows),
             _ => 0,
         };
-        own + lottery.map_or(0, Quotas::bytes)
+        own + Course::bytes(order, schedule.rows, terrain)
     }
 
     /// Replaces the contents of `rows` by the step's row numbers.
@@ -76,7 +75,7 @@ impl Sequence {
                 self.walkers.finish(rows);
             }
             (course, ..) => {
-                let dealer = self.dealer.as_mut().expect("it is a block shuffle");
+                let dealer = self.dealer.as_mut().expect("the shuffle has lanes");
                 dealer.deal(course, step.first, &mut self.walkers, rows);
             }
         }
@@ -107,7 +106,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::order::Cursor;
+    use crate::order::{ChunkGrid, Cursor};
 
     proptest! {
         #![proptest_config(ProptestConfig {
@@ -125,7 +124,8 @@ mod tests {
             let order = Order { shuffle, block_rows, lanes, seed, bucket_rows: None };
             let rank = rank % world_size.min(rows);
             let schedule = Schedule { rows, batch_size: 1, rank, world_size, drop_last: false, even_steps: false };
-            let (mut sequence, mut found) = (Sequence::new(order, schedule, None), Vec::new());
+            let terrain = Terrain { lottery: None, grid: ChunkGrid::free(rows).into() };
+            let (mut sequence, mut found) = (Sequence::new(order, schedule, &terrain), Vec::new());
             // Each step is followed by a near one, which finds its pieces remembered.
             let near = |(epoch, visit, count): (u64, u64, u64)| [(epoch, visit, count), (epoch, visit.wrapping_add(count), 3 * count)];
             for (epoch, visit, count) in steps.into_iter().flat_map(near) {

@@ -22,15 +22,26 @@ pub enum Shuffle {
     /// As stored.
     #[default]
     None,
-    /// `Full` for a dataset no larger than the window of `Block`, and `Block` otherwise.
+    /// `Full` for a dataset no larger than the window of `Block`, and `Block` otherwise. For Parquet
+    /// and other compressed data it is `Chunk`.
     Auto,
     /// Any row may follow any other. Slow when the data does not fit in memory.
     Full,
     /// Rows are drawn in turn from many randomly chosen blocks, each of which is read once.
     Block,
+    /// Rows are drawn in turn from a few places that are spread over the data. Each reads the data's own
+    /// chunks, such as row groups or compressed shards, forwards and in a random order.
+    Chunk,
 }
 
-words!(Shuffle, "shuffle": None = "none", Auto = "auto", Full = "full", Block = "block");
+words!(Shuffle, "shuffle": None = "none", Auto = "auto", Full = "full", Block = "block", Chunk = "chunk");
+
+impl Shuffle {
+    /// Whether rows are dealt from the pieces that lanes have open.
+    pub(crate) fn has_lanes(self) -> bool {
+        matches!(self, Self::Block | Self::Chunk)
+    }
+}
 
 impl From<bool> for Shuffle {
     fn from(shuffle: bool) -> Self {
@@ -52,7 +63,7 @@ pub(crate) struct Order {
 }
 
 impl Order {
-    /// Fills in what the user left open, from the dataset's size alone.
+    /// Fills in what the user left open, from the dataset's size alone. It is not for `Chunk`.
     pub fn resolve(
         shuffle: Shuffle,
         block_rows: Option<u64>,
@@ -79,7 +90,7 @@ impl Order {
 
     /// The order that it comes to for these rows. A lottery of scattered rows has no blocks.
     pub fn fitted(self, lottery: Option<&Arc<Lottery>>) -> Self {
-        match self.shuffle == Shuffle::Block && lottery.is_some_and(|it| !it.has_blocks()) {
+        match self.shuffle.has_lanes() && lottery.is_some_and(|it| !it.has_blocks()) {
             true => Self { shuffle: Shuffle::Full, ..self },
             false => self,
         }
@@ -105,14 +116,14 @@ impl Order {
             ));
         }
         if self.shuffle == Shuffle::Auto {
-            return Err(Error::setting("shuffle", "must be none, full or block here"));
+            return Err(Error::setting("shuffle", "must be none, full, block or chunk here"));
         }
         Ok(())
     }
 
     /// The lanes that rows really come from.
     pub fn lane_count(&self) -> u64 {
-        if self.shuffle == Shuffle::Block { self.lanes } else { 1 }
+        if self.shuffle.has_lanes() { self.lanes } else { 1 }
     }
 
     /// The most rows that are ever read together.

@@ -88,13 +88,15 @@ impl LoaderBuilder {
         self
     }
 
-    /// The rows in a block. The default is about 256 KiB of them, and no more than a lane has.
+    /// The rows in a block. The default is about 256 KiB of them, and no more than a lane has. Under a
+    /// chunk shuffle it is the most that a lane has open, and by default all lanes have about 128 MiB.
     pub fn block_rows(mut self, rows: u64) -> Self {
         self.block_rows = Some(rows);
         self
     }
 
-    /// How many blocks a block shuffle draws from at once, over all ranks. The default is 1920.
+    /// How many blocks a block shuffle draws from at once, over all ranks. The default is 1920. A chunk
+    /// shuffle has from 8 to 64 by default, as the data's chunks allow.
     pub fn lanes(mut self, lanes: u64) -> Self {
         self.lanes = Some(lanes);
         self
@@ -314,8 +316,13 @@ impl LoaderBuilder {
     fn order(&self) -> Result<Order> {
         self.schedule.check()?;
         let (rows, row_bytes) = (self.data.distinct_rows(), self.data.opened_row_bytes);
+        let Self { shuffle, block_rows, lanes, seed, .. } = *self;
+        let layout = &self.data.layout;
         let order =
-            Order::resolve(self.shuffle, self.block_rows, self.lanes, self.seed, rows, row_bytes)?;
+            match shuffle == Shuffle::Chunk || shuffle == Shuffle::Auto && layout.prefers_chunks {
+                true => layout.order(block_rows, lanes, seed)?,
+                false => Order::resolve(shuffle, block_rows, lanes, seed, rows, row_bytes)?,
+            };
         let order = order.fitted(self.data.lottery());
         let Some(column) = &self.bucket_by else { return Ok(order) };
         self.data.check_bucket_by(column).map(|()| order.bucketed(self.schedule.step_rows()))

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::dataset::{Fingerprint, digest_text};
 use crate::order::{Cursor, DrawMark, Order};
 use crate::plan::Given;
-use crate::{Error, Result};
+use crate::{Error, Result, Shuffle};
 
 /// A checkpoint has the first version that can hold it, so that earlier releases read what they can.
 const LATEST_VERSION: u64 = 2;
@@ -24,6 +24,9 @@ pub struct Checkpoint {
     bucket_by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     bucket_lengths: Option<String>,
+    /// A digest of where the chunks lie, if the order goes by them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chunks: Option<String>,
     #[serde(flatten)]
     order: Order,
     #[serde(flatten)]
@@ -34,10 +37,13 @@ impl Checkpoint {
     pub(super) fn new(given: &Given, order: Order, cursor: Cursor) -> Self {
         let (dataset, bucket_by) = (Fingerprint::of(&given.data), given.bucket_by.clone());
         let draw = given.data.draw.as_ref().map(|draw| draw.mark.clone());
-        let is_plain = dataset.fits_version_1() && draw.is_none() && bucket_by.is_none();
+        let chunks =
+            (order.shuffle == Shuffle::Chunk).then(|| digest_text(given.data.layout.grid.digest()));
+        let is_plain =
+            dataset.fits_version_1() && draw.is_none() && bucket_by.is_none() && chunks.is_none();
         let (version, bucket_lengths) =
             (if is_plain { 1 } else { 2 }, given.bucket_lengths.map(digest_text));
-        Self { version, dataset, draw, bucket_by, bucket_lengths, order, cursor }
+        Self { version, dataset, draw, bucket_by, bucket_lengths, chunks, order, cursor }
     }
 
     /// The epoch of the next batch.
@@ -91,6 +97,10 @@ impl Checkpoint {
         }
         if self.bucket_lengths != now.bucket_lengths {
             let problem = "the checkpoint is from other data: the rows that bucket_by sorts have other lengths; open the same data, or start without it";
+            return Err(Error::Checkpoint(problem.into()));
+        }
+        if self.chunks != now.chunks {
+            let problem = "the checkpoint is from other data: its order goes by the data's chunks, and these rows are stored in other row groups, shards or chunks; open the files that it was made with, or start without it";
             return Err(Error::Checkpoint(problem.into()));
         }
         let damaged = |problem| {

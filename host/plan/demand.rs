@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use super::Io;
 use crate::dataset::{DamageLog, OnDamaged};
-use crate::order::{Buckets, Lottery, Order, RowNumbers, Schedule, Sequence, derive};
+use crate::order::{
+    Buckets, ChunkLayout, Cursor, Cuts, Lottery, Order, RowNumbers, Schedule, Sequence, derive,
+};
+use crate::text::size;
 use crate::transform::{Recipe, ResidentLayout, portions};
 use crate::{Dataset, Shuffle};
 
@@ -61,7 +64,7 @@ impl Demand {
     }
 
     /// The data that is read, which with a map is not `data`.
-    fn read(&self) -> &Dataset {
+    pub(super) fn read(&self) -> &Dataset {
         self.first.as_ref().map_or(&self.data, |first| &first.data)
     }
 
@@ -76,7 +79,7 @@ impl Demand {
         let digest = |all: &Arc<Vec<u32>>| all.iter().zip(0..).map(term).fold(0, u64::wrapping_add);
         self.given.bucket_lengths =
             self.given.bucket_lengths.or_else(|| lengths.as_ref().map(digest));
-        let buckets = |it| Buckets::new(self.order, self.schedule.rows, self.read().lottery(), it);
+        let buckets = |it| Buckets::new(self.order, self.schedule.rows, self.read().terrain(), it);
         Self { buckets: lengths.and_then(buckets), ..self }
     }
 
@@ -84,9 +87,11 @@ impl Demand {
         self.read().lottery().map(|lottery| &**lottery)
     }
 
-    /// Whether the rows are drawn or bucketed, so that only the host can work out their numbers.
+    /// Whether the rows are drawn, bucketed or in chunks, so that only the host can work out their numbers.
     pub fn is_rearranged(&self) -> bool {
-        self.lottery().is_some() || self.order.bucket_rows.is_some()
+        self.lottery().is_some()
+            || self.order.bucket_rows.is_some()
+            || self.order.shuffle == Shuffle::Chunk
     }
 
     /// Why the rows come one by one from all over, if that is not the shuffle's doing.
@@ -113,9 +118,15 @@ impl Demand {
         self.scattering().map_or(self.order.piece_rows(self.read().distinct_rows()), |_| 1)
     }
 
+    /// The pieces that this rank needs from `start` on. With `bucket_by`, they are those of the order
+    /// before it is sorted.
+    pub fn cuts(&self, start: Cursor) -> Cuts {
+        Cuts::new(self.order, self.schedule, &self.read().terrain(), start)
+    }
+
     /// One thread's way to the rows' numbers.
     pub fn row_numbers(&self) -> RowNumbers {
-        let own = || Box::new(Sequence::new(self.order, self.schedule, self.read().lottery()));
+        let own = || Box::new(Sequence::new(self.order, self.schedule, &self.read().terrain()));
         match &self.buckets {
             Some(buckets) => RowNumbers::Bucketed(Arc::clone(buckets), self.schedule.world_size),
             None => RowNumbers::Own(own()),
@@ -124,13 +135,13 @@ impl Demand {
 
     /// The memory that each of those takes.
     pub fn row_numbers_bytes(&self) -> usize {
-        Sequence::bytes(&self.order, &self.schedule, self.lottery())
+        Sequence::bytes(&self.order, &self.schedule, &self.read().terrain())
     }
 
     /// The memory that they share: the lengths, and the stretches that are sorted by them.
     pub fn bucket_bytes(&self) -> u64 {
         let lengths = self.order.bucket_rows.map_or(0, |_| 4 * self.read().distinct_rows());
-        lengths + Buckets::bytes(&self.order, self.schedule.rows, self.lottery())
+        lengths + Buckets::bytes(&self.order, self.schedule.rows, &self.read().terrain())
     }
 
     /// The number of the column of row numbers, which follows the dataset's.
@@ -149,6 +160,19 @@ impl Demand {
 
     pub fn order_reason(&self) -> String {
         let (order, rows) = (&self.order, self.data.distinct_rows());
+        let single = self.scattering().map(|why| format!("; rows are taken singly, because {why}"));
+        let single = single.unwrap_or_default();
+        if order.shuffle == Shuffle::Chunk {
+            let ChunkLayout { grid, decoder_bytes, .. } = &self.read().layout;
+            return format!(
+                "shuffle chunk: {} chunks of about {} rows, whose decoders take {} a lane; {} lanes; pieces of up to {} rows{single}",
+                grid.chunk_count(),
+                grid.typical_rows(),
+                size(*decoder_bytes),
+                order.lanes,
+                order.block_rows,
+            );
+        }
         let origin = if self.has_block_rows {
             "as asked"
         } else {
@@ -156,13 +180,9 @@ impl Demand {
         };
         let window = order.lanes.saturating_mul(order.block_rows);
         let comparison = if rows <= window { "within" } else { "more than" };
-        let single = self.scattering().map(|why| format!("; rows are taken singly, because {why}"));
         format!(
-            "shuffle {}: {rows} rows are {comparison} the {window} up to which auto means full; {} lanes; blocks of {} rows, {origin}{}",
-            order.shuffle,
-            order.lanes,
-            order.block_rows,
-            single.unwrap_or_default(),
+            "shuffle {}: {rows} rows are {comparison} the {window} up to which auto means full; {} lanes; blocks of {} rows, {origin}{single}",
+            order.shuffle, order.lanes, order.block_rows,
         )
     }
 }

@@ -5,6 +5,7 @@
 
 mod access;
 mod blueprint;
+mod chunks;
 mod decoding;
 mod demand;
 mod feed;

@@ -21,4 +21,33 @@ impl Chunking {
         let decoder_bytes = each.reduce(u64::saturating_add)?;
         Some(Self { rows: rows.max(1), decoder_bytes, is_forward: true })
     }
+
+    /// For a segment that reads these one after another.
+    pub fn widest(all: impl Iterator<Item = Self>) -> Option<Self> {
+        all.reduce(|a, b| Self { decoder_bytes: a.decoder_bytes.max(b.decoder_bytes), ..a.with(b) })
+    }
+
+    /// For a segment that reads these side by side.
+    pub fn together(all: impl Iterator<Item = Self>) -> Option<Self> {
+        all.reduce(Self::with)
+    }
+
+    fn with(self, other: Self) -> Self {
+        Self {
+            rows: self.rows.max(other.rows),
+            decoder_bytes: self.decoder_bytes.saturating_add(other.decoder_bytes),
+            is_forward: self.is_forward || other.is_forward,
+        }
+    }
+
+    /// For a view that makes `rows` new rows of every `of` of these.
+    pub fn scaled(self, rows: u64, of: u64) -> Self {
+        let scaled = (u128::from(self.rows) * u128::from(rows)).div_ceil(of.max(1).into());
+        Self { rows: scaled.clamp(1, u64::MAX.into()) as u64, ..self }
+    }
+
+    /// Whether cutting a read in two decodes a chunk twice.
+    pub fn is_indivisible(chunking: Option<Self>) -> bool {
+        chunking.is_some_and(|it| !it.is_forward)
+    }
 }

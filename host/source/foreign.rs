@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Blobs, Segment, Segments, Stored};
+use super::{Blobs, Chunking, Segment, Segments, Stored};
 use crate::store::Input;
 use crate::{BoxError, Error, Field, Result};
 
@@ -48,6 +48,12 @@ pub trait Source: Send + Sync + 'static {
     /// `out` may be unaligned.
     fn read(&self, column: usize, rows: Range<u64>, out: &mut [u8]) -> Result<(), BoxError>;
 
+    /// The rows in each of its chunks, if a read decodes all of every chunk that it touches, as in HDF5
+    /// and Zarr. [`Shuffle::Chunk`](crate::Shuffle::Chunk) then asks for whole chunks. Asked once.
+    fn chunk_rows(&self) -> Option<u64> {
+        None
+    }
+
     /// Reads the same rows of several columns. The loader calls only this, so storage that keeps a
     /// row's columns together can decode each row once.
     fn read_columns(
@@ -61,13 +67,15 @@ pub trait Source: Send + Sync + 'static {
 
 pub fn columns_of(source: impl Source) -> Vec<Stored> {
     let (rows, fields) = (source.rows(), source.fields());
-    let segments = Segments::new(vec![Box::new(Foreign { source, rows })]);
+    let chunk_rows = source.chunk_rows().map(|chunk| chunk.min(rows)).filter(|&chunk| chunk > 1);
+    let segments = Segments::new(vec![Box::new(Foreign { source, rows, chunk_rows })]);
     fields.into_iter().zip(0..).map(|(field, at)| Stored::among(field, &segments, at)).collect()
 }
 
 struct Foreign<S> {
     source: S,
     rows: u64,
+    chunk_rows: Option<u64>,
 }
 
 impl<S: Source> Segment for Foreign<S> {
@@ -85,6 +93,10 @@ impl<S: Source> Segment for Foreign<S> {
 
     fn least_room(&self) -> usize {
         0
+    }
+
+    fn chunking(&self) -> Option<Chunking> {
+        Some(Chunking { rows: self.chunk_rows?, decoder_bytes: 0, is_forward: false })
     }
 
     fn decode(

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::assembly::parts;
-use crate::order::{Cursor, Cuts};
+use crate::order::Cursor;
 use crate::plan::{Access, Blueprint, Feed, Load, SupplyKind};
 use crate::store::{Blob, Cancel, NARROW_BYTES, Visits, Way};
 use crate::system::{Advice, HUGE_PAGE};
@@ -39,7 +39,7 @@ pub fn is_needed(blueprint: &Blueprint) -> bool {
 
 /// Failures are left for the prefetch threads to meet and report.
 pub fn run(blueprint: &Blueprint, start: Cursor, closing: &Cancel) {
-    let (data, order) = (&blueprint.demand.data, blueprint.demand.order);
+    let data = &blueprint.demand.data;
     let load_bytes =
         |file: &dyn Blob, bytes| load_bytes(file, bytes, blueprint.plan.mapped_bytes > 0, closing);
     let (lying, decoded): (Vec<_>, Vec<_>) =
@@ -63,7 +63,7 @@ pub fn run(blueprint: &Blueprint, start: Cursor, closing: &Cancel) {
         && data.subset.is_rising()
         && piece_bytes >= NARROW_BYTES as u64
     {
-        let mut cuts = Cuts::new(order, blueprint.demand.schedule, data.lottery(), start);
+        let mut cuts = blueprint.demand.cuts(start);
         while let Some(cut) = cuts.next_in_epoch().filter(|_| !closing.is_cancelled()) {
             load_rows(cut.first_row..cut.first_row + cut.rows);
         }

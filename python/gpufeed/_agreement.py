@@ -78,7 +78,8 @@ def _order(state: dict[str, Any]) -> dict[str, Any]:
     """All of a checkpoint that decides which row a position stands for in an epoch."""
     data = state["dataset"]
     columns = sorted(json.dumps(column, sort_keys=True) for column in data["columns"])
-    order = {"none": (), "full": ("seed",), "block": ("seed", "block_rows", "lanes")}
+    in_lanes = ("seed", "block_rows", "lanes")
+    order = {"none": (), "full": ("seed",), "block": in_lanes, "chunk": (*in_lanes, "chunks")}
     return {
         "the number of rows": data["rows"],
         "the split or slice": data["subset"],

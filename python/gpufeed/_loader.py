@@ -26,8 +26,9 @@ class Loader(Deferred, _wrappers.Unindexed):
     Args:
         data: From `gpufeed.open`.
         batch_size: The rows in each of this rank's batches.
-        shuffle: "full", "block", or True to choose between them by the size of the data.
-        block_rows: The rows in a block of a block shuffle.
+        shuffle: "full", "block", "chunk", or True to choose: "chunk" for Parquet, compressed data
+            and paths of HDF5 and Zarr, and otherwise by the size of the data.
+        block_rows: The rows in a block, or the most that a lane of a chunk shuffle has open.
         lanes: How many blocks it draws from at once, over all ranks.
         seed: Of the order and of random transforms. It must be the same on all ranks.
         bucket_by: Puts rows of similar length in each step, so that little of a batch is padding.
@@ -66,7 +67,7 @@ class Loader(Deferred, _wrappers.Unindexed):
         data: Dataset,
         batch_size: int = 1,
         *,
-        shuffle: bool | Literal["full", "block"] = False,
+        shuffle: bool | Literal["full", "block", "chunk"] = False,
         block_rows: int | None = None,
         lanes: int | None = None,
         seed: int = 0,

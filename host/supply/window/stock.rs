@@ -71,7 +71,7 @@ impl Stock {
         Self {
             cancel: None,
             turn: 0,
-            cuts: Cuts::new(order, schedule, blueprint.demand.data.lottery(), Cursor::default()),
+            cuts: blueprint.demand.cuts(Cursor::default()),
             next_cut: if blueprint.reads_once { Cuts::next_in_epoch } else { Cuts::next },
             lanes: order.lane_count(),
             schedule,

@@ -1,0 +1,68 @@
+//! How an order meets the data's chunks, for the plan and for the user.
+
+use super::Demand;
+use crate::Shuffle;
+use crate::order::{Buckets, CHUNKS_PER_LANE, Cuts};
+
+/// An order that decodes less than this many times what it delivers is not remarked on.
+const REMARKABLE_WASTE: u64 = 3;
+
+impl Demand {
+    /// The most chunks that this rank is within at once, in each column.
+    pub fn open_chunks(&self) -> u64 {
+        let strata = self.read().lottery().map_or(1, |lottery| lottery.strata.len() as u64);
+        Cuts::own_lanes(&self.order, &self.schedule) + strata - 1
+    }
+
+    /// How far before the furthest row that a lane has given its later rows of that chunk can lie.
+    pub fn lane_reach_rows(&self) -> u64 {
+        let piece_rows = self.order.piece_rows(self.read().distinct_rows());
+        match Buckets::stretch_rows(&self.order, self.schedule.rows) {
+            0 => piece_rows,
+            sorted => sorted.div_ceil(self.order.lane_count()) + 2 * piece_rows,
+        }
+    }
+
+    /// What a user should know of how the order suits the data. Neither matters to speed once the rows are held.
+    pub fn order_notes(&self) -> Vec<String> {
+        self.ignored_chunks().into_iter().chain(self.few_chunks()).collect()
+    }
+
+    fn ignored_chunks(&self) -> Option<String> {
+        let (data, shuffle) = (self.read(), self.order.shuffle);
+        let (grid, piece_rows) = (&data.layout.grid, self.piece_rows());
+        if data.layout.grid_row_bytes > 0 && !data.subset.is_rising() {
+            return Some("The view takes rows out of their stored order, so each may decode a chunk of the data for itself. Sort the rows that it takes.".into());
+        }
+        // A forward decoder stops at the wanted rows, which on average lie halfway.
+        let passed = grid.typical_rows() / if grid.longest_indivisible() > 1 { 1 } else { 2 };
+        let waste = passed / piece_rows + 1;
+        if !matches!(shuffle, Shuffle::Block | Shuffle::Full) || waste < REMARKABLE_WASTE {
+            return None;
+        }
+        let cure = match data.lottery().is_some_and(|lottery| !lottery.has_blocks()) {
+            true => "Store the rows sorted by class or weight, and use the \"chunk\" shuffle",
+            false => "The \"chunk\" shuffle reads each chunk once",
+        };
+        Some(format!(
+            "The \"{shuffle}\" shuffle ignores the data's chunks of about {} rows, so it decodes about {waste} times as much as it delivers. {cure}.",
+            grid.typical_rows(),
+        ))
+    }
+
+    /// If the window has all rows, no lane is held to the stored order within a chunk.
+    fn few_chunks(&self) -> Option<String> {
+        let (grid, order) = (&self.read().layout.grid, &self.order);
+        let is_few = grid.rows() / grid.typical_rows() < CHUNKS_PER_LANE / 3 * order.lanes
+            && grid.typical_rows() > order.block_rows
+            && grid.rows() > order.lanes.saturating_mul(order.block_rows);
+        (order.shuffle == Shuffle::Chunk && is_few).then(|| {
+            format!(
+                "The data has too few chunks to mix well: {} for {} lanes. Each is read forwards, so rows come in much the same order in every epoch, and a chunk is decoded by each lane that it reaches into. Write it with smaller row groups or shards, {} or more in all, or in a random order.",
+                grid.chunk_count(),
+                order.lanes,
+                CHUNKS_PER_LANE * order.lanes,
+            )
+        })
+    }
+}

@@ -4,6 +4,7 @@ from pathlib import Path
 import gpufeed as gf
 import numpy as np
 import pytest
+from seaweed import proxied, seaweed
 from support import ROOT, numbered
 
 
@@ -19,6 +20,16 @@ def no_launcher(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+
+
+@pytest.fixture(autouse=True)
+def no_cloud(monkeypatch):
+    """Keeps the tests from the real accounts of whoever runs them."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "AZURE_", "GOOGLE_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
 
 
 @pytest.fixture
@@ -45,3 +56,16 @@ def simulated(tmp_path, monkeypatch):
         (tmp_path / name).symlink_to(library)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """An S3 server. Tests that use it are marked `buckets`, and keep to keys of their own."""
+    with seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(s3):
+    with proxied(s3) as before:
+        yield before

@@ -58,14 +58,15 @@ pub use order::Shuffle;
 #[cfg(feature = "cuda")]
 pub use pipeline::CudaView;
 pub use pipeline::{
-    Batch, Batches, Checkpoint, Column, HostBatch, Loader, LoaderBuilder, Pending, Per, Report,
-    Stage, StageTimes, Stats, Target,
+    Batch, Batches, Checkpoint, Column, HostBatch, Loader, LoaderBuilder, Network, Pending, Per,
+    Report, Stage, StageTimes, Stats, Target,
 };
 pub use plan::{Access, ColumnPlan, Io, Plan, SupplyKind};
 #[cfg(feature = "images")]
 pub use preview::{Preview, PreviewColumn};
 pub use schema::{DType, Field, Scalar};
 pub use source::{OpenOptions, Source};
+pub use supply::Fetches;
 pub use transform::{
     Argument, Blocks, ColorJitter, CustomKernel, Jitter, OutOfRange, Pad, RandomErasing, Transform,
     Values,

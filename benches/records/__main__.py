@@ -83,6 +83,21 @@ def against_tf_data(kind: str, cold: bool) -> None:
         compare(title, commands, args.rounds, folder if cold else None)
 
 
+def gzipped(kind: str) -> None:
+    """A limit keeps gpufeed from holding the rows, so each epoch decompresses them, as tf.data's does."""
+    with files(f"{kind}.gz", WARM_ROWS[kind]) as folder:
+        process.run([args.gpufeed, "info", "--json", *shards(folder)])
+        stack = ["--stack", "x=f*"] if kind == "scalars" else []
+        peer = [sys.executable, HERE / "tf_data.py", f"{kind}.gz", folder]
+        limit = ["--memory-limit", "768MiB"]
+        commands: Commands = {
+            "gpufeed": bench(*shards(folder), *stack, *limit, "--raw", "--epochs", 2),
+            "tf.data, shuffle buffer of 10,000": [*peer, "shuffled"],
+            "tf.data, no shuffle of records": [*peer, "unshuffled"],
+        }
+        compare(f"{TITLES[kind]}, {size(folder) / 1e9:.1f} GB gzipped", commands, args.rounds)
+
+
 def size(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.iterdir())
 
@@ -144,7 +159,7 @@ def formats() -> None:
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("part", choices=["warm", "cold", "index", "formats"])
+parser.add_argument("part", choices=["warm", "cold", "gzip", "index", "formats"])
 parser.add_argument("--kind", choices=list(TITLES), help="only this kind of record")
 parser.add_argument("--rounds", type=int, default=2)
 parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
@@ -161,5 +176,7 @@ else:
     for kind in [args.kind] if args.kind else TITLES:
         if args.part == "index":
             indexing(kind)
+        elif args.part == "gzip":
+            gzipped(kind)
         else:
             against_tf_data(kind, cold=args.part == "cold")

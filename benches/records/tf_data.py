@@ -17,6 +17,7 @@ OPEN_SHARDS = 4
 WARM_UP_SECONDS, SECONDS = 1, 2.5
 
 kind, folder, order = sys.argv[1:]
+compression, kind = "GZIP" if kind.endswith(".gz") else "", kind.removesuffix(".gz")
 names = [f"f{index}" for index in range(FEATURES)] if kind == "scalars" else ["x"]
 shape = [1] if kind == "scalars" else [FEATURES]
 schema = {name: tf.io.FixedLenFeature(shape, tf.float32) for name in names}
@@ -29,7 +30,7 @@ def parse(records: Any) -> Any:
 
 
 def read(path: Any) -> Any:
-    return tf.data.TFRecordDataset(path, buffer_size=READ_BYTES).batch(BATCH_SIZE)
+    return tf.data.TFRecordDataset(path, compression, buffer_size=READ_BYTES).batch(BATCH_SIZE)
 
 
 paths = [str(path) for path in Path(folder).glob("*.tfrecord")]

@@ -1,5 +1,6 @@
 """Writes the benchmark's files with each format's own library: write.py KIND FOLDER ROWS."""
 
+import gzip
 import os
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ DISTINCT_RECORDS = 1000
 ARROW_BATCH_ROWS = 1000
 
 
-def records(folder: Path, rows: int, scalars: bool) -> None:
+def records(folder: Path, rows: int, scalars: bool, gzipped: bool) -> None:
     import tensorflow as tf
 
     sample = folder / "sample"
@@ -31,11 +32,12 @@ def records(folder: Path, rows: int, scalars: bool) -> None:
             else:
                 features["x"].float_list.value.extend(row)
             writer.write(example.SerializeToString())
-    block = sample.read_bytes()
+    contents = sample.read_bytes() * max(1, rows // SHARDS // DISTINCT_RECORDS)
+    if gzipped:
+        contents = gzip.compress(contents, compresslevel=6)
     sample.unlink()
     for shard in range(SHARDS):
-        with (folder / f"train-{shard}.tfrecord").open("wb") as file:
-            file.writelines([block] * max(1, rows // SHARDS // DISTINCT_RECORDS))
+        (folder / f"train-{shard}.tfrecord").write_bytes(contents)
 
 
 def arrays(folder: Path, rows: int) -> None:
@@ -62,7 +64,7 @@ if __name__ == "__main__":
     if kind == "arrays":
         arrays(folder, rows)
     else:
-        records(folder, rows, scalars=kind == "scalars")
+        records(folder, rows, kind.startswith("scalars"), kind.endswith(".gz"))
     # Pages that are not yet on the disk cannot be evicted.
     for path in folder.iterdir():
         with path.open("rb") as written:

@@ -56,6 +56,10 @@ macro_rules! forwarded {
             self.inner.least_room()
         }
 
+        fn plain_bytes(&self) -> u64 {
+            self.inner.plain_bytes()
+        }
+
         fn chunking(&self) -> Option<Chunking> {
             self.inner.chunking()
         }

@@ -45,6 +45,10 @@ impl Segment for Packed {
         self.documents.segments.iter().map(Segment::least_room).max().unwrap_or(0)
     }
 
+    fn plain_bytes(&self) -> u64 {
+        self.plan.counts.tokens.saturating_mul(self.documents.field.row_bytes() as u64)
+    }
+
     fn chunking(&self) -> Option<Chunking> {
         let all = Chunking::widest(self.documents.segments.iter().filter_map(Segment::chunking));
         Some(all?.scaled(self.rows(), self.subset.rows()))

@@ -56,6 +56,11 @@ impl Cuts {
             .extend(own.take(Self::own_lanes(&self.order, &self.schedule) as usize).map(Reverse));
     }
 
+    /// The position at which the next piece of this epoch is first needed.
+    pub fn due(&self) -> Option<u64> {
+        self.due.peek().map(|&Reverse(position)| position)
+    }
+
     /// The next piece of this epoch.
     pub fn next_in_epoch(&mut self) -> Option<Cut> {
         let Reverse(position) = self.due.pop()?;

@@ -26,7 +26,7 @@ pub struct LoaderBuilder {
     bucket_by: Option<String>,
     wishes: Wishes,
     index: Option<String>,
-    device: Device,
+    pub(super) device: Device,
     io: Io,
     threads: Option<usize>,
     prefetch: Option<usize>,

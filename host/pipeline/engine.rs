@@ -52,6 +52,8 @@ pub struct Engine {
     /// The tickets that are out, in order, each once it is back. The first has the turn `first_turn`.
     out: VecDeque<Option<Ticket>>,
     first_turn: u64,
+    /// The position at which the generation began.
+    origin: u64,
     /// The batches that they have.
     in_flight: usize,
     /// How many more batches travel alone, so that an error is met at the batch that has it.
@@ -76,7 +78,8 @@ impl Engine {
         blueprint.plan.reasons.extend(placement.reason.clone());
         let _placed = placement.for_new_threads();
         let Blueprint { demand, plan, batch_rows, gpu, .. } = &blueprint;
-        let (prefetch, meter) = (plan.prefetch, Arc::new(Meter::new(plan.columns.len())));
+        let traffic = resident.as_ref().and_then(|supply| supply.traffic()).unwrap_or_default();
+        let (prefetch, meter) = (plan.prefetch, Arc::new(Meter::new(plan.columns.len(), traffic)));
         let is_pageable = trial == Some(Mode::SerialPageable);
         let setup = GpuSetup { is_pageable, times_all: trial.is_some(), ..*gpu };
         let backend = device.backend(&demand.recipes, *batch_rows, setup, &meter.calls)?;
@@ -99,7 +102,7 @@ impl Engine {
             leases: VecDeque::new(),
             buffers: Vec::new(),
             supplies,
-            stops_at_epochs: blueprint.reads_once || blueprint.renews_each_epoch(),
+            stops_at_epochs: blueprint.keeps_to_epochs() || blueprint.renews_each_epoch(),
             blueprint: Arc::new(blueprint),
             trial,
             meter,
@@ -110,6 +113,7 @@ impl Engine {
             due: None,
             out: VecDeque::with_capacity(prefetch),
             first_turn: 0,
+            origin: 0,
             in_flight: 0,
             alone: 0,
             spare: Vec::with_capacity(prefetch),
@@ -147,7 +151,7 @@ impl Engine {
                 if !self.recall(deadline)? {
                     return Ok(false);
                 }
-                self.due = Some((step.start, Some(*step)));
+                (self.due, self.origin) = (Some((step.start, Some(*step))), step.start.position);
                 self.start_warming(step.start)?;
             }
             if self.out.is_empty() {
@@ -258,6 +262,7 @@ impl Engine {
                 step: Step { end: last.end, rows: (count - 1) * batch_rows + last.rows, ..first },
                 leases,
                 slot,
+                origin: self.origin,
                 cancel: self.generations.token(),
                 turn: self.first_turn + self.out.len() as u64,
                 sizes: Default::default(),

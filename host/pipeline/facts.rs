@@ -30,7 +30,10 @@ fn refuses_direct(demand: &Demand, available_bytes: u64) -> Result<Option<PathBu
     let may_be_direct =
         demand.io == Io::Direct || demand.io == Io::Auto && bytes > available_bytes / 16;
     let mut tried = HashSet::new();
-    let files = tracks.iter().filter(|_| may_be_direct).flat_map(|track| track.segments.files());
+    let files = tracks
+        .iter()
+        .filter(|it| may_be_direct && !it.segments.is_streamed())
+        .flat_map(|track| track.segments.files());
     for file in files.filter(|file| tried.insert(file.identity().volume)) {
         match takes_direct_reads(&**file) {
             Ok(true) => {}

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Stage;
+use super::{Network, Stage};
 use crate::device::{CallClock, Caller, DeviceTimes};
+use crate::store::Traffic;
 use crate::supply::{Effort, Watcher};
 use crate::system::ThreadClock;
 
@@ -18,6 +19,7 @@ pub struct Meter {
     /// Of the prefetch threads.
     clocks: Mutex<Vec<ThreadClock>>,
     pub calls: Arc<CallClock>,
+    traffic: Arc<Traffic>,
 }
 
 #[derive(Default)]
@@ -46,6 +48,10 @@ pub struct Totals {
     pub decoded_rows: u64,
     /// The time during which at least one piece was being read ahead.
     pub read: Duration,
+    pub network: Network,
+    /// The time during which any thread waited for a request, and the sum over the threads.
+    pub awaiting: Duration,
+    pub awaited: Duration,
     /// These are summed over the prefetch threads.
     pub own_read: Duration,
     pub decode: Duration,
@@ -98,6 +104,9 @@ impl Totals {
             bytes_read: self.bytes_read - then.bytes_read,
             decoded_rows: self.decoded_rows - then.decoded_rows,
             read: less(|it| it.read),
+            network: self.network.since(then.network),
+            awaiting: less(|it| it.awaiting),
+            awaited: less(|it| it.awaited),
             own_read: less(|it| it.own_read),
             decode: less(|it| it.decode),
             map: less(|it| it.map),
@@ -116,12 +125,13 @@ impl Totals {
 }
 
 impl Meter {
-    pub fn new(columns: usize) -> Self {
+    pub fn new(columns: usize, traffic: Arc<Traffic>) -> Self {
         let totals = Totals { read_by_column: vec![Duration::ZERO; columns], ..Totals::default() };
         Self {
             counters: Mutex::new(Counters { totals, ..Counters::default() }),
             clocks: Mutex::default(),
             calls: Arc::default(),
+            traffic,
         }
     }
 
@@ -141,7 +151,11 @@ impl Meter {
             (sum(ThreadClock::running as fn(&ThreadClock) -> Duration), sum(ThreadClock::queued));
         let counters = self.counters.lock();
         let unfinished = counters.reading.map_or(Duration::ZERO, |(_, since)| since.elapsed());
+        let (awaiting, awaited) = self.traffic.waited();
         Totals {
+            network: Network::of(&self.traffic),
+            awaiting,
+            awaited,
             read: counters.totals.read + unfinished,
             running,
             queued,
@@ -209,6 +223,10 @@ impl Meter {
 impl Watcher for Meter {
     fn thread_begun(&self) {
         self.add_thread();
+    }
+
+    fn traffic(&self) -> Arc<Traffic> {
+        Arc::clone(&self.traffic)
     }
 
     fn read_begun(&self) {

@@ -12,6 +12,7 @@ mod builder;
 mod checkpoint;
 mod engine;
 mod facts;
+mod fetches;
 mod handover;
 mod host_batch;
 #[cfg(feature = "cuda")]
@@ -20,6 +21,7 @@ mod loader;
 mod map;
 mod meter;
 mod mode;
+mod network;
 mod outline;
 #[allow(unsafe_code)]
 pub mod overlap;
@@ -51,6 +53,7 @@ pub use host_batch::HostBatch;
 #[cfg(feature = "cuda")]
 pub use listing::kernel_listings;
 pub use loader::Loader;
+pub use network::Network;
 pub use pending::{Pending, Target};
 pub use report::{Report, Stage, StageTimes};
 pub use stats::{Per, Stats};

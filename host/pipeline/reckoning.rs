@@ -30,7 +30,9 @@ pub fn reckon(
     let per_taker = |time: Duration| time.as_secs_f64() / engine.blueprint.takers() as f64;
     let mut busy = StageTimes {
         // Reads ahead go on while the prefetch threads read and decode.
-        read: totals.read.as_secs_f64().max(per_thread(totals.own_read)),
+        read: (totals.read.saturating_sub(totals.awaiting).as_secs_f64())
+            .max(per_thread(totals.own_read.saturating_sub(totals.awaited))),
+        network: totals.awaiting.as_secs_f64(),
         decode: per_thread(totals.decode),
         map: per_taker(totals.map),
         gather: per_taker(totals.gather.saturating_sub(totals.prefetch_calls)),
@@ -64,6 +66,7 @@ pub fn reckon(
         seconds,
         rows_per_second: if seconds > 0.0 { receipts.rows as f64 / seconds } else { 0.0 },
         bytes_read: totals.bytes_read,
+        network: engine.blueprint.is_remote().then_some(totals.network),
         busy_seconds: busy,
         processor_seconds: totals.running.as_secs_f64(),
         bottleneck,
@@ -94,6 +97,7 @@ pub fn reckon(
         rows: receipts.earlier.0 + receipts.rows,
         slow,
         could_reside: engine.blueprint.could_reside,
+        is_streamed: engine.blueprint.provision.is_needed(),
     };
     Report { verdict: verdict::of(&report, &grounds), ..report }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::Network;
 use crate::text::words;
 use crate::{Damaged, DeviceInfo, Plan};
 
@@ -27,9 +28,11 @@ pub enum Stage {
     Decode,
     /// The loader's [`map`](crate::LoaderBuilder::map).
     Map,
+    /// Waiting for bytes from a bucket.
+    Network,
 }
 
-words!(Stage, "stage": Read = "read", Gather = "gather", Copy = "copy", Kernel = "kernel", Step = "step", Driver = "driver calls", Decode = "decode", Map = "map");
+words!(Stage, "stage": Read = "read", Gather = "gather", Copy = "copy", Kernel = "kernel", Step = "step", Driver = "driver calls", Decode = "decode", Map = "map", Network = "network");
 
 /// For how many seconds each stage was busy. Work shared by threads is divided by their number,
 /// so each figure is the least time that the run could take on that stage's account.
@@ -45,6 +48,7 @@ pub struct StageTimes {
     pub driver: f64,
     pub decode: f64,
     pub map: f64,
+    pub network: f64,
 }
 
 impl StageTimes {
@@ -59,10 +63,14 @@ impl StageTimes {
         ]
     }
 
-    /// Those, then the driver calls, which accompany them, the decoding of images and the map.
+    /// Those, then the driver calls, which accompany them, the decoding of images, the map and the network.
     pub fn all(&self) -> impl Iterator<Item = (Stage, f64)> + use<> {
-        let others =
-            [(Stage::Driver, self.driver), (Stage::Decode, self.decode), (Stage::Map, self.map)];
+        let others = [
+            (Stage::Driver, self.driver),
+            (Stage::Decode, self.decode),
+            (Stage::Map, self.map),
+            (Stage::Network, self.network),
+        ];
         self.each().into_iter().chain(others)
     }
 
@@ -95,6 +103,8 @@ pub struct Report {
     pub rows_per_second: f64,
     /// The bytes asked of files, in whole sectors. Data used in place in the map is not counted.
     pub bytes_read: u64,
+    /// The requests, if any column is in a bucket.
+    pub network: Option<Network>,
     /// How long each stage was busy.
     pub busy_seconds: StageTimes,
     /// The processor time of the prefetch threads, summed.
@@ -129,7 +139,7 @@ pub struct Report {
 
 impl Report {
     /// The figures as flat names and numbers, for a logger. The stages' times are `read_seconds`,
-    /// `gather_seconds` and so on.
+    /// `gather_seconds` and so on, and the counts of a network `network_requests` and so on.
     pub fn scalars(&self) -> BTreeMap<String, f64> {
         let fields = serde_json::json!(self);
         let fields = fields.as_object().into_iter().flatten();
@@ -137,6 +147,10 @@ impl Report {
         let name = |stage: Stage| stage.name().trim_end_matches(" calls");
         let stages =
             self.busy_seconds.all().map(|(it, time)| (format!("{}_seconds", name(it)), time));
-        own.chain(stages).collect()
+        let network = serde_json::json!(self.network);
+        let network = network.as_object().into_iter().flatten();
+        let network =
+            network.filter_map(|(name, it)| Some((format!("network_{name}"), it.as_f64()?)));
+        own.chain(stages).chain(network).collect()
     }
 }

@@ -11,8 +11,8 @@ use super::engine::Engine;
 use crate::device::{self, Opened, Residence};
 use crate::order::{Cursor, EpochOrder, Order};
 use crate::plan::{Blueprint, Demand};
-use crate::store::Cancel;
-use crate::supply::{Assembly, Effort, Job, Supply, Tap};
+use crate::store::{Cancel, Traffic};
+use crate::supply::{Assembly, Effort, Job, Supply, Tap, Watcher};
 use crate::{Device, Result};
 
 /// How long an upload that waits for rows takes to notice that its job was cancelled.
@@ -25,6 +25,7 @@ pub struct Upload {
     residence: Arc<dyn Residence>,
     /// The number of the column of row numbers, whose values may need checking too.
     index: Option<usize>,
+    traffic: Arc<Traffic>,
 }
 
 impl Upload {
@@ -33,6 +34,7 @@ impl Upload {
         let residence = gpu.residence(&demand.recipes, demand.resident_layout())?;
         let reader = Engine::start(reading, &device::open(Device::Cpu)?, None, None, None)?;
         Ok(Arc::new(Self {
+            traffic: reader.meter.traffic(),
             reader: Mutex::new(Some((reader, Cursor::default()))),
             residence,
             index: demand.index_column(),
@@ -90,6 +92,10 @@ struct Resident {
 }
 
 impl Supply for Resident {
+    fn traffic(&self) -> Option<Arc<Traffic>> {
+        Some(Arc::clone(&self.upload.traffic))
+    }
+
     fn tap(self: Arc<Self>) -> Result<Box<dyn Tap>> {
         Ok(Box::new(ResidentTap { supply: self, epoch: None }))
     }

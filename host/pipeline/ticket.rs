@@ -19,6 +19,7 @@ pub struct Ticket {
     pub cancel: Cancel,
     /// Its number within its generation.
     pub turn: u64,
+    pub origin: u64,
     /// These are set by the thread.
     pub sizes: ListSizes,
     pub outcome: Result<()>,

@@ -1,7 +1,7 @@
 //! A report in plain words.
 
 use super::usage::ThreadUsage;
-use super::{Report, Stage};
+use super::{Network, Report, Stage};
 use crate::plan::Demand;
 use crate::text::{plain, size};
 use crate::transform::{Operation, portions};
@@ -9,6 +9,9 @@ use crate::{Access, ColumnPlan, Device, Io, Shuffle, SupplyKind};
 
 /// Below this overlap efficiency, waiting between stages costs more than any one of them.
 const POOR_OVERLAP: f64 = 0.6;
+
+/// Requests that are shorter than this spend their time waiting for the first byte.
+const SHORT_REQUEST_BYTES: u64 = 512 << 10;
 
 /// What a verdict rests on, beside the report.
 pub struct Grounds<'a> {
@@ -20,6 +23,8 @@ pub struct Grounds<'a> {
     pub slow: Option<(&'a ColumnPlan, usize)>,
     /// The bytes of the rows, if they would fit in the device's memory.
     pub could_reside: Option<u64>,
+    /// Whether the data is compressed or in a bucket, so that no I/O mode would help.
+    pub is_streamed: bool,
 }
 
 pub fn of(report: &Report, grounds: &Grounds) -> String {
@@ -58,7 +63,9 @@ pub fn of(report: &Report, grounds: &Grounds) -> String {
         let (count, file) = (report.damaged_count, plain(&first.file));
         format!("Black images stood for {count} that cannot be decoded, such as {file}.")
     });
-    let mut sentences = vec![&*cause, &gain, &cure, &cores, &resident, overlap, &damage];
+    let setbacks = report.network.and_then(Network::setbacks).unwrap_or_default();
+    let mut sentences = vec![&*cause, &gain, &cure, &cores, &resident, overlap, &damage, &setbacks];
+    sentences.extend(report.plan.notes.iter().map(String::as_str));
     sentences.retain(|sentence| !sentence.is_empty());
     sentences.join(" ")
 }
@@ -70,12 +77,15 @@ fn resident_advice(report: &Report, grounds: &Grounds) -> Option<String> {
     let (place, helps) = match (report.device.device, report.bottleneck) {
         (Device::Cpu, stage) => (
             "memory",
-            matches!(stage, Stage::Read | Stage::Decode)
+            matches!(stage, Stage::Read | Stage::Decode | Stage::Network)
                 && report.plan.columns.iter().any(is_read_again),
         ),
         (_, stage) => (
             "the GPU's memory",
-            matches!(stage, Stage::Read | Stage::Decode | Stage::Gather | Stage::Copy),
+            matches!(
+                stage,
+                Stage::Read | Stage::Decode | Stage::Network | Stage::Gather | Stage::Copy
+            ),
         ),
     };
     let bytes = size(grounds.could_reside.filter(|_| helps)?);
@@ -95,7 +105,7 @@ fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
     };
     let is_on_gpu = report.plan.columns.iter().any(|column| column.supply == SupplyKind::Resident);
     match report.bottleneck {
-        Stage::Read | Stage::Decode if grounds.demand.is_resident => say(
+        Stage::Read | Stage::Decode | Stage::Network if grounds.demand.is_resident => say(
             "Reading the rows that are to be resident limits the run.",
             "That happens once, so later epochs will be faster.",
         ),
@@ -109,6 +119,7 @@ fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
         Stage::Step => say("Your step limits the run.", "No setting of the loader needs changing."),
         Stage::Decode => say("Decoding images limits the run.", &more_threads()),
         Stage::Map => say("Your map limits the run.", &grounds.usage.advice(true)),
+        Stage::Network => fetching(report, grounds),
         Stage::Read => reading(report, grounds),
         Stage::Gather if report.device.device == Device::Cpu => {
             say("Gathering and transforming rows on the CPU limits the run.", &more_threads())
@@ -127,6 +138,28 @@ fn cause_and_cure(report: &Report, grounds: &Grounds) -> (String, String) {
             "Cast to float16, or make the delivered rows smaller.",
         ),
     }
+}
+
+fn fetching(report: &Report, grounds: &Grounds) -> (String, String) {
+    let (plan, network) = (&report.plan, report.network.unwrap_or_default());
+    let cure = match () {
+        _ if plan.columns.iter().all(|column| column.supply == SupplyKind::Held) => {
+            "The rows are held once they have come, so later epochs will be faster."
+        }
+        _ if plan.read_factor > 1 => {
+            "Several ranks fetch the same bytes: make lanes a multiple of the world size."
+        }
+        _ if network.bytes < network.requests * SHORT_REQUEST_BYTES
+            && matches!(plan.shuffle, Shuffle::Block | Shuffle::Full) =>
+        {
+            "Set shuffle to chunk, which makes long requests."
+        }
+        _ if grounds.demand.memory_limit.is_some() => {
+            "Raise memory_limit, which bounds the requests in flight, or select fewer columns."
+        }
+        _ => "Select fewer columns, or run nearer to the bucket.",
+    };
+    (format!("The network limits the run, at {}.", network.pace(report.seconds)), cure.to_owned())
 }
 
 fn reading(report: &Report, grounds: &Grounds) -> (String, String) {
@@ -156,7 +189,7 @@ fn reading(report: &Report, grounds: &Grounds) -> (String, String) {
         let cure = fewer_calls.to_owned() + &grounds.usage.advice(true);
         return (format!("Reading{what} from its source limits the run."), cure);
     }
-    if with(Access::Decoded).is_some() && plan.cached {
+    if with(Access::Decoded).is_some() && (plan.cached || grounds.is_streamed) {
         let cause = format!("Reading and decoding{what} limit the run.");
         return (cause, grounds.usage.advice(false));
     }

@@ -98,7 +98,16 @@ impl Worker {
     pub fn make(&mut self, job: &Job, effort: &mut Effort) -> Result<Batch> {
         let (step, cancel, turn) = (job.step, job.cancel.clone(), job.turn);
         let (leases, sizes) = Default::default();
-        let mut ticket = Ticket { step, leases, slot: None, cancel, turn, sizes, outcome: Ok(()) };
+        let mut ticket = Ticket {
+            step,
+            leases,
+            slot: None,
+            cancel,
+            turn,
+            origin: job.origin,
+            sizes,
+            outcome: Ok(()),
+        };
         if self.pools.reserve(1, &mut ticket.leases) == 0 {
             return Err(self.pools.exhausted());
         }
@@ -122,7 +131,7 @@ impl Worker {
     }
 
     fn fill(&mut self, ticket: &mut Ticket, effort: &mut Effort) -> Result<()> {
-        let Ticket { step, leases, cancel, turn, sizes, .. } = ticket;
+        let Ticket { step, leases, cancel, turn, origin, sizes, .. } = ticket;
         cancel.check()?;
         self.pools.take_or_allocate(leases, &*self.backend, &mut self.assembly.buffers)?;
         let positions = self.key_stride.map(|stride| (step.first, stride));
@@ -131,7 +140,7 @@ impl Worker {
             sequence.rows_of(step, &mut self.numbers);
         }
         self.assembly.sizes.clear();
-        let job = Job { step: *step, cancel, turn: *turn, numbers: &self.numbers };
+        let job = Job { step: *step, cancel, turn: *turn, origin: *origin, numbers: &self.numbers };
         self.taps.iter_mut().try_for_each(|tap| tap.give(&job, &mut self.assembly, effort))?;
         cancel.check()?;
         sizes.clone_from(&self.assembly.sizes);

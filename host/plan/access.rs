@@ -64,6 +64,8 @@ pub struct Circumstances<'a> {
     pub fits_cache: bool,
     /// The loader's own limit lets it keep them mapped.
     pub fits_limit: bool,
+    /// Some are in a bucket or are decoded forwards, so no mapping is of use.
+    pub is_streamed: bool,
     pub piece_rows: u64,
     /// The ranks that divide the reading between them.
     pub readers: u64,
@@ -84,7 +86,7 @@ impl Circumstances<'_> {
 
     /// Whether the files stay mapped, and are used where they lie.
     pub fn is_resident(&self, io: Io) -> bool {
-        io == Io::Map && self.fits_cache && self.fits_limit
+        io == Io::Map && self.fits_cache && self.fits_limit && !self.is_streamed
     }
 
     /// Settles `Io::Auto`, and says why.
@@ -98,6 +100,7 @@ impl Circumstances<'_> {
                 return Err(Error::setting("io", problem));
             }
             (Io::Map | Io::Read | Io::Direct, _) => (asked, "it was asked for"),
+            _ if self.is_streamed => (Io::Read, "the data is compressed or in a bucket"),
             _ if self.files().any(|file| file.medium() == Medium::Network) => {
                 (Io::Read, "a failed page fault on a network file system would end the process")
             }
@@ -138,6 +141,11 @@ impl Circumstances<'_> {
             let is_narrow = !self.is_wide(track) && Some(self.piece_bytes(track)) != widest;
             match () {
                 _ if track.is_foreign() => (Access::Source, Manner::BORROW),
+                _ if track.segments.is_forward() => (Access::Decoded, Manner::CACHED),
+                _ if track.segments.is_remote() && track.segments.are_runs() => {
+                    (Access::Read, Manner::CACHED)
+                }
+                _ if track.segments.is_remote() => (Access::Decoded, Manner::CACHED),
                 _ if !track.segments.are_runs() => {
                     (Access::Decoded, Manner { caches_short: way != Way::Borrow, ..manner })
                 }

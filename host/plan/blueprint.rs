@@ -10,7 +10,9 @@ use super::ring::{MAX_PREFETCH, Ring, RingSizes};
 use super::supplies::Chooser;
 use super::tally::{Supplies, column_plans};
 use super::window::WindowSize;
-use super::{Decoding, Demand, Facts, Feed, Io, Load, Plan, SupplyKind};
+use super::{
+    ColumnReading, Decoding, Demand, Facts, Feed, Io, Load, Plan, Provision, SupplyKind, Visiting,
+};
 use crate::Result;
 use crate::device::GpuSetup;
 use crate::order::Cuts;
@@ -30,6 +32,7 @@ pub struct Blueprint {
     pub feeds: Vec<Arc<Feed>>,
     pub decoding: Decoding,
     pub lists: Vec<ListLoad>,
+    pub provision: Provision,
     /// With a map: how the batches that it is given are made.
     pub first: Option<Arc<Self>>,
     /// Of the one feed that has a window, if any has.
@@ -85,12 +88,17 @@ impl Blueprint {
         let all_rows =
             data.distinct_rows().saturating_mul(row_bytes + decoding.row_bytes()).min(1 << 48);
         let beside_files = smallest.host + if demand.is_resident { all_rows } else { 0 };
+        let segments = || {
+            tracks.iter().map(|it| &it.segments).chain(lists.iter().map(|it| &it.stored.segments))
+        };
+        let is_remote = segments().any(|it| it.is_remote());
         let given = Circumstances {
+            is_streamed: segments().any(|it| it.is_streamed()),
             tracks: &tracks,
             files: &files,
             file_bytes,
             fits_cache: files.iter().all(|file| file.medium() == Medium::Ram)
-                || file_bytes + beside_files <= roomy,
+                || !is_remote && file_bytes + beside_files <= roomy,
             fits_limit: file_bytes == 0
                 || demand.memory_limit.is_none_or(|limit| file_bytes + beside_files <= limit),
             // A record that has an image or a list is read again for that, so it must stay in the page cache.
@@ -128,11 +136,20 @@ impl Blueprint {
             let mut reasons = Vec::new();
             let chooser =
                 Chooser { demand, fits_cache: given.fits_cache, allowance, reasons: &mut reasons };
-            (Supplies::new(chooser.feeds(loads.clone()), demand, &decoding), reasons)
+            let mut supplies = Supplies::new(chooser.feeds(loads.clone()), demand, &decoding);
+            let columns = ColumnReading::all(supplies.feeds.iter(), &lists, &decoding);
+            let left = allowance.saturating_sub(supplies.held_bytes);
+            supplies.provision = Provision::new(demand, &columns, threads as u64, left)?;
+            Ok::<_, crate::Error>((supplies, reasons))
         };
-        let (mut supplies, chosen) = Some(choose(spare / 2))
-            .filter(|(supplies, _)| supplies.bytes(threads) <= spare / 4 * 3)
-            .unwrap_or_else(|| choose(0));
+        let generous = choose(spare / 2)?;
+        let (mut supplies, chosen) = match generous.0.bytes(threads) {
+            bytes if bytes <= spare / 4 * 3 => generous,
+            bytes => choose(0)
+                .ok()
+                .filter(|(lean, _)| !given.is_streamed || lean.bytes(threads) < bytes)
+                .unwrap_or(generous),
+        };
         reasons.extend(chosen);
 
         let device_room = demand.device_memory_limit.or(facts.free_on_gpu).unwrap_or(0);
@@ -207,6 +224,10 @@ impl Blueprint {
         // Half of what is left stays free for batches that the consumer holds.
         let spare = (room - supplies.bytes(ring.threads) - ring.host) / 2;
         let (threads, batch_rows) = (ring.threads as u64, schedule.batch_rows());
+        let least = supplies.provision.bytes();
+        supplies.provision.widen(spare / 4 * 3);
+        let spare = spare - (supplies.provision.bytes() - least);
+        reasons.extend(supplies.provision.reason());
         if let Some(feed) = supplies.feeds.iter().find(|feed| feed.kind == SupplyKind::Window) {
             let window = &mut supplies.window;
             window.widen(feed, spare, threads, threads * batch_rows * ring.ticket_batches as u64);
@@ -227,6 +248,13 @@ impl Blueprint {
                 demand.device_room(free).saturating_sub(ring.device),
             ),
         };
+        let is_decoded_once =
+            ColumnReading::all(supplies.feeds.iter(), &lists, &decoding).iter().all(|it| {
+                it.segments.chunking().is_none_or(|chunking| {
+                    it.visiting == Visiting::Once
+                        || chunking.is_forward && supplies.provision.keeps_all
+                })
+            });
         let plan = Plan {
             shuffle: order.shuffle,
             block_rows: order.block_rows,
@@ -247,6 +275,7 @@ impl Blueprint {
             device_bytes: ring.device,
             memory_limit: limit,
             reasons,
+            notes: demand.order_notes(is_decoded_once),
         };
         Ok(Self {
             demand: demand.clone(),
@@ -254,6 +283,7 @@ impl Blueprint {
             feeds: supplies.feeds.into_iter().map(Arc::new).collect(),
             decoding,
             lists,
+            provision: supplies.provision,
             first: None,
             window: supplies.window,
             on_gpu: facts.free_on_gpu.is_some(),
@@ -281,6 +311,21 @@ impl Blueprint {
     /// The most rows that a thread is given at once.
     pub fn job_rows(&self) -> usize {
         self.batch_rows * self.ticket_batches
+    }
+
+    pub fn readings(&self) -> Vec<ColumnReading<'_>> {
+        ColumnReading::all(self.feeds.iter().map(|feed| &**feed), &self.lists, &self.decoding)
+    }
+
+    /// Whether any of its rows come from a bucket.
+    pub fn is_remote(&self) -> bool {
+        self.upload.as_deref().unwrap_or(self).provision.depot_bytes > 0
+    }
+
+    /// Whether nothing is read for an epoch before it begins. The last epoch would otherwise end with
+    /// many requests that nobody needs.
+    pub fn keeps_to_epochs(&self) -> bool {
+        self.reads_once || self.provision.is_needed()
     }
 
     /// Whether a copy is made each epoch, which must not begin before the epoch does.

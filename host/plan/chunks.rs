@@ -23,15 +23,16 @@ impl Demand {
         }
     }
 
-    /// What a user should know of how the order suits the data. Neither matters to speed once the rows are held.
-    pub fn order_notes(&self) -> Vec<String> {
-        self.ignored_chunks().into_iter().chain(self.few_chunks()).collect()
+    /// What a user should know of how the order suits the data. `is_decoded_once` says that all
+    /// chunked rows are kept in memory, where any order is fast.
+    pub fn order_notes(&self, is_decoded_once: bool) -> Vec<String> {
+        self.ignored_chunks(is_decoded_once).into_iter().chain(self.few_chunks()).collect()
     }
 
-    fn ignored_chunks(&self) -> Option<String> {
+    fn ignored_chunks(&self, is_decoded_once: bool) -> Option<String> {
         let (data, shuffle) = (self.read(), self.order.shuffle);
         let (grid, piece_rows) = (&data.layout.grid, self.piece_rows());
-        if data.layout.grid_row_bytes > 0 && !data.subset.is_rising() {
+        if data.layout.grid_row_bytes > 0 && !data.subset.is_rising() && !is_decoded_once {
             return Some("The view takes rows out of their stored order, so each may decode a chunk of the data for itself. Sort the rows that it takes.".into());
         }
         // A forward decoder stops at the wanted rows, which on average lie halfway.
@@ -39,6 +40,10 @@ impl Demand {
         let waste = passed / piece_rows + 1;
         if !matches!(shuffle, Shuffle::Block | Shuffle::Full) || waste < REMARKABLE_WASTE {
             return None;
+        }
+        if is_decoded_once {
+            let note = "The \"block\" shuffle ignores the data's chunks, which costs nothing only while all rows fit in memory. The \"chunk\" shuffle reads each chunk once at any size.";
+            return (shuffle == Shuffle::Block).then(|| note.to_owned());
         }
         let cure = match data.lottery().is_some_and(|lottery| !lottery.has_blocks()) {
             true => "Store the rows sorted by class or weight, and use the \"chunk\" shuffle",

@@ -1,6 +1,6 @@
 //! How the rows of some tracks lie in a supply, and the scratch memory that putting them there takes.
 
-use super::Access;
+use super::{Access, Units};
 use crate::Dataset;
 use crate::dataset::{Strand, Track};
 use crate::device::DENSE_ROWS;
@@ -50,6 +50,21 @@ impl Load {
     pub fn lies_ready(&self) -> bool {
         let segments = &self.track.segments;
         segments.are_runs() && self.is_borrowed()
+    }
+
+    /// Whether a window reads its bytes ahead. A forward decoder reads its own.
+    pub fn is_fetched(&self) -> bool {
+        !self.is_borrowed() && !self.track.segments.is_forward()
+    }
+
+    /// Whether one call for rows with short gaps is cheaper than a call for each stretch of them.
+    pub fn bridges_gaps(&self) -> bool {
+        self.track.is_foreign() || self.track.segments.is_forward()
+    }
+
+    /// Whether each call decodes whole chunks, so that rows should be asked for in few calls.
+    fn has_whole_chunks(&self) -> bool {
+        self.track.segments.chunking().is_some_and(|chunking| !chunking.is_forward)
     }
 
     /// Whether its bytes need no reading.
@@ -142,7 +157,20 @@ impl Feed {
 
     /// The rows that a segment is asked for at once.
     pub fn part_rows(&self) -> usize {
-        if self.kind == SupplyKind::InPlace { 0 } else { self.unit_rows.min(PART_ROWS) as usize }
+        match self.kind {
+            SupplyKind::InPlace => 0,
+            _ if self.loads.iter().any(Load::has_whole_chunks) => self.unit_rows as usize,
+            _ => self.unit_rows.min(PART_ROWS) as usize,
+        }
+    }
+
+    /// If it is held, the rows that are read together. A chunk that is decoded forwards is never divided.
+    pub fn units(&self, data: &Dataset) -> Units {
+        let forward =
+            self.loads.iter().map(|load| &load.track).filter(|it| it.segments.is_forward());
+        let widest = forward.max_by_key(|track| track.row_bytes);
+        let chunks = widest.and_then(|track| Units::of_segments(&track.segments, data));
+        chunks.unwrap_or_else(|| Units::even(self.unit_rows, data))
     }
 
     /// What a thread decodes into, where it cannot decode straight into the strips.
@@ -152,10 +180,11 @@ impl Feed {
             strands.any(|(strand, &(strip, _))| strand.bytes < self.strips[strip].row_bytes)
         };
         let bridges =
-            |load: &Load| load.track.is_foreign() && data.subset.has_gaps() && self.unit_rows > 1;
+            |load: &Load| load.bridges_gaps() && data.subset.has_gaps() && self.unit_rows > 1;
         let bytes = |load: &Load| {
             let row_bytes = load.track.row_bytes as u64;
-            row_bytes * (self.part_rows() as u64).min(DECODED_BYTES / row_bytes).max(1)
+            let most = if load.has_whole_chunks() { u64::MAX } else { DECODED_BYTES / row_bytes };
+            row_bytes.saturating_mul((self.part_rows() as u64).min(most).max(1)).min(1 << 46)
         };
         let decoded = self.loads.iter().filter(|load| !load.track.segments.are_runs());
         decoded.filter(|load| is_packed(load) || bridges(load)).map(bytes).max().unwrap_or(0)

@@ -13,6 +13,7 @@ mod lists;
 mod mapped;
 #[allow(clippy::module_inception)]
 mod plan;
+mod provision;
 mod refusal;
 mod resident;
 mod ring;
@@ -20,6 +21,7 @@ mod supplies;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod units;
 mod window;
 
 pub use access::{Access, Io};
@@ -30,5 +32,7 @@ pub use feed::SupplyKind;
 pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};
 pub(crate) use lists::ListLoad;
 pub use plan::{ColumnPlan, Plan};
+pub(crate) use provision::{ColumnReading, Provision, Visiting};
 pub(crate) use ring::is_stacked_apart;
+pub(crate) use units::Units;
 pub(crate) use window::WindowSize;

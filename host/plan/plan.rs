@@ -52,6 +52,9 @@ pub struct Plan {
     /// logs them at the debug level.
     #[serde(skip)]
     pub reasons: Vec<String>,
+    /// Sentences on how the order suits the data's chunks, if it does not. The report's verdict has them too.
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
 /// How one column is read and delivered.

@@ -38,24 +38,25 @@ pub fn too_little_memory(
             size(ring.host)
         ));
     }
-    let (needs, lower) = if window > ring.host && demand.visits() == Shuffle::Block {
-        (
-            format!(
-                "the window of {} lanes of {} rows needs {}, and {batches} need",
-                order.lanes,
-                order.block_rows,
-                size(window)
-            ),
-            "lanes or block_rows, which changes the order",
-        )
-    } else if window > 0 {
-        (
-            format!("reading needs {}, and {batches} need", size(window)),
-            "batch_size, prefetch or block_rows",
-        )
-    } else {
-        (format!("{batches} need"), "batch_size or prefetch")
-    };
+    let (needs, lower) =
+        if window > ring.host && matches!(demand.visits(), Shuffle::Block | Shuffle::Chunk) {
+            (
+                format!(
+                    "the window of {} lanes of {} rows needs {}, and {batches} need",
+                    order.lanes,
+                    order.block_rows,
+                    size(window)
+                ),
+                "lanes or block_rows, which changes the order",
+            )
+        } else if window > 0 {
+            (
+                format!("reading needs {}, and {batches} need", size(window)),
+                "batch_size, prefetch or block_rows",
+            )
+        } else {
+            (format!("{batches} need"), "batch_size or prefetch")
+        };
     Error::Memory(format!("{limit}, but {needs} {}; raise it, or lower {lower}", size(ring.host)))
 }
 

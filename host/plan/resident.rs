@@ -76,6 +76,7 @@ impl Blueprint {
                 + demand.row_numbers_bytes() as u64 * u64::from(demand.is_rearranged()),
             device_bytes: bytes + ring.device,
             reasons,
+            notes: demand.order_notes(true),
             ..upload.plan.clone()
         };
         Ok(Self {
@@ -84,6 +85,7 @@ impl Blueprint {
             feeds: Vec::new(),
             decoding: Decoding::default(),
             lists: Vec::new(),
+            provision: Default::default(),
             first: None,
             window: WindowSize::default(),
             on_gpu: true,

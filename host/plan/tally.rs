@@ -2,13 +2,14 @@
 
 use super::lists::ListLoad;
 use super::window::WindowSize;
-use super::{Access, ColumnPlan, Decoding, Demand, Feed, SupplyKind};
+use super::{Access, ColumnPlan, Decoding, Demand, Feed, Provision, SupplyKind};
 use crate::transform::portions;
 
 /// The feeds, and the memory that they take.
 pub struct Supplies {
     pub feeds: Vec<Feed>,
     pub window: WindowSize,
+    pub provision: Provision,
     pub held_bytes: u64,
     thread_bytes: u64,
     /// What the threads that decode images have of their own.
@@ -29,6 +30,7 @@ impl Supplies {
                 .map(|feed| feed.bytes(data.distinct_rows()))
                 .sum::<u64>()
                 + decoding.kept_bytes(demand),
+            provision: Provision::default(),
             decoding_bytes: decoding.thread_bytes(),
             bucket_bytes: demand.bucket_bytes(),
             thread_bytes: feeds
@@ -44,6 +46,7 @@ impl Supplies {
 
     pub fn bytes(&self, threads: usize) -> u64 {
         self.window.bytes()
+            + self.provision.bytes()
             + self.held_bytes
             + self.decoding_bytes
             + self.bucket_bytes

@@ -36,7 +36,7 @@ impl WindowSize {
         let is_straight = |load: &Load| {
             let (track, (strip, _)) = (&load.track, load.places[0]);
             !feed.is_in_turn
-                && !load.is_borrowed()
+                && load.is_fetched()
                 && track.segments.are_runs()
                 && feed.strips[strip].row_bytes == track.row_bytes
                 && track.segments.runs().all(|run| run.stride_bytes <= track.row_bytes)
@@ -65,7 +65,7 @@ impl WindowSize {
             let is_split = data.subset.has_gaps()
                 || track.segments.rows() / (track.segments.ends().len() as u64)
                     < 64 * feed.unit_rows;
-            if load.is_borrowed() || is_straight && !is_split {
+            if !load.is_fetched() || is_straight && !is_split {
                 return 0;
             }
             let dense = feed.unit_rows.saturating_mul(track.stored_row_bytes()).min(1 << 44);
@@ -86,7 +86,7 @@ impl WindowSize {
                 .sum::<u64>()
                 .next_multiple_of(SECTOR as u64),
             is_straight,
-            is_read: feed.loads.iter().map(|load| !load.is_borrowed()).collect(),
+            is_read: feed.loads.iter().map(Load::is_fetched).collect(),
             open: Cuts::own_lanes(order, schedule).min(schedule.rows),
             ahead: 1,
         }
@@ -109,6 +109,10 @@ impl WindowSize {
         if feed.loads.iter().all(Load::is_borrowed) {
             // With no disk to wait for, it only has to keep the threads busy.
             wanted = wanted.min(2 * busy_rows / feed.unit_rows + 4 * threads);
+        }
+        if feed.loads.iter().any(|load| load.track.segments.is_forward()) {
+            // Lanes whose chunks are alike all need a new piece at once.
+            wanted = self.open.min(AHEAD_PIECES).max(2 * threads);
         }
         self.ahead = wanted.min(1 + spare / each);
     }

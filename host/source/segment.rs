@@ -33,6 +33,11 @@ pub trait Segment: Send + Sync {
     /// How many bytes of the blobs all its rows take.
     fn stored_bytes(&self) -> u64;
 
+    /// How many they take once they are decompressed.
+    fn plain_bytes(&self) -> u64 {
+        self.stored_bytes()
+    }
+
     /// The scratch memory that decoding needs: the longest range that it cannot read in parts.
     fn least_room(&self) -> usize;
 

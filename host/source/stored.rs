@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::file_names::FileNames;
 use super::options::length_name;
-use super::{Packing, Run, Segment};
+use super::{Chunking, Packing, Run, Segment};
 use crate::store::{self, Blob, Input, Medium};
 use crate::{DType, Error, Field, Result, Scalar};
 
@@ -97,6 +97,8 @@ pub struct Segments {
     are_runs: bool,
     is_volatile: bool,
     stored_bytes: u64,
+    is_remote: bool,
+    chunking: OnceLock<Option<Chunking>>,
 }
 
 impl Segments {
@@ -112,7 +114,7 @@ impl Segments {
         });
         let (ends, mut seen) = (ends.collect(), HashSet::new());
         let blobs = list.iter().flat_map(|segment| segment.blobs());
-        let blobs = blobs.filter(|blob| seen.insert(blob.address())).cloned().collect();
+        let blobs: Vec<_> = blobs.filter(|blob| seen.insert(blob.address())).cloned().collect();
         let are_runs = list.iter().all(|segment| segment.run().is_some());
         let stored_bytes =
             list.iter().map(|segment| segment.stored_bytes()).fold(0, u64::saturating_add);
@@ -120,7 +122,18 @@ impl Segments {
             segment.blobs().iter().all(|blob| blob.medium() == Medium::Process)
         };
         let is_volatile = list.iter().any(is_in_no_file);
-        Arc::new(Self { list, ends, blobs, are_runs, is_volatile, stored_bytes })
+        let (is_remote, chunking) =
+            (blobs.iter().any(|it| it.medium() == Medium::Bucket), OnceLock::new());
+        Arc::new(Self {
+            list,
+            ends,
+            blobs,
+            are_runs,
+            is_volatile,
+            stored_bytes,
+            is_remote,
+            chunking,
+        })
     }
 
     pub fn rows(&self) -> u64 {
@@ -129,6 +142,40 @@ impl Segments {
 
     pub fn stored_bytes(&self) -> u64 {
         self.stored_bytes
+    }
+
+    pub fn plain_bytes(&self) -> u64 {
+        self.iter().map(Segment::plain_bytes).fold(0, u64::saturating_add)
+    }
+
+    /// Whether some rows are in a bucket.
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
+    }
+
+    /// Of those that have chunks: the length of the average row's, and the largest decoder.
+    pub fn chunking(&self) -> Option<Chunking> {
+        *self.chunking.get_or_init(|| {
+            let (mut rows, mut weighted, mut decoder_bytes, mut is_forward) = (0_u128, 0, 0, false);
+            for (own, it) in
+                self.iter().filter_map(|it| Some((u128::from(it.rows()), it.chunking()?)))
+            {
+                (rows, weighted) = (rows + own, weighted + own * own.min(it.rows.into()));
+                (decoder_bytes, is_forward) =
+                    (it.decoder_bytes.max(decoder_bytes), is_forward | it.is_forward);
+            }
+            Some(Chunking { rows: weighted.checked_div(rows)? as u64, decoder_bytes, is_forward })
+        })
+    }
+
+    /// Whether some rows can be decoded only forwards.
+    pub fn is_forward(&self) -> bool {
+        self.chunking().is_some_and(|chunking| chunking.is_forward)
+    }
+
+    /// Whether some rows are reached through a decoder or a request, and never where they lie.
+    pub fn is_streamed(&self) -> bool {
+        self.is_remote || self.is_forward()
     }
 
     pub fn ends(&self) -> &[u64] {

@@ -266,3 +266,6 @@ impl BlockCache {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,9 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
-use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::{Condvar, Mutex};
@@ -38,7 +36,7 @@ struct Parcel {
     state: Transit,
     /// It is not needed after this position of the epoch.
     due: u64,
-    /// The bytes that streams have yet to take. At 0 it is freed, unless it `is_kept` for other readers.
+    /// The bytes that are read once, and have not been yet. At 0 it is freed, unless it `is_kept` for other readers.
     untaken: usize,
     is_kept: bool,
 }
@@ -128,7 +126,7 @@ impl Depot {
         (parcels.queued_bytes, parcels.all.len())
     }
 
-    /// Queues those of these bytes that it lacks. They are freed by `expire`, unless they are `reserved`.
+    /// Queues those of these bytes that it lacks. The next `expire` frees them, unless they are reserved.
     pub fn expect(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
         let parcels = &mut *self.parcels.lock();
         let known = parcels.within(remote, &bytes).into_iter().rev();
@@ -149,13 +147,13 @@ impl Depot {
         }
     }
 
-    /// Keeps what it has of these bytes until `due`. A stream will take those from `streamed_from` on,
-    /// and without that they are for readers that come when they like.
+    /// Keeps what it has of these bytes until `due`. One reader will take those from `taken_from`
+    /// on. Without that, they are for any number of reads.
     pub fn reserve(
         &self,
         remote: &Arc<dyn Remote>,
         bytes: Range<usize>,
-        streamed_from: Option<usize>,
+        taken_from: Option<usize>,
         due: u64,
     ) {
         let parcels = &mut *self.parcels.lock();
@@ -163,7 +161,7 @@ impl Depot {
         for key in parcels.within(remote, &bytes) {
             let parcel = parcels.all.get_mut(&key).expect("it was just found");
             parcel.due = parcel.due.max(due);
-            match streamed_from {
+            match taken_from {
                 Some(start) => {
                     parcel.untaken += (key.1.max(start)..parcel.end.min(bytes.end)).len()
                 }
@@ -199,11 +197,9 @@ impl Depot {
         let Some(parcel) = queued else { return };
         let (bytes, serial, depot) = (key.1..parcel.end, parcel.serial, self.own.clone());
         let done = move |outcome| {
-            depot
-                .upgrade()
-                .into_iter()
-                .zip([outcome])
-                .for_each(|(depot, outcome)| depot.receive(key, serial, outcome))
+            if let Some(depot) = depot.upgrade() {
+                depot.receive(key, serial, outcome);
+            }
         };
         parcel.state =
             Transit::Sent(parcel.remote.request(bytes.clone(), &self.traffic, Box::new(done)));
@@ -249,21 +245,15 @@ impl Depot {
                     }
                 }
                 Parcel { state: Transit::Sent(_), .. } => {
-                    let start = Instant::now();
-                    self.arrived.wait_for(&mut parcels, PATIENCE);
+                    self.traffic.waiting(|| self.arrived.wait_for(&mut parcels, PATIENCE));
                     drop(parcels);
-                    self.waited_since(start);
                     self.check()?;
                 }
             }
         }
     }
 
-    pub fn waited_since(&self, start: Instant) {
-        self.traffic.waited_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
-    }
-
-    /// A stream has taken these bytes, or passed over them.
+    /// A reader has taken these bytes, or passed over them.
     pub fn release(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
         let parcels = &mut *self.parcels.lock();
         for key in parcels.within(remote, &bytes) {
@@ -283,3 +273,6 @@ pub fn requests(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let len = bytes.len().div_ceil(bytes.len().div_ceil(REQUEST_BYTES).max(1)).max(1);
     bytes.clone().step_by(len).map(move |start| start..bytes.end.min(start + len))
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
 
 use bytes::Bytes;
 use crossbeam::channel::{Receiver, RecvTimeoutError, bounded};
@@ -16,7 +15,8 @@ use crate::{Error, Result};
 /// The furthest that a reader which keeps going forwards is read ahead of.
 const AHEAD_BYTES: usize = 4 * REQUEST_BYTES;
 /// A read that begins within this of the last one's end is going forwards.
-const NEAR_BYTES: usize = 256 << 10;
+const NEAR_BYTES: usize = 2 << 20;
+const LEAST_AHEAD_BYTES: usize = 256 << 10;
 /// Headers are parsed with a few short reads, which are no reason to read ahead.
 const FORWARD_READS: usize = 3;
 
@@ -48,7 +48,10 @@ impl Download {
     /// At least one of the first of these bytes. `least` of them are asked for, if none are on their way.
     pub fn get(&mut self, bytes: Range<usize>, least: usize) -> Result<Bytes> {
         let mut end = match self.depot.get(&self.remote, bytes.clone())? {
-            Stocked::Bytes(stocked) => return Ok(stocked),
+            Stocked::Bytes(stocked) => {
+                self.depot.release(&self.remote, bytes.start..bytes.start + stocked.len());
+                return Ok(stocked);
+            }
             Stocked::Lacking(until) => until.min(self.limit),
         };
         while self.flights.pop_front_if(|it| !it.bytes.contains(&bytes.start)).is_some() {}
@@ -58,7 +61,7 @@ impl Download {
         self.reads += 1;
         // A loader's scout does the reading ahead, and has the memory for it.
         let ahead = match self.depot.budget == 0 && self.reads > FORWARD_READS {
-            true => (2 * self.run.len()).clamp(NEAR_BYTES, AHEAD_BYTES),
+            true => (2 * self.run.len()).clamp(LEAST_AHEAD_BYTES, AHEAD_BYTES),
             false => 0,
         };
         let needed = bytes.start + least.min(AHEAD_BYTES);
@@ -88,10 +91,7 @@ impl Download {
             if let Some(arrived) = &flight.arrived {
                 return Ok((flight.bytes.start, arrived.clone()));
             }
-            let start = Instant::now();
-            let outcome = flight.outcome.recv_timeout(PATIENCE);
-            self.depot.waited_since(start);
-            match outcome {
+            match self.depot.traffic.waiting(|| flight.outcome.recv_timeout(PATIENCE)) {
                 Ok(arrived) => flight.arrived = Some(arrived?),
                 Err(RecvTimeoutError::Timeout) => self.depot.check()?,
                 Err(RecvTimeoutError::Disconnected) => {

@@ -1,6 +1,6 @@
 //! Compressed bytes that read as the plain ones.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Take};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::blob::{Blob, Compressed, Handle, Identity, Medium};
 use super::blocks::{PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 use super::depot::Depot;
 use super::reserves::Reserves;
-use super::stream::{ByteStream, STREAM_BYTES};
+use super::stream::ByteStream;
 use crate::{Error, Result};
 
 /// The length of a blob whose end has not been read yet.
@@ -50,14 +50,14 @@ impl Codec {
         })
     }
 
-    /// The state and the window of a decoder, as the usual writers' settings make them.
+    /// The state and the window of a decoder, as the usual writers' settings make them, with its
+    /// stream's buffer. The default lanes follow from it, so it never changes.
     fn decoder_bytes(self, plain_bytes: usize) -> usize {
-        STREAM_BYTES
-            + match self {
-                Self::Gzip | Self::Zlib => 48 << 10,
-                Self::Zstd => plain_bytes.min(2 << 20) + (256 << 10),
-                Self::Lz4 => 320 << 10,
-            }
+        match self {
+            Self::Gzip | Self::Zlib => 112 << 10,
+            Self::Zstd => plain_bytes.min(2 << 20) + (320 << 10),
+            Self::Lz4 => 384 << 10,
+        }
     }
 }
 
@@ -70,6 +70,9 @@ struct Deflated {
     bytes: Range<usize>,
     codec: Codec,
     len: AtomicUsize,
+    /// Whether it is one of Arrow's buffers, which begins with its plain length, or with -1 if it is not
+    /// compressed after all. Only `len` of its bytes are wanted.
+    is_prefixed: bool,
 }
 
 /// What these bytes of `source` decompress to. If `len` is not given, the blob's `len` is huge until its
@@ -82,7 +85,19 @@ pub fn inflated(
 ) -> Arc<dyn Blob> {
     let (id, source) = (PackedId::unique(), Arc::clone(source));
     let len = len.unwrap_or(UNMEASURED).into();
-    Arc::new(Inflated(Arc::new(Deflated { id, source, bytes, codec, len })))
+    Arc::new(Inflated(Arc::new(Deflated { id, source, bytes, codec, len, is_prefixed: false })))
+}
+
+/// The first `len` bytes of a compressed Arrow buffer. Nothing is read until they are.
+#[cfg(feature = "arrow")]
+pub fn inflated_buffer(
+    source: &Arc<dyn Blob>,
+    bytes: Range<usize>,
+    codec: Codec,
+    len: usize,
+) -> Arc<dyn Blob> {
+    let (id, source, len) = (PackedId::unique(), Arc::clone(source), len.into());
+    Arc::new(Inflated(Arc::new(Deflated { id, source, bytes, codec, len, is_prefixed: true })))
 }
 
 impl Blob for Inflated {
@@ -126,8 +141,12 @@ impl PackedData for Inflated {
     }
 
     fn unpacker(&self, depot: &Arc<Depot>) -> Result<Box<dyn Unpacker>> {
-        let stream = ByteStream::new(&self.0.source, self.0.bytes.clone(), depot);
-        let reader = self.0.codec.reader(stream).map_err(Error::io(self.path()))?;
+        let Deflated { source, bytes, codec, is_prefixed, .. } = &*self.0;
+        let mut stream = ByteStream::new(source, bytes.clone(), depot);
+        let is_plain = *is_prefixed && stream.take_bytes(8)? == [0xff; 8][..];
+        let reader = if is_plain { Ok(Box::new(stream) as _) } else { codec.reader(stream) };
+        let reader = reader.map_err(Error::io(self.path()))?;
+        let reader = reader.take(if *is_prefixed { self.len() as u64 } else { u64::MAX });
         // The one byte of buffer shows whether a full block is the last. Longer reads go past it.
         let reader = BufReader::with_capacity(1, reader);
         Ok(Box::new(Inflater { data: Arc::clone(&self.0), reader, done: 0 }))
@@ -136,7 +155,7 @@ impl PackedData for Inflated {
 
 struct Inflater {
     data: Arc<Deflated>,
-    reader: BufReader<Box<dyn Read + Send>>,
+    reader: BufReader<Take<Box<dyn Read + Send>>>,
     done: usize,
 }
 

@@ -8,7 +8,7 @@ use super::blob::{Blob, Handle, Identity, Medium};
 use crate::{Result, Scalar};
 
 #[derive(Clone)]
-struct MemoryBlob(Arc<dyn AsRef<[u8]> + Send + Sync>, &'static str);
+struct MemoryBlob(Arc<dyn AsRef<[u8]> + Send + Sync>, Arc<Path>);
 
 pub fn in_memory(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Arc<dyn Blob> {
     named_in_memory("an array", bytes)
@@ -19,7 +19,12 @@ pub(super) fn named_in_memory(
     name: &'static str,
     bytes: impl AsRef<[u8]> + Send + Sync + 'static,
 ) -> Arc<dyn Blob> {
-    Arc::new(MemoryBlob(Arc::new(bytes), name))
+    Arc::new(MemoryBlob(Arc::new(bytes), Path::new(name).into()))
+}
+
+/// Bytes that were read from a file, which messages name.
+pub fn copy_from(file: &Path, bytes: Vec<u8>) -> Arc<dyn Blob> {
+    Arc::new(MemoryBlob(Arc::new(bytes), file.into()))
 }
 
 pub fn of_values<T: Scalar>(values: Vec<T>) -> Arc<dyn Blob> {
@@ -42,7 +47,7 @@ impl MemoryBlob {
 
 impl Blob for MemoryBlob {
     fn path(&self) -> &Path {
-        Path::new(self.1)
+        &self.1
     }
 
     fn len(&self) -> usize {

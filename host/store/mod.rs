@@ -45,21 +45,23 @@ pub use address::{is_address, redacted};
 pub use blob::Handle;
 #[cfg(test)]
 pub use blob::Identity;
-pub use blob::{Blob, Medium, Visits};
+pub use blob::{Blob, Compressed, Medium, Visits};
 pub use blocks::{BlockRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 #[cfg(feature = "buckets")]
 pub use bucket::{BucketClient, ObjectInfo, ObjectListing, no_such_object};
 pub use cancel::{Cancel, Canceller};
-pub use depot::Depot;
+pub use depot::{Depot, requests};
 pub use fetch::{Fetch, GAP_BYTES};
 pub use fetcher::FetchPool;
 pub use handles::Handles;
+#[cfg(all(feature = "compressed", feature = "arrow"))]
+pub use inflated::inflated_buffer;
 #[cfg(feature = "compressed")]
 pub use inflated::{Codec, inflated};
 pub use input::{CHUNK_BYTES, Input};
 pub use lookout::{Lookout, Mark};
 pub use loose::LooseFile;
-pub use memory::{in_memory, of_values};
+pub use memory::{copy_from, in_memory, of_values};
 pub use open::open;
 pub use parallel::{in_parallel, overlapped};
 pub use patience::{check_interrupt, interruptible};

@@ -4,8 +4,10 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use crate::Result;
 
@@ -33,6 +35,35 @@ pub struct Traffic {
     pub server_errors: AtomicU64,
     pub timeouts: AtomicU64,
     pub cut_connections: AtomicU64,
-    /// The time that threads have waited for bytes, which the depot counts.
-    pub waited_nanos: AtomicU64,
+    waits: Mutex<Waits>,
+}
+
+#[derive(Default)]
+struct Waits {
+    /// How many threads wait, and since when any has.
+    now: Option<(usize, Instant)>,
+    any: Duration,
+    summed: Duration,
+}
+
+impl Traffic {
+    /// Counts the time of `wait` as time that this thread has waited for bytes.
+    pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        self.waits.lock().now.get_or_insert((0, start)).0 += 1;
+        let outcome = wait();
+        let waits = &mut *self.waits.lock();
+        waits.summed += start.elapsed();
+        match waits.now.take() {
+            Some((1, since)) => waits.any += since.elapsed(),
+            others => waits.now = others.map(|(count, since)| (count - 1, since)),
+        }
+        outcome
+    }
+
+    /// The time during which any thread has waited, and the sum over the threads.
+    pub fn waited(&self) -> (Duration, Duration) {
+        let Waits { now, any, summed } = *self.waits.lock();
+        (any + now.map_or(Duration::ZERO, |(_, since)| since.elapsed()), summed)
+    }
 }

@@ -78,11 +78,7 @@ impl ByteStream {
     fn refill(&mut self, wanted: usize) -> Result<()> {
         let Range { start, end } = self.rest;
         self.held = match &mut self.download {
-            Some(download) => {
-                let got = download.get(start..end, wanted.max(UNFORESEEN_BYTES))?;
-                download.depot.release(&download.remote, start..start + got.len());
-                got
-            }
+            Some(download) => download.get(start..end, wanted.max(UNFORESEEN_BYTES))?,
             None => {
                 // What follows a long read is usually the header of the next.
                 let len = (wanted + 1024).max(STREAM_BYTES).min(end - start);

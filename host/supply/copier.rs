@@ -178,7 +178,7 @@ fn stretches<'a>(
             None if scratch < track.row_bytes => (usize::MAX, 0),
             None => (
                 scratch / track.row_bytes,
-                if track.is_foreign() { GAP_BYTES / track.row_bytes } else { 0 },
+                if load.bridges_gaps() { GAP_BYTES / track.row_bytes } else { 0 },
             ),
         };
         let end = all.end.min(first.saturating_add(reach as u64));

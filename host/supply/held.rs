@@ -7,13 +7,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use strength_reduce::StrengthReducedU64;
 
 use super::copier::{Copier, Strips};
 use super::in_place::InPlace;
 use super::{Assembly, Effort, Job, Supply, Tap};
 use crate::device::{Scattered, all_within};
-use crate::plan::{Blueprint, Feed, Strip};
+use crate::plan::{Blueprint, Feed, Strip, Units};
 use crate::store::Handles;
 use crate::system::Region;
 use crate::{Dataset, Result};
@@ -28,6 +27,7 @@ pub struct Held {
     handles: Arc<Handles>,
     /// All rows of each strip. They are only ever reached through its address.
     strips: Vec<Region>,
+    units: Units,
     chunks: Box<[HeldChunk]>,
     /// How many of them are ready.
     ready: AtomicUsize,
@@ -47,7 +47,7 @@ struct HeldChunk {
 impl Held {
     pub fn new(feed: &Arc<Feed>, blueprint: &Blueprint, handles: &Arc<Handles>) -> Result<Self> {
         let (data, world_size) = (&blueprint.demand.data, blueprint.demand.schedule.world_size);
-        let is_resident = blueprint.demand.is_resident;
+        let (is_resident, units) = (blueprint.demand.is_resident, feed.units(data));
         let strips = feed
             .strips
             .iter()
@@ -63,13 +63,16 @@ impl Held {
             data: data.clone(),
             handles: Arc::clone(handles),
             strips: strips.collect::<Result<_>>()?,
-            chunks: (0..data.distinct_rows().div_ceil(feed.unit_rows))
-                .map(|_| HeldChunk::default())
-                .collect(),
+            chunks: (0..units.count()).map(|_| HeldChunk::default()).collect(),
+            units,
             ready: AtomicUsize::new(0),
             generation: (feed.is_volatile() && !is_resident).then(RwLock::default),
             unpacked: (feed.only_packs() && !is_resident).then(unpacked),
         })
+    }
+
+    pub fn has(&self, unit: usize) -> bool {
+        self.chunks[unit].is_ready.load(Acquire)
     }
 
     /// Forgets rows that were copied for another generation.
@@ -88,11 +91,11 @@ impl Held {
 
     /// Makes the chunks of these rows ready. Threads that need the same ones share the work.
     fn ensure(&self, rows: &[u64], copier: &mut Copier, effort: &mut Effort) -> Result<()> {
-        let chunk_rows = StrengthReducedU64::new(self.feed.unit_rows);
         for waits in [false, true] {
             let mut is_complete = true;
             for &row in rows {
-                let (number, chunk) = (row / chunk_rows, &self.chunks[(row / chunk_rows) as usize]);
+                let number = self.units.find(row);
+                let chunk = &self.chunks[number];
                 if chunk.is_ready.load(Acquire) {
                     continue;
                 }
@@ -102,8 +105,8 @@ impl Held {
                 effort.idle += start.elapsed();
                 is_complete &= filling.is_some();
                 if filling.is_some() && !chunk.is_ready.load(Acquire) {
-                    let first = number * self.feed.unit_rows;
-                    let rows = first..self.data.distinct_rows().min(first + self.feed.unit_rows);
+                    let rows = self.units.rows(number);
+                    let first = rows.start;
                     let own = |(region, strip): (&Region, &Strip)| {
                         let (start, len) = (
                             first as usize * strip.row_bytes,

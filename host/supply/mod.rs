@@ -14,6 +14,7 @@ mod lists;
 mod open;
 mod patrol;
 mod photos;
+mod scout;
 mod seam;
 mod single;
 pub mod warm;
@@ -21,4 +22,5 @@ mod window;
 
 pub use assembly::{Assembly, parts};
 pub use open::open;
+pub use scout::{Fetches, fetches};
 pub use seam::{Effort, Job, Supply, Tap, Watcher};

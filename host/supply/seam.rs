@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Assembly;
 use crate::Result;
 use crate::order::Step;
-use crate::store::Cancel;
+use crate::store::{Cancel, Traffic};
 
 /// The rows of one feed, which all prefetch threads share.
 pub trait Supply: Send + Sync {
@@ -20,6 +20,11 @@ pub trait Supply: Send + Sync {
 
     /// What it chose on finding out more than the plan knew, and why.
     fn reason(&self) -> Option<String> {
+        None
+    }
+
+    /// Where it counts its requests, if it reads through a loader of its own.
+    fn traffic(&self) -> Option<Arc<Traffic>> {
         None
     }
 
@@ -46,6 +51,8 @@ pub struct Job<'a> {
     pub cancel: &'a Cancel,
     /// Its number within its generation.
     pub turn: u64,
+    /// The position at which its generation began.
+    pub origin: u64,
     /// The rows' numbers in the dataset, if anything asks for them.
     pub numbers: &'a [u64],
 }
@@ -74,6 +81,9 @@ pub struct Effort {
 pub trait Watcher: Send + Sync {
     /// The calling thread is one of those that decode.
     fn thread_begun(&self);
+
+    /// Where requests are counted.
+    fn traffic(&self) -> Arc<Traffic>;
 
     fn read_begun(&self);
 

@@ -52,7 +52,7 @@ impl Tap for SinglesTap {
         self.copier.input.cancel = job.cancel.clone();
         // The kernel is asked for all rows at once, so that the disk works on them in parallel.
         let start = Instant::now();
-        for load in feed.loads.iter().filter(|_| !is_cached) {
+        for load in feed.loads.iter().filter(|it| !is_cached && !it.track.segments.is_streamed()) {
             for &row in job.numbers {
                 job.cancel.check()?;
                 self.copier.locate(load, row..row + 1, &mut |blob, bytes| {

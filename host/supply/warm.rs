@@ -21,6 +21,7 @@ pub fn advise_maps(blueprint: &Blueprint) {
 /// The loads that will be visited at random with nobody reading ahead for them.
 fn wanted(blueprint: &Blueprint) -> impl Iterator<Item = &Load> {
     let is_wanted = |feed: &Feed, load: &Load| match load.access {
+        _ if load.track.segments.is_streamed() => false,
         Access::Preloaded => true,
         Access::Map | Access::Read | Access::Cached | Access::Decoded => {
             blueprint.plan.cached && (feed.kind == SupplyKind::Rows || load.is_borrowed())

@@ -1,6 +1,7 @@
 //! The file formats, on files that their own libraries wrote, and on damaged ones.
 
 mod archive;
+mod compressed;
 mod damage;
 mod embedded;
 mod fixtures;

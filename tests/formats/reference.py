@@ -106,10 +106,7 @@ def tokens(path):
 def columns(path):
     if path.suffix in (".npy", ".npz"):
         return numpy(path)
-    if (
-        path.suffix in (".arrow", ".arrow_file", ".stream")
-        and "compression" not in path.parent.name
-    ):
+    if path.suffix in (".arrow", ".arrow_file", ".stream"):
         return arrow(path)
     if path.suffix == ".safetensors":
         return safetensors.numpy.load_file(path)

@@ -3,6 +3,7 @@ use std::fs::File;
 use bytemuck::cast_slice;
 use gpufeed::{DType, Dataset, Field};
 
+use crate::compressed::gzip;
 use crate::support::*;
 use crate::{fixture, options};
 
@@ -11,9 +12,7 @@ fn what_needs_decoding_gives_the_command_with_its_path_quoted() {
     let folder = folder();
     let copy = |name| std::fs::read(fixture("files").join(name)).unwrap();
     for (bytes, cause) in [
-        (copy("gzip.tfrecord"), "gzip"),
-        (copy("zlib.tfrecord"), "zlib"),
-        (copy("lz4.feather"), "compressed Arrow"),
+        (gzip(b"a,b\n1,2\n"), "gzip"),
         (copy("deflated.npz"), "compressed"),
         (b"PAR1\0\0PAR1".into(), "Parquet"),
         ("\u{feff}a;b\r\n1,5;2\r\n".into(), "CSV"),
@@ -22,7 +21,7 @@ fn what_needs_decoding_gives_the_command_with_its_path_quoted() {
         let command = format!("`gpufeed convert '{}' -o 'my $data-npy'`", path.display());
         assert_refused(options(&folder).open(path), &[cause, &command]);
     }
-    save(&folder, "train-1.gz", copy("gzip.tfrecord"));
+    save(&folder, "train-1.gz", gzip(b"a,b\n1,2\n"));
     assert_refused(
         options(&folder).open(folder.path().join("train-*.gz")),
         &["/train-*.gz' -o train-npy`"],

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use gpufeed::internal::plain;
-use gpufeed::{DType, Dataset, Device, Error, Field, LoaderBuilder, PackCounts, Per, Plan, Stats};
+use gpufeed::{
+    DType, Dataset, Device, Error, Fetches, Field, LoaderBuilder, PackCounts, Per, Plan, Stats,
+};
 use images::Survey;
 use lengths::{Lengths, describe_packs};
 use serde::Serialize;
@@ -67,6 +69,12 @@ struct Info {
     lengths: BTreeMap<String, Lengths>,
     #[serde(skip_serializing_if = "Option::is_none")]
     packing: Option<PackCounts>,
+    /// What an epoch asks of buckets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fetches: Option<Fetches>,
+    /// What is wrong with the order for this data.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -109,6 +117,7 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         rows: data.len(),
         batch_size: options.batch_size,
         device,
+        notes: plan.notes.clone(),
         plan,
         on_gpu: on_gpu.map(|Plan { host_bytes, pinned_bytes, device_bytes, .. }| GpuNeeds {
             host_bytes,
@@ -122,6 +131,7 @@ pub fn run(args: &Args, output: Output) -> Result<()> {
         classes,
         lengths: lengths.collect::<Result<_>>()?,
         packing: data.packing(),
+        fetches: on(device).fetches()?,
     };
     output.result(&info, || describe(&info, &data))
 }
@@ -209,9 +219,19 @@ fn describe(info: &Info, data: &Dataset) -> String {
         section("classes", classes::describe(name, classes));
     }
     lines.extend(info.recipe.map(|recipe| ("recipe", recipe.to_string())));
+    lines.extend([("order", describe_order(plan)), ("reading", describe_reading(plan))]);
+    lines.extend(info.fetches.map(|Fetches { bytes, requests, .. }| {
+        (
+            "network",
+            format!(
+                "an epoch fetches {} in {} requests, on this rank",
+                size(bytes),
+                count(requests)
+            ),
+        )
+    }));
+    lines.extend(info.notes.iter().map(|note| ("note", note.clone())));
     lines.extend([
-        ("order", describe_order(plan)),
-        ("reading", describe_reading(plan)),
         (
             "batches",
             format!(

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::Number;
 use super::widen::widen;
 use crate::source::Extents;
-use crate::store::{Blob, Input};
+use crate::store::{Blob, Input, Medium, copy_from};
+use crate::system::zeros;
 use crate::{DType, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +64,18 @@ impl Cells {
             _ => (start * self.dtype.size(), end * self.dtype.size()),
         };
         self.offset_bytes + start..self.offset_bytes + end
+    }
+
+    /// These bounds or flags in memory, if they are in a bucket or compressed. Finding a row then
+    /// takes no request, and does not move a decoder.
+    pub fn at_hand(self, input: &mut Input) -> Result<Self> {
+        if self.blob.medium() != Medium::Bucket && self.blob.compressed().is_none() {
+            return Ok(self);
+        }
+        let mut values = zeros::<u8>(self.count() as usize * self.wide.size())?;
+        self.read(0, &mut values, input)?;
+        let blob = copy_from(self.blob.path(), values);
+        Ok(Self::new(&blob, 0, self.count(), self.wide))
     }
 
     /// Whether the values can be used as they lie.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::widen::widen;
-use crate::source::{Blobs, Extents, Segment};
+use crate::source::{Blobs, Chunking, Extents, Segment};
 use crate::store::Input;
 use crate::{DType, Error, Result};
 
@@ -49,6 +49,14 @@ impl Segment for Rewritten {
 
     fn stored_bytes(&self) -> u64 {
         self.inner.stored_bytes()
+    }
+
+    fn plain_bytes(&self) -> u64 {
+        self.inner.plain_bytes()
+    }
+
+    fn chunking(&self) -> Option<Chunking> {
+        self.inner.chunking()
     }
 
     fn least_room(&self) -> usize {

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::dataset::Subset;
 use crate::device::ListRows;
 use crate::plan::{Blueprint, ListLoad};
-use crate::store::{Handles, Input, Manner};
+use crate::store::{Handles, Input, Manner, Reserves};
 use crate::supply::patrol::{Patrol, Roster};
 use crate::supply::{Assembly, Effort, Job, Supply, Tap};
 use crate::system::room_for;
@@ -25,7 +25,7 @@ pub struct ListSupply {
 }
 
 impl ListSupply {
-    pub fn new(blueprint: &Blueprint) -> Self {
+    pub fn new(blueprint: &Blueprint, reserves: &Arc<Reserves>) -> Self {
         let blobs = blueprint.lists.iter().flat_map(|load| load.stored.segments.blobs());
         let (manner, mut roster) = (ListLoad::manner(&blueprint.plan), Roster::default());
         for blob in blobs.clone().filter(|_| manner == Manner::BORROW) {
@@ -34,10 +34,11 @@ impl ListSupply {
         Self {
             loads: blueprint.lists.clone(),
             subset: blueprint.demand.data.subset.clone(),
-            handles: Arc::new(Handles::new(blobs)),
+            handles: Arc::new(Handles::with(Arc::clone(reserves), blobs)),
             roster: Arc::new(roster),
             manner,
-            is_cached: blueprint.plan.cached,
+            is_cached: blueprint.plan.cached
+                || blueprint.lists.iter().all(|it| it.stored.segments.is_streamed()),
             batch_rows: blueprint.batch_rows,
         }
     }

@@ -11,7 +11,7 @@ use crate::dataset::image_file::{self, Setback, Whence};
 use crate::dataset::{DamageLog, Damaged, OnDamaged};
 use crate::picture::{Decoder, Header, Wanted};
 use crate::plan::{Blueprint, Decoding, OWN_DECODING_BYTES, Shoot};
-use crate::store::{CHUNK_BYTES, Cancel, Handles, Input, Manner};
+use crate::store::{CHUNK_BYTES, Cancel, Handles, Input, Manner, Reserves};
 use crate::system::{Workspace, copy_of, room_for};
 use crate::text::size;
 use crate::transform::Cutter;
@@ -36,7 +36,7 @@ pub struct Darkroom {
 }
 
 impl Darkroom {
-    pub fn new(blueprint: &Blueprint) -> Result<Self> {
+    pub fn new(blueprint: &Blueprint, reserves: &Arc<Reserves>) -> Result<Self> {
         let (plan, demand) = (blueprint.decoding.clone(), &blueprint.demand);
         let kept = plan.shoots.iter().filter(|_| demand.is_resident).map(|_| {
             let mut rows = room_for(demand.data.distinct_rows() as usize)?;
@@ -45,7 +45,7 @@ impl Darkroom {
         });
         let blobs = plan.shoots.iter().flat_map(|shoot| shoot.album.stored.segments.blobs());
         Ok(Self {
-            handles: Arc::new(Handles::new(blobs)),
+            handles: Arc::new(Handles::with(Arc::clone(reserves), blobs)),
             cold_rows: AtomicUsize::new(ANNOUNCED_ROWS),
             budget: Budget::new(plan.shared_bytes as usize),
             damage: (demand.on_damaged == OnDamaged::Zeros).then(|| Arc::clone(&demand.damage)),

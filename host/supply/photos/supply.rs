@@ -11,7 +11,7 @@ use super::developer::{Darkroom, Developer, Exposure, Toil};
 use crate::dataset::image_file;
 use crate::error::catching;
 use crate::plan::{Blueprint, ROWS_PER_HELPER};
-use crate::store::Cancel;
+use crate::store::{Cancel, Reserves};
 use crate::supply::{Assembly, Effort, Job, Supply, Tap, Watcher};
 use crate::system::{spawn, zeros};
 use crate::{Error, Result};
@@ -42,8 +42,13 @@ struct Errand {
 }
 
 impl Photos {
-    pub fn new(blueprint: &Blueprint, watcher: &Arc<dyn Watcher>) -> Result<Self> {
-        let (room, helpers) = (Arc::new(Darkroom::new(blueprint)?), blueprint.decoding.helpers);
+    pub fn new(
+        blueprint: &Blueprint,
+        reserves: &Arc<Reserves>,
+        watcher: &Arc<dyn Watcher>,
+    ) -> Result<Self> {
+        let (room, helpers) =
+            (Arc::new(Darkroom::new(blueprint, reserves)?), blueprint.decoding.helpers);
         let depth = (helpers * ROWS_PER_HELPER).div_ceil(blueprint.takers());
         let (errands, queue) = bounded(depth * blueprint.takers());
         let mut supply = Self { room, depth, errands: Some(errands), helpers: Vec::new() };
@@ -171,7 +176,8 @@ impl PhotosTap {
         let (ahead, start) = (job.numbers.len().min(at + AHEAD_ROWS), Instant::now());
         self.developer.input.cancel = job.cancel.clone();
         sitting.announced = sitting.announced.max(at + 1);
-        while sitting.announced < ahead && is_cold().is_ok() {
+        let has_scout = room.plan.shoots[shoot].album.stored.segments.is_streamed();
+        while !has_scout && sitting.announced < ahead && is_cold().is_ok() {
             let (album, row) = (&room.plan.shoots[shoot].album, job.numbers[sitting.announced]);
             image_file::announce(album, row, &mut self.developer.input);
             sitting.announced += 1;

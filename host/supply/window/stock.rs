@@ -72,7 +72,7 @@ impl Stock {
             cancel: None,
             turn: 0,
             cuts: blueprint.demand.cuts(Cursor::default()),
-            next_cut: if blueprint.reads_once { Cuts::next_in_epoch } else { Cuts::next },
+            next_cut: if blueprint.keeps_to_epochs() { Cuts::next_in_epoch } else { Cuts::next },
             lanes: order.lane_count(),
             schedule,
             stride: Cuts::sharing(&order, &schedule),

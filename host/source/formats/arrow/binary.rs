@@ -43,7 +43,7 @@ pub type Whereabouts<'a> = (&'a Arc<dyn Blob>, Range<usize>);
 impl ByteStrings {
     /// Enters the next array, which has some rows.
     pub fn read(walk: &mut Walk, kind: Type, rows: u64) -> Result<Self> {
-        let present = walk.validity(&(0..rows))?;
+        let present = walk.presence(&(0..rows))?;
         let are_views = matches!(kind, Type::BinaryView | Type::Utf8View);
         let (bounds, count) = match kind {
             _ if are_views => {
@@ -52,8 +52,9 @@ impl ByteStrings {
             Type::Binary | Type::Utf8 => (walk.cells(0..rows + 1, DType::I32)?, 1),
             _ => (walk.cells(0..rows + 1, DType::I64)?, 1),
         };
-        let buffers = (0..count).map(|_| walk.buffer().map(|(blob, at)| (Arc::clone(blob), at)));
-        Ok(Self { present, bounds, are_views, buffers: buffers.collect::<Result<_>>()? })
+        let buffers = (0..count).map(|_| walk.buffer(None));
+        let buffers = buffers.collect::<Result<_>>()?;
+        Ok(Self { present, bounds: bounds.at_hand(walk.input)?, are_views, buffers })
     }
 
     pub fn blobs(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {

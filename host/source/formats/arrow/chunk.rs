@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_ipc::RecordBatch;
 
+use super::compression;
 use super::full::Full;
 use super::types::{Level, Numeric};
 use crate::source::advice::damaged;
@@ -57,8 +58,25 @@ impl<'a> Walk<'a> {
         u64::try_from(self.batch.length()).map_err(|_| self.damaged())
     }
 
-    /// Where the next buffer lies.
-    pub fn buffer(&mut self) -> Result<(&'a Arc<dyn Blob>, Range<usize>)> {
+    /// Where the next buffer's plain bytes lie. Of a compressed one, only the `needed` first are
+    /// taken if that is given, which saves reading its length.
+    pub fn buffer(&mut self, needed: Option<u64>) -> Result<(Arc<dyn Blob>, Range<usize>)> {
+        let (blob, bytes) = self.stored_buffer()?;
+        let Some(how) = self.batch.compression().filter(|_| !bytes.is_empty()) else {
+            return Ok((Arc::clone(blob), bytes));
+        };
+        let body = bytes.len().checked_sub(size_of::<i64>()).ok_or_else(|| self.damaged())?;
+        let len = match needed {
+            Some(needed) => needed as usize,
+            None => match Cells::new(blob, bytes.start, 1, DType::I64).integers(0, self.input)? {
+                [-1] => body,
+                [stated] => stated as usize,
+            },
+        };
+        Ok((compression::plain(blob, bytes, how, len)?, 0..len))
+    }
+
+    fn stored_buffer(&mut self) -> Result<(&'a Arc<dyn Blob>, Range<usize>)> {
         let buffers = self.batch.buffers().filter(|all| self.buffer < all.len());
         let buffer = buffers.ok_or_else(|| self.damaged())?.get(self.buffer);
         self.buffer += 1;
@@ -83,16 +101,16 @@ impl<'a> Walk<'a> {
 
     /// These values of the next buffer.
     pub fn cells(&mut self, within: Range<u64>, dtype: DType) -> Result<Cells> {
-        let (blob, bytes) = self.buffer()?;
         let (needed, encoding) = match dtype {
             DType::Bool => (within.end.div_ceil(8), Encoding::Bits),
             _ if dtype.size() == 1 => (within.end, Encoding::Little),
             _ => (within.end.saturating_mul(dtype.size() as u64), self.encoding),
         };
+        let (blob, bytes) = self.buffer(Some(needed))?;
         if needed > bytes.len() as u64 {
             return Err(self.damaged());
         }
-        Ok(Cells { within, encoding, ..Cells::new(blob, bytes.start, 0, dtype) })
+        Ok(Cells { within, encoding, ..Cells::new(&blob, bytes.start, 0, dtype) })
     }
 
     /// Enters the next array, and returns which of its `items` are valid if it has nulls.
@@ -110,9 +128,14 @@ impl<'a> Walk<'a> {
         self.cells(items.clone(), DType::Bool).map(Some)
     }
 
+    /// As `validity`, for rows that are looked up one by one.
+    pub fn presence(&mut self, rows: &Range<u64>) -> Result<Option<Cells>> {
+        self.validity(rows)?.map(|bitmap| bitmap.at_hand(self.input)).transpose()
+    }
+
     /// `first_row` is given for the outermost level.
     fn lists(&mut self, level: Level, rows: Range<u64>, first_row: Option<u64>) -> Result<Lists> {
-        let (present, count) = (self.validity(&rows)?, rows.end - rows.start);
+        let (present, count) = (self.presence(&rows)?, rows.end - rows.start);
         let (bounds, items) = match level {
             Level::Fixed(len) => {
                 (Bounds::Fixed(len), rows.start.saturating_mul(len)..rows.end.saturating_mul(len))
@@ -120,7 +143,7 @@ impl<'a> Walk<'a> {
             // An empty array need not have any offset.
             Level::List(dtype) if count == 0 => (Bounds::Offsets(self.cells(0..0, dtype)?), 0..0),
             Level::List(dtype) => {
-                let offsets = self.cells(rows.start..rows.end + 1, dtype)?;
+                let offsets = self.cells(rows.start..rows.end + 1, dtype)?.at_hand(self.input)?;
                 let [start] = offsets.integers(0, self.input)?;
                 let [end] = offsets.integers(count, self.input)?;
                 let nodes = self.batch.nodes().filter(|all| self.node < all.len());

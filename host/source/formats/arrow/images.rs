@@ -64,7 +64,7 @@ impl BatchImages {
         let (rows, mut present, mut bytes, mut paths) = (walk.rows()?, None, None, None);
         let parts = match field.children().filter(|_| field.type_type() == Type::Struct_) {
             Some(parts) => {
-                present = walk.validity(&(0..rows))?;
+                present = walk.presence(&(0..rows))?;
                 Vec::from_iter(parts)
             }
             None => vec![field],

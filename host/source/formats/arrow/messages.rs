@@ -6,7 +6,7 @@ use arrow_ipc::{Message, MetadataVersion, RecordBatch, Schema, root_as_footer, r
 
 use crate::source::advice::{damaged, long_metadata};
 use crate::source::formats::sniff::ARROW_MAGIC as MAGIC;
-use crate::store::{Blob, BlobReader};
+use crate::store::{Blob, BlobReader, Medium, overlapped};
 use crate::{Error, Result};
 
 /// The marker, the length, and in most files the metadata too.
@@ -136,13 +136,17 @@ fn of_file(reader: &BlobReader) -> Result<Messages> {
     let footer =
         root_as_footer(&head).map_err(|cause| too_deep(file, cause).unwrap_or_else(no_footer))?;
     footer.schema().ok_or_else(no_footer)?;
-    let (mut batches, mut version) = (Vec::new(), footer.version());
-    for at in footer.recordBatches().into_iter().flatten().map(|block| block.offset() as usize) {
+    let starts = Vec::from_iter(
+        footer.recordBatches().into_iter().flatten().map(|block| block.offset() as usize),
+    );
+    let blob = reader.blob();
+    let batches = overlapped(file.medium() == Medium::Bucket, &starts, |&at| {
         let is_batch = |found: &Framed| found.message().header_as_record_batch().is_some();
         let no_batch = || damaged(file, format_args!("there is no record batch at byte {at}"));
-        let found = message(reader, at)?.filter(is_batch).ok_or_else(no_batch)?;
-        version = found.message().version();
-        batches.push(found);
-    }
+        // A reader of its own is not taken for one that goes through the whole object.
+        let own = blob.remote().map(|_| BlobReader::new(blob)).transpose()?;
+        message(own.as_ref().unwrap_or(reader), at)?.filter(is_batch).ok_or_else(no_batch)
+    })?;
+    let version = batches.last().map_or(footer.version(), |last| last.message().version());
     Ok(Messages { head, is_file: true, before_version_5: version < MetadataVersion::V5, batches })
 }

@@ -4,6 +4,7 @@ mod binary;
 mod chunk;
 mod classes;
 mod column;
+mod compression;
 mod full;
 mod images;
 mod messages;
@@ -27,7 +28,7 @@ use super::Request;
 use crate::source::advice::{MAX_COLUMNS, TEXT, too_many_columns};
 use crate::source::decode::Encoding;
 use crate::source::{Segment, Table};
-use crate::store::{Blob, BlobReader, Input};
+use crate::store::{Blob, BlobReader, Input, Medium, overlapped};
 use crate::{Error, Result};
 
 const IMAGES: &str =
@@ -35,7 +36,11 @@ const IMAGES: &str =
 
 pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let (first, options) = (files[0].path(), request.options);
-    let mut columns = shard(&files[0], request)?;
+    let numbers = Vec::from_iter(0..files.len());
+    let is_remote = files[0].medium() == Medium::Bucket;
+    let mut shards =
+        overlapped(is_remote, &numbers, |&number| shard(&files[number], request))?.into_iter();
+    let mut columns = shards.next().expect("there is a file");
     for ArrowColumn { name, numeric, .. } in &mut columns {
         // The columns that open unasked set the default order, and the first shard decides which do.
         let is_asked = options.is_chosen(name)
@@ -47,9 +52,9 @@ pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
             *numeric = Err("holds only nulls in the first shard; if others have values, give it a `fill` by its name".into());
         }
     }
-    for file in &files[1..] {
+    for (file, own) in files[1..].iter().zip(shards) {
         let mut own: HashMap<_, _> =
-            shard(file, request)?.into_iter().map(|column| (column.name.clone(), column)).collect();
+            own.into_iter().map(|column| (column.name.clone(), column)).collect();
         for column in &mut columns {
             column.extend(own.remove(&column.name), file.path())?;
         }
@@ -80,12 +85,6 @@ fn shard<'a>(stream: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowCo
     let mut input = Input::opening(std::iter::once(stream).chain(stream.files()));
     let (schema, batches) = (messages.schema(), Vec::from_iter(messages.batches()));
     let convert = request.convert_advice();
-    if batches.iter().any(|(batch, _)| batch.compression().is_some()) {
-        let problem = format!(
-            "is compressed Arrow, as Feather is by default, which cannot be read in place; {convert}, or save it with compression=\"uncompressed\""
-        );
-        return Err(Error::file(file.path(), problem));
-    }
     let encoding =
         if schema.endianness() == Endianness::Big { Encoding::Big } else { Encoding::Little };
     let fields = Vec::from_iter(schema.fields().into_iter().flatten().take(MAX_COLUMNS + 1));

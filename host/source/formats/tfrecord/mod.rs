@@ -32,7 +32,9 @@ pub fn open(files: &[Arc<dyn Blob>], options: &OpenOptions) -> Result<Table> {
     // Most shards have the same survey, and it is read only once.
     let (mut surveys, mut known) = (Vec::new(), HashSet::new());
     for ((file, index), fuller) in files.iter().zip(&indexes).zip(fuller) {
-        if let Some(survey) = fuller {
+        if index.records() == 0 {
+            continue;
+        } else if let Some(survey) = fuller {
             surveys.push((file.path(), survey));
         } else if known.insert(index.survey()) {
             let survey = serde_json::from_slice(index.survey()).map_err(|cause| {

@@ -1,0 +1,67 @@
+//! The stretches of a dataset's rows that are read together to be held.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use strength_reduce::StrengthReducedU64;
+
+use crate::Dataset;
+use crate::source::Segments;
+
+#[derive(Clone)]
+pub enum Units {
+    Even {
+        each: StrengthReducedU64,
+        rows: u64,
+    },
+    /// Where each ends.
+    Listed(Arc<[u64]>),
+}
+
+impl Units {
+    pub fn even(each: u64, data: &Dataset) -> Self {
+        Self::Even { each: StrengthReducedU64::new(each), rows: data.distinct_rows() }
+    }
+
+    /// One for each segment, if the dataset has their rows in order.
+    pub fn of_segments(segments: &Segments, data: &Dataset) -> Option<Self> {
+        let (subset, mut first) = (Some(&data.subset).filter(|it| it.is_rising())?, 0);
+        let rows_before = |&end: &u64| {
+            let mut last = subset.rows();
+            while first < last {
+                let middle = first.midpoint(last);
+                if subset.stored(middle) < end { first = middle + 1 } else { last = middle }
+            }
+            first
+        };
+        let mut ends =
+            Vec::from_iter(segments.ends().iter().map(rows_before).filter(|&end| end > 0));
+        ends.dedup();
+        Some(Self::Listed(ends.into()))
+    }
+
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Even { each, rows } => rows.div_ceil(each.get()) as usize,
+            Self::Listed(ends) => ends.len(),
+        }
+    }
+
+    /// The number of the one that has a row.
+    #[inline]
+    pub fn find(&self, row: u64) -> usize {
+        match self {
+            Self::Even { each, .. } => (row / *each) as usize,
+            Self::Listed(ends) => ends.partition_point(|&end| end <= row),
+        }
+    }
+
+    pub fn rows(&self, unit: usize) -> Range<u64> {
+        match self {
+            Self::Even { each, rows } => {
+                unit as u64 * each.get()..(*rows).min((unit as u64 + 1) * each.get())
+            }
+            Self::Listed(ends) => unit.checked_sub(1).map_or(0, |before| ends[before])..ends[unit],
+        }
+    }
+}

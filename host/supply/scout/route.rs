@@ -1,0 +1,318 @@
+//! One rank's way through an epoch, as the bytes that it needs at each position.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::wants::{Taker, Wants};
+use crate::Result;
+use crate::dataset::Subset;
+use crate::order::{Buckets, Cursor, Cuts, RowNumbers, Schedule};
+use crate::plan::{Blueprint, ColumnReading, PART_ROWS, Units, Visiting};
+use crate::source::Segments;
+use crate::store::{Handles, Input, Manner, Reserves, requests};
+use crate::supply::parts;
+
+/// A lane forgets a stream that it has not read for this many pieces. In a mix it does come back.
+const REMEMBERED_PIECES: u64 = 64;
+/// What an epoch fetches is worked out from this many legs at most.
+const COUNTED_LEGS: usize = 20_000;
+
+/// A column that is worth looking ahead for.
+struct Quarry {
+    segments: Arc<Segments>,
+    run_bytes: Option<usize>,
+    taker: Taker,
+    /// If it is read once, in whole units: the number of those among the route's.
+    once: Option<usize>,
+}
+
+/// Units that are read once, and which of them have been named.
+struct OnceUnits {
+    units: Units,
+    /// The held feed that they are of. Otherwise their decoded blocks are kept.
+    feed: Option<usize>,
+    is_named: Vec<bool>,
+    left: usize,
+}
+
+enum Pacing {
+    Pieces(Box<Cuts>),
+    /// Where rows come one by one: the next step, and its rows.
+    Steps(RowNumbers, Option<Cursor>, Vec<u64>),
+}
+
+/// How far a lane's decoder has been promised its stream.
+struct Promise {
+    end: usize,
+    first_row: u64,
+    piece: u64,
+}
+
+#[derive(Default)]
+struct LanePromises {
+    streams: HashMap<(usize, usize), Promise>,
+    pieces: u64,
+}
+
+/// A piece or a step. Its bytes are needed from the first position to the last.
+pub struct Leg {
+    pub first: u64,
+    pub last: u64,
+}
+
+pub struct Route {
+    pub wants: Wants,
+    quarries: Vec<Quarry>,
+    once: Vec<OnceUnits>,
+    pacing: Pacing,
+    schedule: Schedule,
+    subset: Subset,
+    lanes: u64,
+    /// How far `bucket_by` may move a row from its position.
+    pub stretch: u64,
+    promises: HashMap<u64, LanePromises>,
+    stored: Vec<u64>,
+    input: Input,
+}
+
+impl Route {
+    /// For the columns that are `wanted`. It is nowhere before `seek`.
+    pub fn new(
+        blueprint: &Blueprint,
+        reserves: &Arc<Reserves>,
+        wanted: impl Fn(&ColumnReading) -> bool,
+    ) -> Self {
+        let Blueprint { demand, feeds, provision, .. } = blueprint;
+        let (order, schedule, data) = (demand.order, demand.schedule, &demand.data);
+        let (mut once, mut quarries) = (Vec::<OnceUnits>::new(), Vec::new());
+        for column in blueprint.readings().into_iter().filter(wanted) {
+            let is_forward = column.forward().is_some();
+            let held = column.feed.filter(|_| column.visiting == Visiting::Once);
+            let known = once.iter().position(|it| held.is_some() && it.feed == held);
+            let units = match held {
+                _ if known.is_some() => None,
+                Some(feed) => Some(feeds[feed].units(data)),
+                None => (is_forward && provision.keeps_all)
+                    .then(|| Units::of_segments(column.segments, data))
+                    .flatten(),
+            };
+            let own = units.map(|units| {
+                let left = units.count();
+                once.push(OnceUnits { units, feed: held, is_named: vec![false; left], left });
+                once.len() - 1
+            });
+            let taker = match column.visiting {
+                _ if is_forward => Taker::Decoder,
+                Visiting::Rows => Taker::Late,
+                Visiting::Pieces if column.run_bytes.is_none() => Taker::Early,
+                _ => Taker::Bulk,
+            };
+            let (segments, run_bytes) = (Arc::clone(column.segments), column.run_bytes);
+            quarries.push(Quarry { segments, run_bytes, taker, once: known.or(own) });
+        }
+        let stretch = Buckets::stretch_rows(&order, schedule.rows);
+        let has_pieces = order.piece_rows(data.distinct_rows()) > 1
+            && data.lottery().is_none_or(|it| it.has_blocks() && order.lane_count() > 1);
+        // Sorting by length gives a rank rows of every lane.
+        let visits = if stretch > 0 {
+            Schedule { rank: 0, world_size: 1, drop_last: false, ..schedule }
+        } else {
+            schedule
+        };
+        let pacing = match has_pieces {
+            true => Pacing::Pieces(Box::new(Cuts::new(
+                order,
+                visits,
+                &data.terrain(),
+                Cursor::default(),
+            ))),
+            false => Pacing::Steps(demand.row_numbers(), None, Vec::new()),
+        };
+        let mut input = Input::new(Arc::new(Handles::with(Arc::clone(reserves), [])), 0);
+        input.manner = Manner::CACHED;
+        Self {
+            wants: Wants::default(),
+            quarries,
+            once,
+            pacing,
+            schedule,
+            subset: data.subset.clone(),
+            lanes: order.lane_count(),
+            stretch: if has_pieces { stretch } else { 0 },
+            promises: HashMap::new(),
+            stored: Vec::new(),
+            input,
+        }
+    }
+
+    pub fn world_size(&self) -> u64 {
+        self.schedule.world_size
+    }
+
+    /// `is_held` says of a feed and a unit whether its rows are there already.
+    pub fn seek(&mut self, start: Cursor, is_held: impl Fn(usize, usize) -> bool) {
+        let position = start.position.saturating_sub(self.stretch);
+        match &mut self.pacing {
+            Pacing::Pieces(cuts) => cuts.seek(Cursor { position, ..start }),
+            Pacing::Steps(_, next, _) => *next = Some(start),
+        }
+        self.promises.clear();
+        for OnceUnits { feed, is_named, left, .. } in &mut self.once {
+            let Some(feed) = *feed else { continue };
+            is_named.iter_mut().enumerate().for_each(|(unit, it)| *it = is_held(feed, unit));
+            *left = is_named.iter().filter(|&&is_named| !is_named).count();
+        }
+    }
+
+    /// Fills `wants` for the next leg of the epoch, unless no more has to be read.
+    pub fn next_leg(&mut self) -> Result<Option<Leg>> {
+        self.wants.clear();
+        if self.quarries.iter().all(|it| it.once.is_some_and(|once| self.once[once].left == 0)) {
+            return Ok(None);
+        }
+        let (leg, lane, first_row) = match &mut self.pacing {
+            Pacing::Pieces(cuts) => {
+                let Some((first, cut)) = cuts.due().zip(cuts.next_in_epoch()) else {
+                    return Ok(None);
+                };
+                self.name(cut.first_row..cut.first_row + cut.rows)?;
+                let last = (cut.end_turn() + 1) * self.lanes + self.stretch;
+                (Leg { first, last }, first % self.lanes, cut.first_row)
+            }
+            Pacing::Steps(numbers, next, rows) => {
+                let Some(step) = next.and_then(|it| self.schedule.step(it)) else {
+                    return Ok(None);
+                };
+                *next = Some(step.end).filter(|end| end.epoch == step.start.epoch);
+                numbers.rows_of(&step, rows);
+                for row in rows.clone() {
+                    self.name(row..row + 1)?;
+                }
+                let first = step.start.position;
+                (Leg { first, last: first + self.schedule.step_rows() }, 0, first)
+            }
+        };
+        self.promise(lane, first_row);
+        Ok(Some(leg))
+    }
+
+    /// Adds to `wants` what these rows of the dataset need.
+    fn name(&mut self, rows: Range<u64>) -> Result<()> {
+        self.name_for(None, rows.clone())?;
+        for once in 0..self.once.len() {
+            let units = &self.once[once].units;
+            for unit in units.find(rows.start)..=units.find(rows.end - 1) {
+                let OnceUnits { units, is_named, left, .. } = &mut self.once[once];
+                if !std::mem::replace(&mut is_named[unit], true) {
+                    *left -= 1;
+                    let rows = units.rows(unit);
+                    self.name_for(Some(once), rows)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn name_for(&mut self, once: Option<usize>, rows: Range<u64>) -> Result<()> {
+        let Self { quarries, wants, subset, stored, input, .. } = self;
+        let whole = subset.stretch(rows.clone());
+        for Quarry { segments, run_bytes, taker, .. } in
+            quarries.iter().filter(|it| it.once == once)
+        {
+            let mut locate = |stored: Range<u64>| {
+                segments.split(stored).try_for_each(|(segment, rows)| {
+                    // A concat may have forward segments beside others.
+                    let is_odd = *taker == Taker::Decoder && segment.run().is_some();
+                    let each = &mut |blob: &_, bytes| {
+                        wants.add(blob, bytes, if is_odd { Taker::Late } else { *taker })
+                    };
+                    match segment.run().zip(*run_bytes) {
+                        Some((run, row_bytes)) => each(&run.blob, run.span(rows, row_bytes)),
+                        None if rows.is_empty() => {}
+                        None => segment.locate(rows, input, each)?,
+                    }
+                    Ok::<_, crate::Error>(())
+                })
+            };
+            if let Some(stored) = whole.clone() {
+                locate(stored)?;
+                continue;
+            }
+            for part in parts(rows.start as usize..rows.end as usize, PART_ROWS as usize) {
+                stored.clear();
+                stored.extend(part.start as u64..part.end as u64);
+                subset.to_stored(stored);
+                // A decoder goes through the rows between, whether or not they are wanted.
+                let is_near = |&a: &u64, &b: &u64| {
+                    b == a + 1 || *taker == Taker::Decoder && a < b && b < segments.find(a).1.end
+                };
+                for near in stored.chunk_by(is_near) {
+                    locate(near[0]..near[near.len() - 1] + 1)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks in `wants` what the lane's decoders have been promised already.
+    fn promise(&mut self, lane: u64, first_row: u64) {
+        let mut streams =
+            self.wants.all.iter_mut().filter(|it| it.taker == Taker::Decoder).peekable();
+        if streams.peek().is_none() {
+            return;
+        }
+        let LanePromises { streams: promised, pieces } = self.promises.entry(lane).or_default();
+        *pieces += 1;
+        for want in streams {
+            let key = (want.blob.address(), want.bytes.start);
+            if let Some(before) = promised.get(&key).filter(|it| it.first_row < first_row) {
+                (want.fresh, want.bytes.end) = (before.end, want.bytes.end.max(before.end));
+            }
+            promised.insert(key, Promise { end: want.bytes.end, first_row, piece: *pieces });
+        }
+        if pieces.is_multiple_of(REMEMBERED_PIECES) {
+            promised.retain(|_, it| it.piece + REMEMBERED_PIECES > *pieces);
+        }
+    }
+}
+
+/// What one rank's first epoch asks of buckets, beside opening and retries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Fetches {
+    /// The bytes of the answers.
+    pub bytes: u64,
+    /// The ranged reads.
+    pub requests: u64,
+}
+
+/// `None` if no column is in a bucket.
+pub fn fetches(blueprint: &Blueprint) -> Result<Option<Fetches>> {
+    if blueprint.provision.depot_bytes == 0 {
+        return Ok(None);
+    }
+    let mut route = Route::new(blueprint, &Reserves::shared(), |it| it.segments.is_remote());
+    route.seek(Cursor::default(), |_, _| false);
+    let (mut all, mut legs) = (Fetches::default(), 0);
+    while let Some(Leg { first, .. }) = route.next_leg()? {
+        if legs >= COUNTED_LEGS
+            && first > 64 * route.lanes
+            && route.once.iter().all(|it| it.left == 0)
+        {
+            let scaled =
+                |count: u64| (count as f64 * route.schedule.rows as f64 / first as f64) as u64;
+            return Ok(Some(Fetches { bytes: scaled(all.bytes), requests: scaled(all.requests) }));
+        }
+        for (_, bytes) in
+            route.wants.joined().into_iter().filter(|(blob, _)| blob.remote().is_some())
+        {
+            all.bytes += bytes.len() as u64;
+            all.requests += requests(bytes).count() as u64;
+        }
+        legs += 1;
+    }
+    Ok(Some(all))
+}

@@ -13,6 +13,8 @@ mod location;
 mod options;
 mod ranges;
 mod runtime;
+#[cfg(test)]
+mod tests;
 mod transport;
 
 pub use client::BucketClient;

@@ -92,8 +92,8 @@ pub mod internal {
         CONVERTED_VERSION, NAMES_FILE, Number, OR_RAGGED, SUMMARY_FILE, check_converted,
         saved_files, saved_splits,
     };
-    pub use crate::store::expand;
-    pub use crate::store::paths::natural_order;
+    pub use crate::store::paths::{natural_order, refuse_address};
+    pub use crate::store::{Places, expand, interruptible};
     pub use crate::text::{plain, respelled, shell_word, shell_words};
     pub use crate::writer::npy_header;
 

@@ -20,7 +20,7 @@ const SHOWN: usize = 10;
 #[derive(clap::Args)]
 #[group(requires = "data")]
 pub struct Data {
-    /// A path, a quoted glob or range such as 'x-{00..15}.npy', or NAME=PATH
+    /// A path or an address such as s3://bucket/key, a quoted glob or range such as 'x-{00..15}.npy', or NAME=PATH
     #[arg(id = "data", value_name = "DATA")]
     arguments: Vec<PathBuf>,
     /// The element type of files with no header, such as uint16 for nanoGPT's tokens
@@ -71,6 +71,9 @@ pub struct Data {
     /// Where indexes of TFRecord and tar files are kept [default: $GPUFEED_INDEX_DIR, or ~/.cache/gpufeed/index]
     #[arg(long, value_name = "FOLDER", help_heading = "Files")]
     index_folder: Option<PathBuf>,
+    /// A setting for addresses, such as endpoint=URL or anon=true. Other users can see a command's words, so give keys in the usual variables
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Files")]
+    storage_option: Vec<String>,
 }
 
 impl Data {
@@ -143,6 +146,12 @@ impl Data {
         options = self.dtype.into_iter().fold(options, OpenOptions::dtype);
         options = self.seq_len.into_iter().fold(options, OpenOptions::seq_len);
         options = self.index_folder.iter().fold(options, OpenOptions::index_folder);
+        for setting in &self.storage_option {
+            // clap would repeat a value that it refuses, and this one may be a secret.
+            let refusal =
+                || Error::Data("--storage-option takes KEY=VALUE, and one has no `=`".into());
+            options = options.storage_options([setting.split_once('=').ok_or_else(refusal)?]);
+        }
         if !self.columns.is_empty() {
             options = options.columns(&self.columns);
         }

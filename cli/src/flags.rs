@@ -6,6 +6,7 @@ use gpufeed::internal::respelled;
 
 /// The one of the flags `A` that gives this setting.
 fn flag<A: Args>(setting: &str) -> Option<String> {
+    let setting = if setting == "storage_options" { "storage_option" } else { setting };
     let (command, long) = (A::augment_args(Command::new("")), setting.replace('_', "-"));
     let is_known = command.get_arguments().any(|argument| argument.get_long() == Some(&long));
     is_known.then(|| format!("--{long}"))

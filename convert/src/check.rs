@@ -1,10 +1,22 @@
 //! Finding settings that cannot work, or that no source would heed.
 
+use gpufeed::internal::refuse_address;
+
 use crate::read::{Format, Shard};
 use crate::{Converter, Error, Result};
 
 /// Checks what can be checked before a source is looked at.
 pub fn values(settings: &Converter) -> Result<()> {
+    for (_, source) in &settings.sources {
+        refuse_address(
+            source,
+            "convert takes local paths; copy the data to a disk first, or open it where it lies if it needs no conversion",
+        )?;
+    }
+    refuse_address(
+        &settings.output,
+        "convert takes local paths; write to a disk, and then copy the folder there",
+    )?;
     let unfit_delimiter = |c: char| !c.is_ascii() || "\"\r\n".contains(c);
     let unfit_size = |(height, width)| [height, width].iter().any(|n| !(1..=8192).contains(n));
     let not_a_number = |fill: &String| fill.parse::<f64>().is_err();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gpufeed::DType;
-use gpufeed::internal::{SUMMARY_FILE, check_converted};
+use gpufeed::internal::{Places, SUMMARY_FILE, check_converted};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -77,7 +77,7 @@ pub struct SourceSummary {
 impl Summary {
     /// Reads the summary of a converted folder.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
-        check_converted(folder.as_ref())?;
+        check_converted(folder.as_ref(), &Places::default())?;
         read_json(&folder.as_ref().join(SUMMARY_FILE))
     }
 

@@ -1,6 +1,6 @@
 //! The ways to make a dataset.
 
-use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,9 +22,13 @@ impl Dataset {
     /// Opens a file, a folder, or the shards that a glob or a range such as `{000..127}` stands for.
     /// A name that exists is never taken for a pattern. The contents decide the format.
     ///
+    /// With the feature `buckets`, a path may be an address that begins with `s3://`, `gs://`, `az://`,
+    /// `http://` or `https://`. See [`OpenOptions::storage_options`].
+    ///
     /// TFRecord, Arrow, safetensors, .npz and structured .npy files name their own columns. Any
     /// other file is one column, named as the file is without its ending, or `data` for a glob. A
-    /// folder is one that Hugging Face saved, or has a column for each .npy file in it.
+    /// folder is one that Hugging Face saved, or has a column for each .npy file in it, or holds
+    /// Parquet shards.
     ///
     /// A folder of images gives the column `image`, and `label` if it has a subfolder for each class.
     /// A WebDataset shard has a column for each ending of its members.
@@ -155,10 +159,10 @@ impl OpenOptions {
         &self,
         paths: impl IntoIterator<Item = (Option<N>, P)>,
     ) -> Result<Dataset> {
-        let mut all = Table::default();
+        let (mut all, options) = (Table::default(), self.for_opening());
         for (name, path) in paths {
             let (name, path) = (name.as_ref().map(N::as_ref), path.as_ref());
-            all.extend(self.table(name, &[path.to_owned()], path.file_stem())?);
+            all.extend(options.table(name, &[path.to_owned()], true)?);
         }
         self.dataset(all)
     }
@@ -204,40 +208,47 @@ impl OpenOptions {
             let name = column.unwrap_or("data");
             return Err(Error::Data(format!("column {name:?} has no files; give at least one")));
         }
-        self.dataset(self.table(column, &files, None)?)
+        self.dataset(self.for_opening().table(column, &files, false)?)
     }
 
-    /// What these paths or patterns hold, as shards. `stem` names a lone file's only column.
-    fn table(
-        &self,
-        column: Option<&str>,
-        typed: &[PathBuf],
-        stem: Option<&OsStr>,
-    ) -> Result<Table> {
+    /// What these paths or patterns hold, as shards. If `is_alone`, a file's name is its only column's.
+    fn table(&self, column: Option<&str>, typed: &[PathBuf], is_alone: bool) -> Result<Table> {
         self.check_ragged()?;
-        let paths =
-            typed.iter().map(|path| store::expand(path)).collect::<Result<Vec<_>>>()?.concat();
-        let options = &*self.for_column(column);
-        let table =
-            match (paths.iter().find(|it| it.is_dir()), paths.iter().find(|it| !it.is_dir())) {
-                (_, None) => folder::open(&paths, column, options)?,
-                (Some(folder), Some(file)) => {
-                    file.metadata().map_err(Error::io(file))?;
-                    let problem = format!(
-                        "is a folder, but {} is a file; shards must be all folders or all files",
-                        file.display()
-                    );
-                    return Err(Error::file(folder, problem));
-                }
-                (None, Some(first)) if photos::begins_list(first, options) => {
-                    photos::open_files(&paths, column)?
-                }
-                (None, Some(_)) => {
-                    let stem = stem.filter(|_| paths == typed).map(OsStr::to_string_lossy);
-                    let name = column.or(stem.as_deref()).unwrap_or("data");
-                    formats::open(&paths, &Request::new(options, name, column.is_some(), typed))?
-                }
-            };
+        let (places, options) = (&self.places, &*self.for_column(column));
+        let typed = &typed.iter().map(|path| places.admit(path)).collect::<Result<Vec<_>>>()?;
+        let is_remote = typed.iter().any(|path| places.is_remote(path));
+        let paths = store::overlapped(is_remote, typed, |path| places.expand(path))?.concat();
+        let are_folders = places.each(&paths, |path| match places.is_folder(path) {
+            // Without the right to list, a prefix of Megatron's is denied and not just absent.
+            Err(Error::Io { cause, .. })
+                if cause.kind() == ErrorKind::PermissionDenied
+                    && places.is_file(&path.with_added_extension("idx"))? =>
+            {
+                Ok(false)
+            }
+            other => other,
+        })?;
+        let first = |kind: bool| are_folders.iter().position(|&it| it == kind).map(|at| &paths[at]);
+        let table = match (first(true), first(false)) {
+            (_, None) => folder::open(&paths, column, options)?,
+            (Some(folder), Some(file)) => {
+                places.check(file)?;
+                let problem = format!(
+                    "is a folder, but {} is a file; shards must be all folders or all files",
+                    file.display()
+                );
+                return Err(Error::file(folder, problem));
+            }
+            (None, Some(first)) if photos::begins_list(first, options)? => {
+                photos::open_files(&paths, column, places)?
+            }
+            (None, Some(first)) => {
+                let stem = first.file_stem().filter(|_| is_alone && paths == *typed);
+                let stem = stem.map(|stem| stem.to_string_lossy());
+                let name = column.or(stem.as_deref()).unwrap_or("data");
+                formats::open(&paths, &Request::new(options, name, column.is_some(), typed))?
+            }
+        };
         table.arranged(column, &typed[0], self)
     }
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::Error;
-use crate::store::Blob;
 use crate::store::paths::quoted;
+use crate::store::{Blob, is_address};
 
 /// The most columns that a file may have.
 pub const MAX_COLUMNS: usize = 1 << 16;
@@ -14,13 +14,18 @@ pub fn convert_advice(sources: &[PathBuf], images: &[String]) -> String {
     let name = sources[0].file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split(['.', '*', '?', '[']).next().unwrap_or_default().trim_matches(['-', '_']);
     let folder = format!("{}-npy", if stem.is_empty() { "data" } else { stem });
-    let words: Vec<_> = sources.iter().map(|source| quoted(source)).collect();
+    let word = |source: &PathBuf| match source.file_name().filter(|_| is_address(source)) {
+        Some(name) => quoted(Path::new(name)),
+        None => quoted(source),
+    };
+    let words: Vec<_> = sources.iter().map(word).collect();
+    let copy = if sources.iter().any(|it| is_address(it)) { "copy it to a disk, " } else { "" };
     let flags = match images {
         [] => String::new(),
         _ => format!(" --images={} --size 224", quoted(Path::new(&images.join(",")))),
     };
     format!(
-        "run `gpufeed convert {} -o {}{flags}` and open that folder",
+        "{copy}run `gpufeed convert {} -o {}{flags}` and open that folder",
         words.join(" "),
         quoted(Path::new(&folder))
     )

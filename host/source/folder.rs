@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::advice::ZARR;
-use super::converted::{add_summaries, check_converted};
+use super::converted::{SUMMARY_FILE, add_summaries, check_converted, converted_files};
 use super::file_names::NameLists;
 use super::formats::{self, Request};
 use super::hugging_face::{saved_files, saved_splits};
 use super::options::length_name;
 use super::table::Table;
-use super::{OpenOptions, photos};
-use crate::store::paths::{self, quoted};
+use super::{OpenOptions, parquet_folder, photos};
+use crate::store::paths::quoted;
+use crate::store::{Places, overlapped};
 use crate::{Error, Result};
 
 /// The files of one folder.
@@ -25,15 +26,18 @@ struct Holdings {
 
 impl Holdings {
     /// `None` for any other folder, which may be one of images.
-    fn of(folder: &Path) -> Result<Option<Self>> {
-        let files = paths::list(folder, |name| name.extension() == Some(OsStr::new("npy")))?;
-        check_converted(folder)?;
+    fn of(folder: &Path, places: &Places) -> Result<Option<Self>> {
+        let files = match places.can_list(folder) {
+            true => places.list(folder, |name| name.extension() == Some(OsStr::new("npy")))?,
+            false => converted_files(folder, places)?,
+        };
+        check_converted(folder, places)?;
         if !files.is_empty() {
             return Ok(Some(Self { files, are_shards: false }));
         }
-        match saved_files(folder)? {
+        match saved_files(folder, places)? {
             Some(files) => Ok(Some(Self { files, are_shards: true })),
-            None => refuse_known(folder).map(|()| None),
+            None => refuse_known(folder, places).map(|()| None),
         }
     }
 
@@ -54,9 +58,13 @@ fn stem(file: &Path) -> String {
 
 /// Opens at least one folder, as shards. `column` is the only one that is needed, if it is given.
 pub fn open(folders: &[PathBuf], column: Option<&str>, options: &OpenOptions) -> Result<Table> {
-    let all = folders.iter().map(|folder| Holdings::of(folder)).collect::<Result<Vec<_>>>()?;
+    let places = &options.places;
+    let all = places.each(folders, |folder| Holdings::of(folder, places))?;
     if all.iter().all(Option::is_none) {
-        return photos::open_folders(folders, column, options)?.or_else(refuse_other);
+        return photos::open_folders(folders, column, options)?.or_else(|odd| {
+            let shards = parquet_folder::open(folders, column, options)?;
+            shards.map_or_else(|| refuse_other(odd, places), Ok)
+        });
     }
     // A stray .npy file beside the classes hides the photos, unless they are asked for.
     let lacks_image =
@@ -64,7 +72,7 @@ pub fn open(folders: &[PathBuf], column: Option<&str>, options: &OpenOptions) ->
     let wants_image = options.is_chosen("image") && all.iter().flatten().all(lacks_image);
     let held = open_holdings(folders, all, column, options);
     let has_image = |table: &Table| table.columns.iter().any(|it| it.field.name == "image");
-    if wants_image && !held.as_ref().is_ok_and(has_image) {
+    if wants_image && places.can_list(&folders[0]) && !held.as_ref().is_ok_and(has_image) {
         return photos::open_folders(folders, column, options)?.or(held);
     }
     held
@@ -101,18 +109,20 @@ fn open_holdings(
     let needed = column.map(|column| vec![column]).or_else(|| options.chosen()).unwrap_or_default();
     all.iter_mut().for_each(|own| own.narrow(&needed));
     check_names(folders, &all)?;
-    let mut table = Table::default();
-    for first in &all[0].files {
+    let (mut table, places) = (Table::default(), &options.places);
+    let open_column = |first: &PathBuf| {
         let name = first.file_name().unwrap_or_default();
         let files = Vec::from_iter(folders.iter().map(|folder| folder.join(name)));
-        table.extend(formats::open(&files, &Request::new(options, &stem(first), false, &files))?);
-    }
-    add_summaries(&mut table, folders)?;
+        formats::open(&files, &Request::new(options, &stem(first), false, &files))
+    };
+    let columns = overlapped(places.is_remote(&folders[0]), &all[0].files, open_column)?;
+    columns.into_iter().for_each(|column| table.extend(column));
+    add_summaries(&mut table, folders, places)?;
     if folders.len() > 1 {
         table.check_shard_ends()?;
     }
-    let names = table.columns.first().and_then(|it| NameLists::of(folders, it.segments.ends()));
-    let names = names.map(|names| Arc::new(names) as _);
+    let names = table.columns.first().map(|it| NameLists::of(folders, it.segments.ends(), places));
+    let names = names.transpose()?.flatten().map(|names| Arc::new(names) as _);
     table.columns.iter_mut().for_each(|column| column.file_names.clone_from(&names));
     Ok(table)
 }
@@ -134,22 +144,32 @@ fn check_names(folders: &[PathBuf], all: &[Holdings]) -> Result<()> {
 }
 
 /// Refuses the folders whose files say what they are.
-fn refuse_known(folder: &Path) -> Result<()> {
-    if let Some(splits) = saved_splits(folder)? {
+fn refuse_known(folder: &Path, places: &Places) -> Result<()> {
+    if let Some(splits) = saved_splits(folder, places)? {
         let splits: Vec<_> = splits.iter().map(|split| quoted(split)).collect();
         let problem = format!("is a folder of several splits; open one of {}", splits.join(", "));
         return Err(Error::file(folder, problem));
     }
-    let is_zarr = [".zarray", ".zgroup", "zarr.json"].iter().any(|it| folder.join(it).is_file());
-    if is_zarr { Err(Error::file(folder, ZARR)) } else { Ok(()) }
+    for mark in [".zarray", ".zgroup", "zarr.json"] {
+        if places.is_file(&folder.join(mark))? {
+            return Err(Error::file(folder, ZARR));
+        }
+    }
+    if places.can_list(folder) {
+        return Ok(());
+    }
+    // If the server has denied these, that is the cause.
+    places.is_folder(&folder.join(SUMMARY_FILE))?;
+    Err(Error::file(
+        folder,
+        "is on a web server, which does not list its files, and was neither converted nor saved by Hugging Face; name the files in a list, or with braces, as in part-{000..127}.parquet",
+    ))
 }
 
 /// Says what to open instead. Its files are not taken for shards, because they may be several splits.
-fn refuse_other(folder: &Path) -> Result<Table> {
-    let size = |path: &&PathBuf| {
-        path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len())
-    };
-    let entries = paths::list(folder, |_| true)?;
+fn refuse_other(folder: &Path, places: &Places) -> Result<Table> {
+    let size = |path: &&PathBuf| places.file_len(path).ok().flatten();
+    let entries = places.list(folder, |_| true)?;
     let cure = match entries.iter().filter(|path| size(path).is_some()).max_by_key(size) {
         Some(largest) => format!(
             "give a file, such as {}, or a glob that matches the shards of one split",
@@ -157,6 +177,7 @@ fn refuse_other(folder: &Path) -> Result<Table> {
         ),
         None => "give the files themselves".to_owned(),
     };
-    let problem = format!("is a folder with no .npy file in it, and not one of images; {cure}");
+    let problem =
+        format!("is a folder with no .npy file in it, and not one of images or of Parquet; {cure}");
     Err(Error::file(folder, problem))
 }

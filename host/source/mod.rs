@@ -17,6 +17,7 @@ mod hugging_face;
 mod listed;
 mod options;
 mod packing;
+mod parquet_folder;
 pub(crate) mod photos;
 mod review;
 mod segment;

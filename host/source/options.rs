@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::decode::Number;
+use crate::store::Places;
 use crate::{DType, Field};
 
 /// Settings for opening files. Made by [`Dataset::options`](crate::Dataset::options).
@@ -44,6 +45,9 @@ pub struct OpenOptions {
     pub(super) pads: Arc<BTreeMap<String, usize>>,
     pub(super) default_pad: Option<usize>,
     pub(super) index_folder: Option<PathBuf>,
+    storage_options: Arc<BTreeMap<String, String>>,
+    /// Knows addresses only in the copy that `for_opening` makes.
+    pub(crate) places: Places,
     pub(super) progress: Option<Arc<Progress>>,
     pub(crate) is_for_part: bool,
 }
@@ -167,9 +171,20 @@ impl OpenOptions {
     }
 
     /// Where the indexes of TFRecord files and tar shards are kept. The default is `$GPUFEED_INDEX_DIR`, or else
-    /// `gpufeed/index` in the user's cache folder.
+    /// `gpufeed/index` in the user's cache folder. Machines can share a folder in a bucket.
     pub fn index_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.index_folder = Some(folder.into());
+        self
+    }
+
+    /// Settings for addresses such as `s3://bucket/key`, by the names that `object_store` or fsspec
+    /// has for them, such as `endpoint` and `region`. They go before the environment's variables.
+    pub fn storage_options(
+        mut self,
+        pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        let pairs = pairs.into_iter().map(|(key, value)| (key.into(), value.into()));
+        Arc::make_mut(&mut self.storage_options).extend(pairs);
         self
     }
 
@@ -198,6 +213,11 @@ impl OpenOptions {
     pub fn for_part(mut self) -> Self {
         self.is_for_part = true;
         self
+    }
+
+    /// A copy for one opening, which remembers what stores answer.
+    pub(crate) fn for_opening(&self) -> Self {
+        Self { places: Places::new(&self.storage_options), ..self.clone() }
     }
 
     /// The columns that were asked for by name, if any were.

@@ -1,12 +1,14 @@
 //! The words behind a converted column's codes, which lie in a file beside it.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::decode::{Rewrite, Rewritten};
 use super::{Segment, Stored};
+use crate::store::Places;
 use crate::{Error, Field, Result};
+
+const LISTS_AT_ONCE: usize = 256;
 
 /// By code. `None` is the missing value.
 type WordList = Vec<Option<String>>;
@@ -15,29 +17,31 @@ fn path_of(shard: &dyn Segment) -> PathBuf {
     shard.blobs()[0].path().to_owned()
 }
 
-fn words_beside(array: &Path) -> Result<Option<WordList>> {
-    let path = array.with_extension("vocabulary.json");
-    match std::fs::read(&path) {
-        Ok(text) => serde_json::from_slice(&text).map(Some).map_err(|cause| {
-            let problem = format!("is not a list of words ({cause}); convert the folder again");
-            Error::file(&path, problem)
-        }),
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => {
-            Ok(None)
-        }
-        Err(cause) => Err(Error::io(&path)(cause)),
-    }
+fn read_words(path: &Path, places: &Places) -> Result<Option<WordList>> {
+    let words = places.read(path)?.map(|text| serde_json::from_slice(&text)).transpose();
+    words.map_err(|cause| {
+        Error::file(path, format!("is not a list of words ({cause}); convert the folder again"))
+    })
 }
 
 /// The column of these .npy shards of `int64`, with one vocabulary if each has its own. That is the
 /// first shard's, followed by the words that later ones add, so the first keeps its codes.
-pub fn column(field: Field, shards: Vec<Box<dyn Segment>>) -> Result<Stored> {
+pub fn column(field: Field, shards: Vec<Box<dyn Segment>>, places: &Places) -> Result<Stored> {
     let first = path_of(&*shards[0]);
+    let beside = shards.iter().map(|shard| path_of(&**shard).with_extension("vocabulary.json"));
+    let beside = Vec::from_iter(beside);
+    // A list may be long, so only a few are held at once.
+    let mut groups = beside.chunks(if places.is_remote(&first) { LISTS_AT_ONCE } else { 1 });
+    let mut lists = Vec::new().into_iter();
     let (mut words, mut codes) = (WordList::new(), HashMap::new());
     let (mut are_codes, mut segments) = (None, Vec::new());
     for shard in shards {
         let path = path_of(&*shard);
-        let own = words_beside(&path)?;
+        if lists.len() == 0 {
+            let group = groups.next().unwrap_or_default();
+            lists = places.each(group, |path| read_words(path, places))?.into_iter();
+        }
+        let own = lists.next().flatten();
         if *are_codes.get_or_insert(own.is_some()) != own.is_some() {
             let (coded, plain) = if own.is_some() { (&path, &first) } else { (&first, &path) };
             let problem = format!(

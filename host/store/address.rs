@@ -15,6 +15,10 @@ pub fn is_address(path: &Path) -> bool {
     scheme.is_some_and(|it| is_among(&BUCKET_SCHEMES, it) || is_among(&WEB_SCHEMES, it))
 }
 
+pub(super) fn is_web(address: &str) -> bool {
+    address.split_once("://").is_some_and(|(scheme, _)| is_among(&WEB_SCHEMES, scheme))
+}
+
 /// An address as it may be shown: without its user, password and query. Other text is unchanged.
 pub fn redacted(address: &str) -> String {
     let is_scheme = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric());

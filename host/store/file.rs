@@ -40,7 +40,7 @@ impl FileBlob {
         let file = File::open(path).map_err(Error::io(path))?;
         let metadata = file.metadata().map_err(Error::io(path))?;
         if metadata.len() == 0 {
-            return Err(Error::file(path, "the file is empty (0 bytes); write or copy it again"));
+            return Err(empty_file(path));
         }
         let modified = (metadata.mtime(), metadata.mtime_nsec());
         let (medium, mapping) = (medium(&file), Mapping::new(&file));
@@ -65,6 +65,10 @@ impl FileBlob {
             && metadata.len() == self.len as u64;
         (metadata.dev(), metadata.ino()) == (volume, number) || is_renumbered
     }
+}
+
+pub(super) fn empty_file(path: &Path) -> Error {
+    Error::file(path, "the file is empty (0 bytes); write or copy it again")
 }
 
 fn medium(file: &File) -> Medium {

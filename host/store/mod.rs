@@ -14,10 +14,12 @@ mod download;
 mod fetch;
 mod fetcher;
 mod file;
+mod glimpses;
 mod handles;
 #[cfg(feature = "compressed")]
 mod inflated;
 mod input;
+mod listings;
 mod lookout;
 mod loose;
 #[allow(unsafe_code)]
@@ -25,14 +27,17 @@ mod mapping;
 mod memory;
 #[cfg(feature = "buckets")]
 mod object;
+mod objects;
 mod open;
 mod parallel;
 pub mod paths;
 mod patience;
 mod pattern;
+mod places;
 mod reader;
 mod remote;
 mod reserves;
+mod signatures;
 #[cfg(feature = "arrow")]
 mod stitched;
 mod stream;
@@ -40,7 +45,7 @@ mod transfer;
 #[allow(unsafe_code)]
 mod uring;
 
-pub use address::{is_address, redacted};
+pub use address::is_address;
 #[cfg(any(test, feature = "tfrecord"))]
 pub use blob::Handle;
 #[cfg(test)]
@@ -66,6 +71,7 @@ pub use open::open;
 pub use parallel::{in_parallel, overlapped};
 pub use patience::{check_interrupt, interruptible};
 pub use pattern::expand;
+pub use places::{Places, read_whole};
 pub use reader::BlobReader;
 pub use remote::{Remote, Traffic};
 pub use reserves::Reserves;

@@ -3,35 +3,30 @@
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
+use super::address::redacted;
 use crate::text::shell_word;
 use crate::{Error, Result};
 
-/// Says how to reach a bucket as files.
-pub fn refuse_address(path: &Path) -> Result<()> {
+/// If a path is an address of any kind, what may be shown of it.
+pub fn shown_address(path: &Path) -> Option<PathBuf> {
     let text = path.to_string_lossy();
-    let Some((scheme, rest)) = text.split_once("://").filter(|_| !path.exists()) else {
-        return Ok(());
-    };
-    let (bucket, within) = rest.split_once('/').unwrap_or((rest, ""));
-    let mount = match scheme {
-        "gs" => "gcsfuse --implicit-dirs -o ro",
-        "s3" | "s3a" => "mount-s3 --read-only",
-        _ => {
-            return Err(Error::file(
-                path,
-                "is an address, and only files are read; download or mount the data, and give its path",
-            ));
-        }
-    };
-    let point = format!("mnt/{bucket}");
-    let (bucket, folder) = (quoted(Path::new(bucket)), quoted(Path::new(&point)));
-    let local = quoted(&Path::new(&point).join(within));
-    Err(Error::file(
-        path,
-        format!(
-            "is in a bucket, and only files are read; mount it with `mkdir -p {folder} && {mount} {bucket} {folder}` and open {local}, or copy it to a local disk, which is faster"
-        ),
-    ))
+    (text.contains("://") && !path.exists()).then(|| redacted(&text).into())
+}
+
+/// For what works only on files. `cure` says what to do instead.
+pub fn refuse_address(path: &Path, cure: &str) -> Result<()> {
+    let refuse = |shown: PathBuf| Err(Error::file(&shown, format!("is an address, and {cure}")));
+    shown_address(path).map_or(Ok(()), refuse)
+}
+
+/// An address up to the end of its bucket or host, and the rest.
+pub(super) fn split_root(address: &str) -> (&str, &str) {
+    address.split_at(address.match_indices('/').nth(2).map_or(address.len(), |(at, _)| at))
+}
+
+/// The folder of an address, and its last name. A root has none.
+pub(super) fn split_name(address: &str) -> Option<(&str, &str)> {
+    address.rsplit_once('/').filter(|_| !split_root(address).1.is_empty())
 }
 
 /// A path as one word of a shell command, which no program takes for a flag.
@@ -41,7 +36,7 @@ pub fn quoted(path: &Path) -> String {
 }
 
 /// The visible entries of a folder whose names are wanted, with 2 before 10.
-pub fn list(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+pub(super) fn list(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in folder.read_dir().map_err(Error::io(folder))? {
         let name = PathBuf::from(entry.map_err(Error::io(folder))?.file_name());

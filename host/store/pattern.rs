@@ -3,90 +3,175 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::paths::{is_hidden, naturally, refuse_address};
+use super::Places;
+use super::objects::{PAGE, unless_denied};
+use super::parallel::overlapped;
+use super::paths::{is_hidden, naturally, split_root};
 use crate::{Error, Result};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
+const MARKS: [char; 4] = ['*', '?', '[', '{'];
 
-/// The file at `path`, or else the files that it stands for: the matches of a glob, with 2 before 10,
-/// and the members of braces such as `{000..127}` or `{a,b}`, in their own order.
+/// As [`Places::expand`], for files.
 pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
-    refuse_address(path)?;
-    let known = path.ancestors().find(|part| exists(part)).unwrap_or(Path::new(""));
-    let rest = path.strip_prefix(known).ok().and_then(Path::to_str).unwrap_or_default();
-    let is_pattern = rest.contains(WILDCARDS) || rest.contains('{') && rest.contains('}');
-    if !is_pattern || is_prefix(path) {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut found = matches(known, rest, path)?;
-    if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-        found.retain(|path| path.is_dir());
-    }
-    if !found.is_empty() {
-        return Ok(found);
-    }
-    let Some((before, (within, after))) =
-        rest.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    else {
-        return Err(absent(path, "no file matches this pattern".into()));
-    };
-    let members = members(within).ok_or_else(|| {
-        absent(path, "there is no such file, and braces take only a range of numbers, as in {000..127}, or a list, as in {a,b}".into())
-    })?;
-    for member in members {
-        let member = known.join(format!("{before}{member}{after}"));
-        let own = expand(&member)?;
-        // A shard that is missing from a range is lost rows, and not a shorter range.
-        if !exists(&own[0]) && !is_prefix(&own[0]) {
-            let problem = format!("its braces stand for {}, which is not there", member.display());
-            return Err(absent(path, crate::text::plain(problem)));
+    Places::default().expand(path)
+}
+
+impl Places {
+    /// The file at `path`, or else the files that it stands for: the matches of a glob, with 2 before
+    /// 10, and the members of braces such as `{000..127}` or `{a,b}`, in their own order.
+    pub(crate) fn expand(&self, path: &Path) -> Result<Vec<PathBuf>> {
+        let known = self.known_start(path)?;
+        let rest = path.strip_prefix(known).ok().and_then(Path::to_str).unwrap_or_default();
+        let is_pattern = rest.contains(WILDCARDS) || rest.contains('{') && rest.contains('}');
+        if !is_pattern || self.is_prefix(path)? {
+            return Ok(vec![path.to_owned()]);
         }
-        found.extend(own);
+        let mut found = Vec::new();
+        let wants_folders = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        for path in self.matches(known, rest, path)? {
+            if !wants_folders || self.is_folder(&path)? {
+                found.push(path);
+            }
+        }
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let Some((before, (within, after))) =
+            rest.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        else {
+            return Err(absent(path, "no file matches this pattern".into()));
+        };
+        let members = members(within).ok_or_else(|| {
+            absent(path, "there is no such file, and braces take only a range of numbers, as in {000..127}, or a list, as in {a,b}".into())
+        })?;
+        // Only its slash shows that a web address is a folder's.
+        let end = if wants_folders && !self.can_list(path) { "/" } else { "" };
+        let mut members = members.map(|it| known.join(format!("{before}{it}{after}{end}")));
+        while let some = Vec::from_iter(members.by_ref().take(PAGE))
+            && !some.is_empty()
+        {
+            let some =
+                Vec::from_iter(some.into_iter().map(|member| self.admit_member(path, member)));
+            found.extend(self.each(&some, |member| self.member(member, path))?.concat());
+        }
+        Ok(found)
     }
-    Ok(found)
+
+    fn admit_member(&self, pattern: &Path, member: PathBuf) -> PathBuf {
+        let Some((finder, pattern)) = self.remote(pattern).filter(|_| !self.can_list(pattern))
+        else {
+            return member;
+        };
+        finder.signatures.admit_member(pattern, &member.to_string_lossy()).into()
+    }
+
+    /// A shard that is missing from a range is lost rows, and not a shorter range.
+    fn member(&self, member: &Path, pattern: &Path) -> Result<Vec<PathBuf>> {
+        let own = self.expand(member)?;
+        if self.exists(&own[0])? || self.is_prefix(&own[0])? {
+            return Ok(own);
+        }
+        // If the store has denied it, that is the cause.
+        self.is_folder(&own[0])?;
+        let problem = format!("its braces stand for {}, which is not there", member.display());
+        Err(absent(pattern, crate::text::plain(problem)))
+    }
+
+    /// The longest start of a path that is no pattern.
+    fn known_start<'a>(&self, path: &'a Path) -> Result<&'a Path> {
+        let is_plain = |part: &Path| {
+            self.remote(part).is_some_and(|(_, address)| !split_root(address).1.contains(MARKS))
+        };
+        // One listing shows whether the first name with marks exists, and also what it matches.
+        if let Some(first) = path.ancestors().take_while(|part| !is_plain(part)).last()
+            && let Some((finder, folder)) = first.parent().and_then(|it| self.remote(it))
+            && let Some(name) = first.file_name().and_then(|name| name.to_str())
+            && self.can_list(path)
+        {
+            let most = if name.contains(WILDCARDS) { usize::MAX } else { PAGE };
+            unless_denied(finder.some_names(folder, plain_start(name), most))?;
+        }
+        for part in path.ancestors() {
+            if is_plain(part) || self.exists(part)? {
+                return Ok(part);
+            }
+        }
+        Ok(Path::new(""))
+    }
+
+    /// Megatron's two files are named by the prefix that they share.
+    fn is_prefix(&self, path: &Path) -> Result<bool> {
+        self.exists(&path.with_added_extension("idx"))
+    }
+
+    /// What the glob `pattern` matches within `folder`, found one name at a time.
+    fn matches(&self, folder: &Path, pattern: &str, typed: &Path) -> Result<Vec<PathBuf>> {
+        let names = Vec::from_iter(pattern.split('/').filter(|name| !name.is_empty()));
+        let (mut found, is_remote) = (vec![folder.to_owned()], self.is_remote(folder));
+        for (depth, name) in names.iter().enumerate() {
+            let within = |folder: &PathBuf| {
+                let (literal, is_wild) = (folder.join(name), name.contains(WILDCARDS));
+                if let Some((finder, address)) = self.remote(folder).filter(|_| is_wild)
+                    && self.can_list(folder)
+                {
+                    unless_denied(finder.names(address, plain_start(name)))?;
+                }
+                let mut own = match () {
+                    _ if self.exists(&literal)? => return Ok(vec![literal]),
+                    _ if !is_wild => return Ok(Vec::new()),
+                    _ if is_remote => self.listed_entries(folder, name, typed)?,
+                    _ => entries(folder, name, typed)?,
+                };
+                // Between two names, this also stands for no folder at all.
+                own.extend((*name == "**" && depth + 1 < names.len()).then(|| folder.clone()));
+                Ok(own)
+            };
+            found = overlapped(is_remote, &found, within)?.concat();
+        }
+        let mut found = naturally(found);
+        found.dedup();
+        Ok(found)
+    }
+
+    /// As `entries`, for a folder in a bucket.
+    fn listed_entries(&self, folder: &Path, name: &str, typed: &Path) -> Result<Vec<PathBuf>> {
+        let Some((finder, address)) = self.remote(folder) else { return Ok(Vec::new()) };
+        let pattern = glob::Pattern::new(name).map_err(|cause| invalid(typed, &cause))?;
+        if name == "**" {
+            finder.survey(address)?;
+        }
+        let mut paths = Vec::new();
+        for (own, named) in finder.names(address, plain_start(name))?.iter() {
+            if !pattern.matches(own) || own.starts_with('.') && !name.starts_with('.') {
+                continue;
+            } else if name != "**" {
+                paths.push(folder.join(&**own));
+            } else if named.is_folder {
+                paths.push(folder.join(&**own));
+                paths.extend(self.listed_entries(&folder.join(&**own), name, typed)?);
+            }
+        }
+        Ok(paths)
+    }
 }
 
-/// A link that leads nowhere counts, so that it is reported as what it is.
-fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-/// Megatron's two files are named by the prefix that they share.
-fn is_prefix(path: &Path) -> bool {
-    exists(&path.with_added_extension("idx"))
+fn plain_start(name: &str) -> &str {
+    &name[..name.find(MARKS).unwrap_or(name.len())]
 }
 
 fn absent(path: &Path, problem: String) -> Error {
     Error::io(path)(io::Error::new(io::ErrorKind::NotFound, problem))
 }
 
-/// What the glob `pattern` matches within `folder`, found one name at a time.
-fn matches(folder: &Path, pattern: &str, typed: &Path) -> Result<Vec<PathBuf>> {
-    let names = Vec::from_iter(pattern.split('/').filter(|name| !name.is_empty()));
-    let mut found = vec![folder.to_owned()];
-    for (depth, name) in names.iter().enumerate() {
-        for folder in std::mem::take(&mut found) {
-            let literal = folder.join(name);
-            if exists(&literal) {
-                found.push(literal);
-            } else if name.contains(WILDCARDS) {
-                found.extend(entries(&folder, name, typed)?);
-                // Between two names, this also stands for no folder at all.
-                found.extend((*name == "**" && depth + 1 < names.len()).then_some(folder));
-            }
-        }
-    }
-    let mut found = naturally(found);
-    found.dedup();
-    Ok(found)
+fn invalid(typed: &Path, cause: &glob::PatternError) -> Error {
+    Error::file(typed, format!("is neither a file nor a valid pattern: {}", cause.msg))
 }
 
 /// What one name with wildcards matches within `folder`.
 fn entries(folder: &Path, name: &str, typed: &Path) -> Result<Vec<PathBuf>> {
     let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(name);
-    let matches = glob::glob(&pattern.to_string_lossy()).map_err(|cause| {
-        Error::file(typed, format!("is neither a file nor a valid pattern: {}", cause.msg))
-    })?;
+    let matches = glob::glob(&pattern.to_string_lossy()).map_err(|cause| invalid(typed, &cause))?;
     let hidden_parts = |path: &Path| path.iter().filter(|part| is_hidden(part.as_ref())).count();
     let mut paths = Vec::new();
     for found in matches {

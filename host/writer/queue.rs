@@ -12,6 +12,7 @@ use super::WriterBuilder;
 use super::output::{Fetcher, Output};
 use super::parts::RankPart;
 use crate::error::catching;
+use crate::store::paths::refuse_address;
 use crate::{Error, Field, Result};
 
 /// The batches that may wait to be written, and so stay on the GPU.
@@ -58,6 +59,10 @@ impl WriterBuilder {
     /// It fails while another writer has the same path and rank, in any process.
     pub fn build(mut self) -> Result<Writer> {
         self.check()?;
+        refuse_address(
+            &self.path,
+            "a Writer takes local paths; write to a disk, and then copy the file there",
+        )?;
         self.path = std::path::absolute(&self.path).map_err(Error::io(&self.path))?;
         let (rows, part) = (self.rows, RankPart::create(self)?);
         let ((batches, queue), (report, outcome)) = (bounded(QUEUE), bounded(1));

@@ -11,7 +11,7 @@ from . import _native
 from ._dataset import Dataset, joined
 from ._errors import ArgumentError, DataError, SettingError
 from ._lists import from_rows
-from ._paths import from_files, native_settings
+from ._paths import as_typed, from_files, native_settings, storage_settings
 from ._tables import from_arrow_lists, is_of, open_table
 from ._values import (
     Path,
@@ -30,6 +30,7 @@ from ._values import (
 
 _BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
 _BY_NAME = ("images", "ragged")
+_HARMLESS = ("index_folder", "storage_options", "ragged")
 # Stored pickles know it by this name.
 _files = from_files
 
@@ -57,6 +58,7 @@ def open(
     fill: float | Mapping[str, float] | None = None,
     pad: int | Mapping[str, int] | None = None,
     index_folder: Path | None = None,
+    storage_options: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> Dataset:
     """Opens data where it lies. Do not change a file or an array while it is open.
@@ -66,6 +68,7 @@ def open(
             shards. Or a dict with one of those for each column, or an array, or anything else that
             has `shape` and `dtype` and can be sliced, such as an h5py or Zarr array. Or a table:
             a `datasets.Dataset`, a pandas DataFrame, or a pyarrow Table or RecordBatch.
+            A path may be an address that begins with s3://, gs://, az://, http:// or https://.
         dtype: The type of the elements, for files with no header. It converts nothing.
         shape: The shape of one row of raw binary.
         seq_len: Cuts tokens into the columns "inputs" and "targets", each of this length.
@@ -81,7 +84,10 @@ def open(
         learn_vocabularies: Finds the words of each such feature that has at most this many.
         fill: What stands for a missing value: one number, or a dict by column.
         pad: The length to pad or cut rows of varying length to: one, or a dict by column.
-        index_folder: Where the indexes of TFRecord files and tar shards are kept.
+        index_folder: Where the indexes of TFRecord files and tar shards are kept. Machines can
+            share a folder in a bucket.
+        storage_options: Settings for addresses, such as "endpoint", "region" and keys, by the names
+            of fsspec or object_store. They go before the environment's. A pickle holds them.
         progress: Called with the bytes done and the bytes in all, while files are indexed.
             While a folder of images is listed, the numbers count its classes.
     """
@@ -104,7 +110,8 @@ def open(
         "upright": upright or None,
         "vocabularies": dict(by_column("vocabularies", vocabularies)),
         "learn_vocabularies": learn_vocabularies,
-        "index_folder": index_folder,
+        "index_folder": as_typed(index_folder),
+        "storage_options": storage_settings(storage_options),
         **per_column("fill", fill, "default_fill"),
         **per_column("pad", pad, "default_pad"),
     }
@@ -165,7 +172,7 @@ def _check_used(options: dict[str, Any], files: list[str]) -> None:
             raise SettingError(
                 f"{setting}: {strays[0]!r} is not one of the columns given as files, {files}"
             )
-        if not files and key not in ("index_folder", "ragged") and value not in (None, {}):
+        if not files and key not in _HARMLESS and value not in (None, {}):
             raise SettingError(
                 f"{setting}: applies only to files; np.save the array, and open that"
             )

@@ -13,7 +13,7 @@ use crate::error::{Result, for_python};
 use crate::memory::{Bytes, Reader};
 use crate::open::options;
 use crate::settings::{Described, Settings, apply, described, field};
-use crate::threads::check_signals;
+use crate::threads::{check_signals, interruptibly};
 
 #[pyclass(frozen, module = "gpufeed._native")]
 pub struct Dataset(pub gpufeed::Dataset);
@@ -55,7 +55,7 @@ impl Dataset {
                 .map_err(|error| *noted.lock() = Some(error))
                 .is_ok()
         });
-        let opened = py.detach(|| match (name, paths) {
+        let opened = interruptibly(py, || match (name, paths) {
             (None, Paths::One(path)) => options.open(path),
             (None, Paths::Shards(paths)) => options.open_files(paths),
             (Some(name), Paths::One(path)) => options.open_columns([(name, path)]),
@@ -111,16 +111,16 @@ impl Dataset {
     }
 
     fn column<'py>(&self, py: Python<'py>, name: &str) -> Result<Flat<'py, u8>> {
-        Ok(PyArray1::from_vec(py, py.detach(|| self.0.column_bytes(name))?))
+        Ok(PyArray1::from_vec(py, interruptibly(py, || self.0.column_bytes(name))?))
     }
 
     fn lists<'py>(&self, py: Python<'py>, name: &str) -> Result<(Flat<'py, u8>, Flat<'py, u64>)> {
-        let (values, offsets) = py.detach(|| self.0.lists_bytes(name))?;
+        let (values, offsets) = interruptibly(py, || self.0.lists_bytes(name))?;
         Ok((PyArray1::from_vec(py, values), PyArray1::from_vec(py, offsets)))
     }
 
     fn lengths<'py>(&self, py: Python<'py>, name: &str) -> Result<Flat<'py, u32>> {
-        Ok(PyArray1::from_vec(py, py.detach(|| self.0.lengths(name))?))
+        Ok(PyArray1::from_vec(py, interruptibly(py, || self.0.lengths(name))?))
     }
 
     fn source_rows<'py>(
@@ -150,7 +150,7 @@ impl Dataset {
     }
 
     fn file_names(&self, py: Python<'_>, rows: Vec<u64>) -> Result<Vec<OsString>> {
-        let names = py.detach(|| self.0.file_names(rows))?;
+        let names = interruptibly(py, || self.0.file_names(rows))?;
         Ok(names.into_iter().map(PathBuf::into_os_string).collect())
     }
 
@@ -212,14 +212,14 @@ impl Dataset {
         };
         let mut windows = Windows::new(columns.iter().map(column).collect::<Result<Vec<_>>>()?);
         apply!(windows, settings.get: stride, groups as String);
-        Ok(Self(py.detach(|| self.0.windows(&windows))?))
+        Ok(Self(interruptibly(py, || self.0.windows(&windows))?))
     }
 
     fn pack(&self, py: Python<'_>, column: &str, settings: Settings<'_>) -> Result<Self> {
         let mut options = PackOptions::new(settings.need("length")?);
         apply!(options, settings.get: pad, cu_seq_lens);
         apply!(options, settings.word: long);
-        Ok(Self(py.detach(|| self.0.pack(column, options))?))
+        Ok(Self(interruptibly(py, || self.0.pack(column, options))?))
     }
 
     /// The counts as JSON.

@@ -6,6 +6,7 @@ use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::memory::Bytes;
 use crate::settings::Settings;
+use crate::threads::interruptibly;
 
 pub fn add(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(mix, module)?)?;
@@ -47,7 +48,7 @@ fn balance(
     settings: Settings<'_>,
 ) -> Result<Dataset> {
     let rows = settings.get("rows")?;
-    Ok(Dataset(py.detach(|| data.0.balance(column, rows))?))
+    Ok(Dataset(interruptibly(py, || data.0.balance(column, rows))?))
 }
 
 #[pyfunction]

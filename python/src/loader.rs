@@ -16,7 +16,7 @@ use crate::dataset::Dataset;
 use crate::delivery::Delivery;
 use crate::error::{Result, json};
 use crate::settings::{Described, Settings, apply, described};
-use crate::threads::Threaded;
+use crate::threads::{Threaded, interruptibly};
 use crate::transform::transform;
 
 #[pyclass(frozen, module = "gpufeed._native")]
@@ -111,7 +111,7 @@ impl Loader {
     #[new]
     fn new(py: Python<'_>, data: &Dataset, settings: Settings<'_>) -> Result<Self> {
         let builder = builder(data, &settings)?;
-        let loader = py.detach(|| builder.build())?;
+        let loader = interruptibly(py, || builder.build())?;
         let (device, passes) = (loader.device().device, AtomicU64::new(0));
         Ok(Self { device, passes, loader: Threaded::new("loader", loader) })
     }

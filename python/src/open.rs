@@ -28,6 +28,7 @@ pub fn options(settings: &Settings<'_>) -> Result<OpenOptions> {
     apply!(options, settings.get: shape as Vec<usize>, columns as Vec<String>, index_folder as PathBuf);
     apply!(options, settings.get: seq_len, learn_vocabularies, default_pad, upright);
     apply!(options, settings.get: images as Vec<String>, ragged as Vec<String>);
+    apply!(options, settings.get: storage_options as BTreeMap<String, String>);
     if let Some(schema) = settings.get::<Vec<Described>>("schema")? {
         options = options.schema(schema.into_iter().map(field).collect::<Result<Vec<_>>>()?);
     }

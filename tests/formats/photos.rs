@@ -173,7 +173,7 @@ fn a_flat_folder_a_glob_and_a_list_give_images_alone() {
 
 #[test]
 fn a_picture_beside_shards_does_not_make_a_folder_of_images() {
-    let root = tree(["assets/teaser.png", "data/0.parquet", "data/1.parquet", "README.md"]);
+    let root = tree(["assets/teaser.png", "data/0.tar", "data/1.tar", "README.md"]);
     assert_refused(Dataset::open(&root), &["not one of images"]);
 }
 

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
-use gpufeed::internal::{expand, is_split, is_visible, natural_order, saved_files, saved_splits};
+use gpufeed::internal::{
+    Places, expand, is_split, is_visible, natural_order, saved_files, saved_splits,
+};
 use walkdir::WalkDir;
 
 use super::input::Compression;
@@ -79,11 +81,11 @@ fn ends_in(path: &Path, endings: &[&str]) -> bool {
 
 fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
     // A list of splits that cannot be read still shows that there are splits.
-    if !matches!(saved_splits(path), Ok(None)) {
+    if !matches!(saved_splits(path, &Places::default()), Ok(None)) {
         return Err(Error::file(path, "holds splits; convert the subfolder of each by itself"));
     }
     // Other programs write a state.json too, and their folders are read as any other.
-    if let Ok(Some(files)) = saved_files(path) {
+    if let Ok(Some(files)) = saved_files(path, &Places::default()) {
         return files.into_iter().map(file).collect();
     }
     let files = walk(path)?;

@@ -56,14 +56,8 @@ fn what_is_not_read_comes_with_the_way_forward() {
     for (bytes, words) in cases {
         assert_refused(bench.csv(bytes).run(), &[words]);
     }
-    assert_refused(
-        bench.converter().source("gs://bucket/x-*.gz").run(),
-        &["gcsfuse", "bucket mnt/bucket"],
-    );
-    assert_refused(
-        bench.converter().source("s3://bucket/x.csv").run(),
-        &["mount-s3", "bucket mnt/bucket"],
-    );
+    let signed = bench.converter().source("http://127.0.0.1:9/x.csv?signature=hush").run();
+    assert_refused(signed, &["http://127.0.0.1:9/x.csv: is an address", "local paths"]);
 }
 
 #[test]

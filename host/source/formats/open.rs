@@ -2,21 +2,19 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::choose::{self, Format};
-use super::{Request, arrays, idx, megatron, npy, shards, tokens};
+use super::{Request, idx, megatron, npy, shards, tokens};
 use crate::source::{Heeded, Table};
-use crate::store::{self, Blob, BlobReader};
+use crate::store::{self, Blob};
 use crate::{Error, Result};
 
 /// Opens at least one file, as shards.
 pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
     let (format, files) = open_files(paths, request)?;
-    let each = |read: &dyn Fn(&BlobReader) -> Result<Vec<arrays::Array>>| {
-        shards::table(&files, request, read)
-    };
+    let each = |read: &shards::ReadArrays| shards::table(&files, request, read);
     let table = match format {
         Format::Npy => each(&|file| npy::arrays(file, 0..file.blob().len(), request.name, "")),
         Format::Idx => each(&|file| Ok(vec![idx::array(file, request.name)?])),
@@ -62,36 +60,56 @@ pub fn open_arrow(stream: Arc<dyn Blob>, request: &Request) -> Result<Table> {
     Ok(Table { heeded, ..super::arrow::open(&[stream], request)? })
 }
 
+/// A shard's format and bytes, or for an empty file the error that only some formats forgive.
+type Sniffed = Result<(Format, Arc<dyn Blob>)>;
+
+/// `is_parquet` says that the first shard is, and so that others of that ending will be.
+fn sniff(path: &Path, is_parquet: bool, request: &Request) -> Result<Sniffed> {
+    let places = &request.options.places;
+    let file = match places.open(path) {
+        Err(error @ Error::File { .. }) if matches!(places.file_len(path), Ok(Some(0))) => {
+            return Ok(Err(error));
+        }
+        // A path may go on into a file, to name an array of it.
+        Err(Error::Io { cause, .. })
+            if cause.kind() == io::ErrorKind::NotADirectory
+                && let Some(outer) = path.ancestors().find(|outer| outer.is_file()) =>
+        {
+            choose::shard(&store::open(outer)?, request)?;
+            return Err(Error::io(path)(cause));
+        }
+        other => other?,
+    };
+    // Its footer is about to be read, and shows the same without one more request.
+    if is_parquet && has_parquet_ending(path) {
+        return Ok(Ok((Format::Parquet, file)));
+    }
+    choose::shard(&file, request).map(Ok)
+}
+
+fn has_parquet_ending(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "parquet")
+}
+
 /// Opens the files, and checks that they are different ones of one format.
 fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<dyn Blob>>)> {
+    let places = &request.options.places;
+    let paths = megatron::indexes_for(paths, places)?;
+    let is_parquet = places.is_remote(&paths[0])
+        && has_parquet_ending(&paths[0])
+        && matches!(sniff(&paths[0], false, request)?, Ok((Format::Parquet, _)));
     let (mut format, mut files) = (None, Vec::<Arc<dyn Blob>>::new());
     let (mut seen, mut empty) = (HashMap::new(), Vec::new());
-    for path in megatron::indexes_for(paths) {
-        let file = match store::open(&path) {
-            Err(error)
-                if path.metadata().is_ok_and(|found| found.is_file() && found.len() == 0) =>
-            {
-                empty.push(error);
-                continue;
-            }
-            // A path may go on into a file, to name an array of it.
-            Err(Error::Io { cause, .. })
-                if cause.kind() == io::ErrorKind::NotADirectory
-                    && let Some(outer) = path.ancestors().find(|outer| outer.is_file()) =>
-            {
-                choose::shard(&store::open(outer)?, request)?;
-                return Err(Error::io(&path)(cause));
-            }
-            other => other?,
-        };
-        if let Some(twin) = seen.insert(file.identity(), path.clone()) {
+    let all = places.each(&paths, |path| sniff(path, is_parquet, request))?;
+    for (path, sniffed) in paths.iter().zip(all) {
+        let Ok((own, file)) = sniffed.map_err(|error| empty.push(error)) else { continue };
+        if let Some(twin) = seen.insert(file.stored().identity(), path) {
             let problem = format!(
                 "is the same file as {}, so its rows would come twice; list it once",
                 twin.display()
             );
-            return Err(Error::file(&path, problem));
+            return Err(Error::file(path, problem));
         }
-        let (own, file) = choose::shard(&file, request)?;
         let first = *format.get_or_insert(own);
         if own != first {
             let problem = format!(
@@ -100,7 +118,7 @@ fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<d
                 files[0].path().display(),
                 first.name()
             );
-            return Err(Error::file(&path, problem));
+            return Err(Error::file(path, problem));
         }
         files.push(file);
     }

@@ -8,18 +8,16 @@ use super::arrays::Array;
 use crate::source::advice::{MAX_COLUMNS, too_many_columns};
 use crate::source::decode::{Rewrite, Rewritten, widest};
 use crate::source::{Run, Segment, Stored, Table, vocabulary};
-use crate::store::{Blob, BlobReader};
+use crate::store::{Blob, BlobReader, overlapped};
 use crate::{DType, Error, Field, Result};
 
 /// One file's share of a column.
 type Share = (Field, Box<dyn Segment>);
 
+pub type ReadArrays<'a> = dyn Fn(&BlobReader) -> Result<Vec<Array>> + Sync + 'a;
+
 /// Joins the arrays of the same name in each shard.
-pub fn table(
-    files: &[Arc<dyn Blob>],
-    request: &Request,
-    read: &dyn Fn(&BlobReader) -> Result<Vec<Array>>,
-) -> Result<Table> {
+pub fn table(files: &[Arc<dyn Blob>], request: &Request, read: &ReadArrays) -> Result<Table> {
     let options = request.options;
     let read = |file| {
         let mut arrays = read(&BlobReader::new(file)?)?;
@@ -30,16 +28,18 @@ pub fn table(
         if arrays.len() > MAX_COLUMNS { Err(too_many_columns(&**file)) } else { Ok(arrays) }
     };
     let (first, mut table, mut columns) = (files[0].path(), Table::default(), Vec::new());
-    for Array { name, outcome } in read(&files[0])? {
+    let is_remote = files.iter().any(|file| file.remote().is_some());
+    let mut all = overlapped(is_remote, files, read)?.into_iter();
+    for Array { name, outcome } in all.next().unwrap_or_default() {
         match outcome {
             Ok(share) => columns.push(vec![share]),
             Err(problem) => table.skip(&name, first, problem),
         }
     }
     let skipped: HashSet<_> = table.skipped.iter().map(|skipped| &skipped.name).collect();
-    for file in &files[1..] {
+    for (file, arrays) in files[1..].iter().zip(all) {
         let mut own: HashMap<_, _> =
-            read(file)?.into_iter().map(|array| (array.name, array.outcome)).collect();
+            arrays.into_iter().map(|array| (array.name, array.outcome)).collect();
         let refuse = |problem| Err(Error::file(file.path(), problem));
         for shares in &mut columns {
             let (expected, first) = (&shares[0].0, first.display());
@@ -67,7 +67,7 @@ pub fn table(
         // Inputs and targets are cut from the tokens as they lie.
         let (field, segments) = united(shares, options.seq_len.is_none())?;
         table.columns.push(match is_lone_npy && field.dtype == DType::I64 {
-            true => vocabulary::column(field, segments)?,
+            true => vocabulary::column(field, segments, &options.places)?,
             false => Stored::new(field, segments),
         });
     }

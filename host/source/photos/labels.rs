@@ -7,9 +7,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::names::{is_visible, python_order};
-use super::splits::{is_split, training_split, twin_splits};
+use super::splits::{is_split, training_split_in, twin_splits};
 use super::walk::{Class, Oddity};
 use crate::source::Stored;
+use crate::store::Places;
 use crate::store::paths::quoted;
 use crate::{DType, Error, Field, Result};
 
@@ -75,7 +76,12 @@ pub fn column(roots: &[(&Path, Vec<Class>)], given: Option<&Arc<[String]>>) -> R
 }
 
 /// The names of a folder's subfolders, as far as it can be read.
-fn subfolders(root: &Path) -> BTreeSet<String> {
+fn subfolders(root: &Path, places: &Places) -> BTreeSet<String> {
+    if let Ok(Some(names)) = places.names(root) {
+        let folders =
+            names.iter().filter(|(name, it)| it.is_folder && is_visible(OsStr::new(&**name)));
+        return folders.map(|(name, _)| name.to_string()).collect();
+    }
     let entries = root.read_dir().into_iter().flatten().flatten();
     let may_be_folder = |entry: &std::fs::DirEntry| entry.file_type().is_ok_and(|it| !it.is_file());
     let folders = entries.filter(|entry| may_be_folder(entry) && entry.path().is_dir());
@@ -83,7 +89,7 @@ fn subfolders(root: &Path) -> BTreeSet<String> {
 }
 
 /// What suggests that the labels of one folder are not those that its user means.
-pub fn doubts(root: &Path, classes: &[Class]) -> Vec<String> {
+pub fn doubts(root: &Path, classes: &[Class], places: &Places) -> Vec<String> {
     let (mut notes, mut empty) = (Vec::new(), Oddity::default());
     classes.iter().filter(|it| it.rows == 0).for_each(|it| empty.add(root.join(&it.name)));
     if let Some((count, first)) = &empty.0 {
@@ -102,14 +108,15 @@ pub fn doubts(root: &Path, classes: &[Class]) -> Vec<String> {
             root.join(&class.name).display()
         ));
     }
-    notes.extend(disagreement(root, classes));
+    notes.extend(disagreement(root, classes, places));
     notes
 }
 
 /// A held-out split that lacks a class of the training split beside it has other codes.
-fn disagreement(root: &Path, classes: &[Class]) -> Option<String> {
-    let training = training_split(root)?;
-    let (known, own) = (subfolders(&training), classes.iter().map(|it| word(&it.name)).collect());
+fn disagreement(root: &Path, classes: &[Class], places: &Places) -> Option<String> {
+    let training = training_split_in(root, places)?;
+    let (known, own) =
+        (subfolders(&training, places), classes.iter().map(|it| word(&it.name)).collect());
     // Splits that share no class, as in few-shot learning, have nothing to agree on.
     let odd = known.symmetric_difference(&own).next().filter(|_| !known.is_disjoint(&own))?;
     Some(format!(

@@ -1,12 +1,14 @@
 //! Image files as rows, in little more memory than their names take.
 
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::names::python_order;
-use crate::source::{Blobs, Encoded, Origin, Segment};
-use crate::store::Input;
+use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
+use crate::store::{Blob, Input};
 use crate::{Error, Result};
 
 /// How many files are looked at to estimate the size of all.
@@ -28,6 +30,8 @@ pub struct FileList {
     files: Vec<Name>,
     /// The first row of each stretch of files that lie in one folder, and that folder as it was given.
     folders: Vec<(usize, Name)>,
+    /// By row, as far as the last that is at an address.
+    objects: Vec<Option<Arc<dyn Blob>>>,
     /// The working directory at the opening, unless all folders are absolute.
     base: PathBuf,
     estimated_bytes: u64,
@@ -45,7 +49,11 @@ impl FileList {
         Name(start << 16 | name.len() as u64)
     }
 
-    pub fn push(&mut self, folder: &Path, file: &OsStr) {
+    pub fn push(&mut self, folder: &Path, file: &OsStr, object: Option<Arc<dyn Blob>>) {
+        if object.is_some() {
+            self.objects.resize(self.len(), None);
+            self.objects.push(object);
+        }
         let last = self.folders.last().map(|(_, last)| last.within(&self.arena));
         if last != Some(folder.as_os_str().as_bytes()) {
             let folder = self.keep(folder.as_os_str());
@@ -63,11 +71,15 @@ impl FileList {
         let (rows, bytes) = (self.len(), self.arena.len() as u64);
         let moved = |name: Name| Name(name.0 + (bytes << 16));
         self.folders.extend(other.folders.iter().map(|&(first, it)| (rows + first, moved(it))));
+        if !other.objects.is_empty() {
+            self.objects.resize(rows, None);
+            self.objects.extend(other.objects);
+        }
         self.files.extend(other.files.into_iter().map(moved));
         self.arena.extend(other.arena);
     }
 
-    /// Sorts the files from row `first` on, which lie in one folder.
+    /// Sorts the files from row `first` on, which lie in one folder on a disk.
     pub fn sort_from(&mut self, first: usize) {
         let Self { arena, files, .. } = self;
         files[first..].sort_unstable_by(|a, b| python_order(a.within(arena), b.within(arena)));
@@ -79,17 +91,25 @@ impl FileList {
         Path::new(OsStr::from_bytes(folder)).join(OsStr::from_bytes(file))
     }
 
+    fn object(&self, row: usize) -> Option<&Arc<dyn Blob>> {
+        self.objects.get(row)?.as_ref()
+    }
+
     /// Makes a list of at least one file ready for reading.
     pub fn finished(mut self) -> Result<Self> {
         if self.folders.iter().any(|(_, folder)| !folder.within(&self.arena).starts_with(b"/")) {
             self.base = std::env::current_dir().map_err(Error::io(&self.path(0)))?;
         }
         let sampled = (0..self.len()).step_by(self.len().div_ceil(SAMPLED_FILES));
-        let size = |row| self.path(row).metadata().map_or(0, |found| found.len());
+        let size = |row| match self.object(row) {
+            Some(object) => object.len() as u64,
+            None => self.path(row).metadata().map_or(0, |found| found.len()),
+        };
         let (count, bytes) = (sampled.len() as u128, sampled.map(size).map(u128::from));
         self.estimated_bytes = (bytes.sum::<u128>() * self.len() as u128 / count) as u64;
         self.arena.shrink_to_fit();
         self.files.shrink_to_fit();
+        self.objects.shrink_to_fit();
         Ok(self)
     }
 }
@@ -99,8 +119,9 @@ impl Segment for FileList {
         self.len() as u64
     }
 
+    /// One object stands for all, which may be millions, to show where they are.
     fn blobs(&self) -> Blobs<'_> {
-        Blobs::new()
+        self.objects.iter().flatten().take(1).collect()
     }
 
     fn stored_bytes(&self) -> u64 {
@@ -112,7 +133,16 @@ impl Segment for FileList {
     }
 
     fn encoded(&self, row: u64, _: &mut Input) -> Result<Encoded<'_>> {
-        Ok(Encoded::File(self.base.join(self.path(row as usize))))
+        Ok(match self.object(row as usize) {
+            Some(object) => Encoded::Within(&**object, 0..object.len()),
+            None => Encoded::File(self.base.join(self.path(row as usize))),
+        })
+    }
+
+    fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
+        let objects = rows.filter_map(|row| self.object(row as usize));
+        objects.filter(|it| it.len() > 0).for_each(|object| each(object, 0..object.len()));
+        Ok(())
     }
 
     fn origin(&self, row: u64, _: &mut Input) -> Result<Option<Origin>> {

@@ -15,7 +15,7 @@ use walk::FolderWalk;
 
 use super::formats::FileKind;
 use super::{OpenOptions, Stored, Table};
-use crate::store::{self, BlobReader};
+use crate::store::{BlobReader, Places};
 use crate::{Error, Field, Result};
 
 /// `column` is the name that the user gave to what these files hold.
@@ -32,6 +32,7 @@ pub fn open_folders<'a>(
 ) -> Result<Result<Table, &'a Path>> {
     let (mut walk, mut found) = (FolderWalk::new(options), Vec::new());
     let given = options.vocabularies.get(LABEL);
+    options.places.each(roots, |root| options.places.survey(root))?;
     for root in roots {
         let before = (walk.files.len(), walk.oddities.shards.count());
         let classes = walk.add(root)?;
@@ -63,7 +64,7 @@ pub fn open_folders<'a>(
     }
     match &found[..] {
         [(root, classes)] if is_classed && given.is_none() => {
-            table.notes.extend(labels::doubts(root, classes))
+            table.notes.extend(labels::doubts(root, classes, &options.places))
         }
         [(first, _), _, ..] if !is_classed => table.notes.push(format!(
             "{} and the other folders give no labels; if they are classes, open the folder that holds them, and if not, name just \"image\" in `columns`",
@@ -74,9 +75,15 @@ pub fn open_folders<'a>(
     Ok(Ok(table))
 }
 
-fn kind_of(path: &Path) -> Option<FileKind> {
-    let head = BlobReader::new(&store::open(path).ok()?).ok()?.bytes(0..FileKind::HEAD_BYTES);
-    Some(FileKind::of(&head.ok()?, |_| true))
+/// `None` for a file that cannot be read. A store that fails says nothing of its object.
+fn kind_of(path: &Path, places: &Places) -> Result<Option<FileKind>> {
+    if places.file_len(path)?.unwrap_or(0) == 0 {
+        return Ok(None);
+    }
+    match places.open(path).and_then(|it| BlobReader::new(&it)?.bytes(0..FileKind::HEAD_BYTES)) {
+        Err(error) if places.is_remote(path) => Err(error),
+        head => Ok(head.ok().map(|head| FileKind::of(&head, |_| true))),
+    }
 }
 
 fn is_named_as_image(path: &Path) -> bool {
@@ -84,32 +91,39 @@ fn is_named_as_image(path: &Path) -> bool {
 }
 
 /// Whether a list of files that begins with this one is a list of images.
-pub fn begins_list(first: &Path, options: &OpenOptions) -> bool {
+pub fn begins_list(first: &Path, options: &OpenOptions) -> Result<bool> {
     use FileKind::*;
     let (is_named, may_be_raw) = (is_named_as_image(first), options.dtype.is_some());
-    match kind_of(first) {
+    Ok(match kind_of(first, &options.places)? {
         Some(Jpeg | Png) => is_named || !may_be_raw,
         Some(WebP) => !may_be_raw,
         // One damaged image does not make the list something else.
         None | Some(Unknown | Text | Markup | Json) => is_named && !may_be_raw,
         Some(_) => false,
-    }
+    })
 }
 
 /// Opens image files as rows, in the order given. A file may be listed several times.
-pub fn open_files(paths: &[PathBuf], column: Option<&str>) -> Result<Table> {
+pub fn open_files(paths: &[PathBuf], column: Option<&str>, places: &Places) -> Result<Table> {
     use FileKind::*;
+    let objects = places.each(paths, |path| {
+        if places.is_file(path)?
+            && (is_named_as_image(path)
+                || matches!(kind_of(path, places)?, Some(Jpeg | Png | WebP)))
+        {
+            return places.object(path);
+        }
+        places.check(path)?;
+        let first = paths[0].display();
+        Err(Error::file(
+            path,
+            format!("is no image, but {first} is one; narrow the glob or the list"),
+        ))
+    })?;
     let mut files = FileList::default();
-    for path in paths {
-        let is_file = path.metadata().map_err(Error::io(path))?.is_file();
-        let is_image =
-            || is_named_as_image(path) || matches!(kind_of(path), Some(Jpeg | Png | WebP));
-        let Some(name) = path.file_name().filter(|_| is_file && is_image()) else {
-            let first = paths[0].display();
-            let problem = format!("is no image, but {first} is one; narrow the glob or the list");
-            return Err(Error::file(path, problem));
-        };
-        files.push(path.parent().unwrap_or(Path::new("")), name);
+    for (path, object) in paths.iter().zip(objects) {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        files.push(folder, path.file_name().unwrap_or_default(), object);
     }
     Ok(Table { columns: vec![images(files, column)?], ..Table::default() })
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf, absolute};
 
+use crate::store::Places;
+
 const TRAINING: [&str; 2] = ["train", "training"];
 const HELD_OUT: [&str; 10] = [
     "val",
@@ -47,6 +49,12 @@ fn around<'a>(name: &'a OsStr, words: &[&str]) -> Option<(&'a str, &'a str)> {
     })
 }
 
+/// The split that a name has a word for, as it is spelt there, and whether the name begins with it.
+pub fn split_in(name: &OsStr) -> Option<(&str, bool)> {
+    let (before, after) = around(name, &TRAINING).or_else(|| around(name, &HELD_OUT))?;
+    Some((&name.to_str()?[before.len()..name.len() - after.len()], before.is_empty()))
+}
+
 /// Two of these names that differ only as splits do, such as `seg_train` and `seg_test`.
 pub fn twin_splits<'a>(names: &[&'a OsStr]) -> Option<[&'a OsStr; 2]> {
     let pattern = |name, words: &[&str]| {
@@ -61,19 +69,25 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+fn is_folder(path: &Path, places: &Places) -> bool {
+    places.is_folder(path).unwrap_or(false)
+}
+
 /// The entry of `folder` that is named for training as `split` is for a held-out split.
-fn twin(split: &Path, folder: &Path) -> Option<PathBuf> {
+fn twin(split: &Path, folder: &Path, places: &Places) -> Option<PathBuf> {
     let (before, after) = around(split.file_name()?, &HELD_OUT)?;
     let ending = |twin: PathBuf| {
         let (start, end) = around(twin.file_name()?, &TRAINING)?;
         (start == before).then(|| end.to_owned()).map(|end| (twin, end))
     };
-    let twins = entries(folder).filter_map(ending);
-    if !split.is_dir() {
+    let listed = places.names(folder).ok().flatten().unwrap_or_default();
+    let listed = listed.iter().map(|(name, _)| folder.join(&**name));
+    let twins = entries(folder).chain(listed).filter_map(ending);
+    if !is_folder(split, places) {
         return twins.map(|it| it.0).filter(|twin| twin.extension() == split.extension()).min();
     }
     let (same, others): (Vec<_>, Vec<_>) =
-        twins.filter(|it| it.0.is_dir()).partition(|it| it.1 == after);
+        twins.filter(|it| is_folder(&it.0, places)).partition(|it| it.1 == after);
     // `train` serves `val2`, and `train2014` serves `test2015`, unless there is a choice.
     let lone = match &others[..] {
         [(twin, end)] if !end.contains(char::is_alphabetic) => Some(twin.clone()),
@@ -83,29 +97,34 @@ fn twin(split: &Path, folder: &Path) -> Option<PathBuf> {
 }
 
 /// The place in the split `other` that the folder `path` has in `split`.
-fn counterpart(path: &Path, split: &Path, other: PathBuf) -> Option<PathBuf> {
+fn counterpart(path: &Path, split: &Path, other: PathBuf, places: &Places) -> Option<PathBuf> {
     let mut own = split.to_owned();
     path.strip_prefix(split).ok()?.iter().try_fold(other, |other, name| {
         own.push(name);
-        twin(&own, &other).or(Some(other.join(name)).filter(|folder| folder.is_dir()))
+        twin(&own, &other, places).or(Some(other.join(name)).filter(|it| is_folder(it, places)))
     })
 }
 
 /// The training split that lies beside a held-out one: `train` for `val`, `train/images` for
 /// `val/images`, and `train-0-of-9.csv` for `test-0-of-1.csv`.
 pub fn training_split(path: &Path) -> Option<PathBuf> {
-    let path = absolute(path).ok()?;
+    training_split_in(path, &Places::default())
+}
+
+pub fn training_split_in(path: &Path, places: &Places) -> Option<PathBuf> {
+    let path = if places.is_remote(path) { path.to_owned() } else { absolute(path).ok()? };
+    let is_folder = is_folder(&path, places);
     // A file's partitions may go to any depth below its split.
     let is_partition = |folder: &&Path| {
         folder.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='))
     };
-    let levels = match path.is_dir() {
+    let levels = match is_folder {
         true => LEVELS,
         false => 2 + path.ancestors().skip(1).take_while(is_partition).count(),
     };
     path.ancestors().take(levels).find_map(|split| {
-        let twin = twin(split, split.parent()?)?;
-        if path.is_dir() { counterpart(&path, split, twin) } else { Some(twin) }
+        let twin = twin(split, split.parent()?, places)?;
+        if is_folder { counterpart(&path, split, twin, places) } else { Some(twin) }
     })
 }
 
@@ -133,7 +152,11 @@ pub fn neighbours(folder: &Path) -> Vec<PathBuf> {
             // An archive often unpacks to a folder of its own name, as in `a/a`.
             let twice = other.join(other.file_name()?);
             let is_twice = split != path && split.file_name() == path.file_name();
-            if is_twice { Some(twice) } else { counterpart(&path, split, other) }
+            if is_twice {
+                Some(twice)
+            } else {
+                counterpart(&path, split, other, &Places::default())
+            }
         };
         found.extend(others.into_iter().filter_map(within));
     }

@@ -5,10 +5,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::listing::FileList;
@@ -16,6 +17,7 @@ use super::names::{
     SHARDS, UNDECODED, UNLISTED, code_points, has_ending, is_listed, is_visible, python_order,
 };
 use crate::source::OpenOptions;
+use crate::store::Blob;
 use crate::{Error, Result};
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
@@ -120,43 +122,63 @@ impl<'a> FolderWalk<'a> {
 
     /// Adds the images that lie in one folder, and returns the names of its subfolders.
     fn folder(&mut self, folder: &Path, lineage: &mut Lineage) -> Result<Vec<OsString>> {
+        let mut inner = Vec::new();
+        // A bucket's names are text, and so the order of their bytes is Python's.
+        if let Some(names) = self.options.places.names(folder)? {
+            for (name, named) in names.iter() {
+                let name = OsStr::new(&**name);
+                if named.is_folder && is_visible(name) {
+                    inner.push(name.into());
+                } else if named.is_folder {
+                    self.oddities.litter.add(folder.join(name));
+                }
+                if !named.is_only_folder() {
+                    self.file(folder, name, is_visible(name), named.object.clone());
+                }
+            }
+            return self.report().map(|()| inner);
+        }
         let found = folder.metadata().map_err(Error::io(folder))?;
         if lineage.contains(&(found.dev(), found.ino())) {
             self.oddities.loops.add(folder.to_owned());
             return Ok(Vec::new());
         }
         lineage.push((found.dev(), found.ino()));
-        let (first, mut inner) = (self.files.len(), Vec::new());
+        let first = self.files.len();
         for (number, entry) in folder.read_dir().map_err(Error::io(folder))?.enumerate() {
             if number % 1024 == 0 {
                 self.report()?;
             }
             let entry = entry.map_err(Error::io(folder))?;
             let (name, kind) = (entry.file_name(), entry.file_type().map_err(Error::io(folder))?);
-            let is_image = is_listed(&name);
             // A link that is named as an image is taken for one, since a folder may have millions.
             let is_folder =
-                kind.is_dir() || kind.is_symlink() && !is_image && entry.path().is_dir();
-            let is_special = !(is_folder || kind.is_file() || kind.is_symlink());
-            if !is_visible(&name) || is_special {
-                if is_folder || is_image {
-                    self.oddities.litter.add(entry.path());
-                }
-            } else if is_folder {
+                kind.is_dir() || kind.is_symlink() && !is_listed(&name) && entry.path().is_dir();
+            if !is_folder {
+                let is_regular = kind.is_file() || kind.is_symlink();
+                self.file(folder, &name, is_regular && is_visible(&name), None);
+            } else if is_visible(&name) {
                 inner.push(name);
-            } else if is_image {
-                self.files.push(folder, &name);
-                if has_ending(&name, &UNDECODED) {
-                    self.oddities.undecoded.add(entry.path());
-                }
-            } else if has_ending(&name, &UNLISTED) {
-                self.oddities.unlisted.add(entry.path());
-            } else if has_ending(&name, &SHARDS) {
-                self.oddities.shards.add(entry.path());
+            } else {
+                self.oddities.litter.add(entry.path());
             }
         }
         self.files.sort_from(first);
         Ok(inner)
+    }
+
+    /// `is_meant` unless it is hidden, or something like a pipe.
+    fn file(&mut self, folder: &Path, name: &OsStr, is_meant: bool, object: Option<Arc<dyn Blob>>) {
+        let oddity = match (is_meant, is_listed(name)) {
+            (true, true) => {
+                self.files.push(folder, name, object);
+                has_ending(name, &UNDECODED).then_some(&mut self.oddities.undecoded)
+            }
+            (true, false) if has_ending(name, &UNLISTED) => Some(&mut self.oddities.unlisted),
+            (true, false) => has_ending(name, &SHARDS).then_some(&mut self.oddities.shards),
+            (false, is_image) => is_image.then_some(&mut self.oddities.litter),
+        };
+        oddity.into_iter().for_each(|oddity| oddity.add(folder.join(name)));
     }
 
     fn report(&mut self) -> Result<()> {

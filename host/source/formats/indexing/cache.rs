@@ -3,8 +3,12 @@
 //! Processes that start together divide the work: each takes the shards that nobody has locked,
 //! and then waits for the others. An index appears by a rename, so it is whole even where locks
 //! do not work.
+//!
+//! A folder in a bucket has no locks. There each process takes the shards in an order of its own,
+//! and looks for a shard's index again just before it would build it.
 
 use std::fs::{self, File, Permissions, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -17,15 +21,19 @@ use crossbeam::queue::SegQueue;
 
 use super::{IndexContents, Indexer, Tally, file};
 use crate::source::OpenOptions;
-use crate::store::Blob;
+use crate::store::{Blob, check_interrupt, in_parallel, interruptible, read_whole};
 use crate::system::available_memory;
 use crate::text::plain;
 use crate::{Error, Result};
 
+const CURE: &str = "set `index_folder` or GPUFEED_INDEX_DIR to a folder that can be written";
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_millis(10);
 /// More threads than a small machine has cores, because they also wait for the disk.
 const THREADS: std::ops::RangeInclusive<usize> = 4..=16;
+/// For objects, as many as keep their read-ahead within `AHEAD_BYTES`.
+const REMOTE_THREADS: std::ops::RangeInclusive<usize> = 16..=64;
+const AHEAD_BYTES: usize = 256 << 20;
 
 struct Cache<'a, I> {
     indexer: &'a I,
@@ -45,6 +53,7 @@ pub fn indexes<I: Indexer>(
     let variable =
         |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let chosen = options.index_folder.clone().or_else(|| variable("GPUFEED_INDEX_DIR"));
+    let chosen = chosen.map(|folder| options.places.admit(&folder)).transpose()?;
     let usual = || {
         let caches = variable("XDG_CACHE_HOME").filter(|folder| folder.is_absolute());
         Some(caches.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("gpufeed/index"))
@@ -55,14 +64,32 @@ pub fn indexes<I: Indexer>(
     Cache { indexer, folder, is_chosen, has_warned: false.into(), options, tally }.all(files, total)
 }
 
+fn threads(files: &[Arc<dyn Blob>], total: u64) -> usize {
+    if files.iter().any(|file| file.stored().remote().is_some()) {
+        let paid = AHEAD_BYTES / (total as usize / files.len()).max(1);
+        return paid.clamp(*REMOTE_THREADS.start(), *REMOTE_THREADS.end());
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores.clamp(*THREADS.start(), *THREADS.end())
+}
+
+/// Indexes with the numbers of their shards.
+type Numbered<T> = Vec<(usize, T)>;
+
 impl<I: Indexer> Cache<'_, I> {
     fn all(&self, files: &[Arc<dyn Blob>], total: u64) -> Result<Vec<I::Index>> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (queue, (sender, finished)) = (SegQueue::new(), unbounded());
-        (0..files.len()).for_each(|number| queue.push(number));
+        let (mut done, missing) = self.shared(files)?;
+        missing.iter().for_each(|&number| queue.push(number));
+        let one = |number: usize| {
+            let stop = Arc::clone(&self.tally.stop);
+            self.tally.check()?;
+            interruptible(Arc::new(move || stop.load(Relaxed)), || self.one(&files[number]))
+                .or_else(|error| self.tally.check().and(Err(error)))
+        };
         let work = |sender: crossbeam::channel::Sender<_>| {
             while let Some(number) = queue.pop() {
-                match self.tally.check().and_then(|()| self.one(&files[number])).transpose() {
+                match one(number).transpose() {
                     Some(outcome) => drop(sender.send((number, outcome))),
                     None => {
                         queue.push(number);
@@ -72,12 +99,12 @@ impl<I: Indexer> Cache<'_, I> {
             }
         };
         std::thread::scope(|scope| {
-            for _ in 0..cores.clamp(*THREADS.start(), *THREADS.end()).min(files.len()) {
+            for _ in 0..threads(files, total).min(missing.len()) {
                 let sender = sender.clone();
                 scope.spawn(|| work(sender));
             }
             drop(sender);
-            let (mut done, mut due) = (Vec::new(), std::time::Instant::now() + REPORT_EVERY);
+            let mut due = std::time::Instant::now() + REPORT_EVERY;
             let outcome = loop {
                 match finished.recv_deadline(due) {
                     Ok((number, Ok(indexed))) => done.push((number, indexed)),
@@ -97,25 +124,63 @@ impl<I: Indexer> Cache<'_, I> {
         })
     }
 
+    fn kept_in(&self) -> Option<&Path> {
+        self.folder.as_deref().filter(|_| self.indexer.is_kept())
+    }
+
+    /// The indexes that a folder in a bucket has, and the other shards in the order to take them in.
+    fn shared(&self, files: &[Arc<dyn Blob>]) -> Result<(Numbered<I::Index>, Vec<usize>)> {
+        let (places, mut missing) = (&self.options.places, Vec::from_iter(0..files.len()));
+        let Some(folder) = self.kept_in().filter(|folder| places.is_remote(folder)) else {
+            return Ok((Vec::new(), missing));
+        };
+        let paths =
+            in_parallel(files, |file| Ok(folder.join(file::name(file, I::ENDING, places)?)))?;
+        places.foresee(&paths)?;
+        let found = in_parallel(&missing, |&number| self.load(&paths[number], &files[number]))?;
+        missing.retain(|&number| found[number].is_none());
+        let random = RandomState::new();
+        missing.sort_by_key(|number| random.hash_one(number));
+        let found = found.into_iter().enumerate().filter_map(|(number, it)| Some((number, it?)));
+        Ok((found.collect(), missing))
+    }
+
+    /// `None` if it is absent or damaged.
+    fn load(&self, path: &Path, file: &Arc<dyn Blob>) -> Result<Option<I::Index>> {
+        let places = &self.options.places;
+        let bytes = match places.is_remote(path) {
+            true => places.object(path)?.as_ref().map(read_whole),
+            false => Some(places.open(path).and_then(|index| read_whole(&index))),
+        };
+        // Another process may have written it again in the meantime.
+        let contents = bytes.and_then(|bytes| file::decode(I::MAGIC, &bytes.ok()?));
+        let count = |_: &_| _ = self.tally.bytes.fetch_add(file.stored().len() as u64, Relaxed);
+        Ok(contents.and_then(|contents| Self::parse(contents, file)).inspect(count))
+    }
+
     fn report(&self, done: u64, total: u64) {
-        if self.options.progress.as_ref().is_some_and(|report| !report(done, total)) {
+        let is_refused = self.options.progress.as_ref().is_some_and(|report| !report(done, total));
+        if is_refused || check_interrupt().is_err() {
             self.tally.stop.store(true, Relaxed);
         }
     }
 
     /// `None` while another process is indexing the shard.
     fn one(&self, file: &Arc<dyn Blob>) -> Result<Option<I::Index>> {
-        let Some(folder) = self.folder.as_ref().filter(|_| self.indexer.is_kept()) else {
+        let Some(folder) = self.kept_in() else {
             return Ok(Some(self.scan(file)?.0));
         };
-        let path = folder.join(file::name(file, I::ENDING)?);
-        let load = || {
-            let index = Self::parse(file::load(I::MAGIC, &path)?, file)?;
-            self.tally.bytes.fetch_add(file.stored().len() as u64, Relaxed);
-            Some(index)
-        };
-        if let Some(indexed) = load() {
+        let places = &self.options.places;
+        let path = folder.join(file::name(file, I::ENDING, places)?);
+        places.look_again(&path)?;
+        if let Some(indexed) = self.load(&path, file)? {
             return Ok(Some(indexed));
+        } else if places.is_remote(folder) {
+            let (index, contents) = self.scan(file)?;
+            places.write(&path, file::encode(I::MAGIC, &contents)).map_err(|cause| {
+                Error::file(folder, format!("cannot keep record indexes ({cause}); {CURE}"))
+            })?;
+            return Ok(Some(index));
         }
         fs::create_dir_all(folder).or_else(|cause| self.cannot_keep(folder, &cause))?;
         let lock_path = path.with_added_extension("lock");
@@ -124,7 +189,7 @@ impl<I: Indexer> Cache<'_, I> {
         {
             return Ok(None);
         }
-        let outcome = load().map_or_else(|| self.build(file, folder, &path), Ok);
+        let outcome = self.load(&path, file)?.map_or_else(|| self.build(file, folder, &path), Ok);
         let _ = fs::remove_file(&lock_path);
         outcome.map(Some)
     }
@@ -160,9 +225,7 @@ impl<I: Indexer> Cache<'_, I> {
     }
 
     fn cannot_keep(&self, folder: &Path, cause: &io::Error) -> Result<()> {
-        let problem = format!(
-            "cannot keep record indexes ({cause}); set `index_folder` or GPUFEED_INDEX_DIR to a folder that can be written"
-        );
+        let problem = format!("cannot keep record indexes ({cause}); {CURE}");
         if self.is_chosen {
             return Err(Error::file(folder, problem));
         }

@@ -10,14 +10,13 @@
 //! | 8 each | the numbers |
 //!
 //! Its name identifies the shard, by all that a copy to another mount keeps: a changed shard has
-//! another name, and so gets a new index.
+//! another name, and so gets a new index. An object is known by its address and its version too.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::IndexContents;
 use crate::Result;
-use crate::store::{self, Blob, BlobReader};
+use crate::store::{Blob, BlobReader, Places};
 
 const CHECKED_FROM: usize = 16;
 const HEADER_BYTES: usize = 24;
@@ -25,14 +24,21 @@ const HEADER_BYTES: usize = 24;
 const SAMPLE_BYTES: usize = 4096;
 
 /// The name of a shard's index, from its size, its time, its own name and both of its ends.
-pub fn name(file: &Arc<dyn Blob>, ending: &str) -> Result<String> {
+pub fn name(file: &Arc<dyn Blob>, ending: &str, places: &Places) -> Result<String> {
     let file = file.compressed().map_or(file, |compressed| compressed.source);
-    let reader = BlobReader::new(file)?;
-    let mut sample = [reader.bytes(0..SAMPLE_BYTES)?, reader.tail(SAMPLE_BYTES)?].concat();
+    let (identity, mut sample) = (file.identity(), Vec::new());
+    if file.remote().is_some() {
+        sample.extend([identity.volume, identity.number].map(u64::to_le_bytes).as_flattened());
+    }
+    // A bucket gives each object a version, which a web server need not.
+    if file.remote().is_none() || !places.can_list(file.path()) {
+        let reader = BlobReader::new(file)?;
+        sample.extend([reader.bytes(0..SAMPLE_BYTES)?, reader.tail(SAMPLE_BYTES)?].concat());
+    }
     sample.extend(file.path().file_name().unwrap_or_default().as_encoded_bytes());
     // Not CRC-32C, to which records that end in their own CRC-32C could look alike.
     let hash = crc_fast::crc64_nvme(&sample);
-    let (seconds, nanoseconds) = file.identity().modified;
+    let (seconds, nanoseconds) = identity.modified;
     Ok(format!("{hash:016x}-{}-{seconds}.{nanoseconds:09}.{ending}", file.len()))
 }
 
@@ -45,9 +51,8 @@ pub fn encode(magic: &[u8; 12], IndexContents { description, numbers }: &IndexCo
     bytes
 }
 
-/// `None` if the file is absent, damaged, or of another kind.
-pub fn load(magic: &[u8; 12], path: &Path) -> Option<IndexContents> {
-    let bytes = BlobReader::new(&store::open(path).ok()?).ok()?.bytes(0..usize::MAX).ok()?;
+/// `None` if the file is damaged, or of another kind.
+pub fn decode(magic: &[u8; 12], bytes: &[u8]) -> Option<IndexContents> {
     let (header, rest) = bytes.split_at_checked(HEADER_BYTES)?;
     let checksum = crc_fast::crc32_iscsi(&bytes[CHECKED_FROM..]).to_le_bytes();
     let length = bytemuck::pod_read_unaligned::<u64>(&header[CHECKED_FROM..]) as usize;

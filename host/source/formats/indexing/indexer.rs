@@ -38,7 +38,7 @@ pub trait Indexer: Sync {
 #[derive(Default)]
 pub struct Tally {
     pub bytes: AtomicU64,
-    pub stop: AtomicBool,
+    pub stop: Arc<AtomicBool>,
     /// Whether the shards together are more than the page cache could keep for the first epoch.
     #[cfg_attr(not(feature = "tfrecord"), allow(dead_code))]
     pub beyond_memory: bool,

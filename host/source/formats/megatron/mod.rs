@@ -10,33 +10,36 @@ use super::{Request, tokens};
 use crate::source::advice::{damaged, varying};
 use crate::source::decode::{Bounds, Cells, Lists, Number, Padded};
 use crate::source::{Run, Segment, Segments, Stored, Table};
-use crate::store::{self, Blob, BlobReader, Input};
+use crate::store::{Blob, BlobReader, Input, Places, overlapped};
 use crate::{DType, Error, Field, Result};
 
 pub const MAGIC: &[u8; 9] = b"MMIDIDX\0\0";
 const HEADER_BYTES: usize = 34;
 
 /// Puts its index in the place of each .bin that has one, and of the prefix that the two share.
-pub fn indexes_for(paths: &[PathBuf]) -> Vec<PathBuf> {
+pub fn indexes_for(paths: &[PathBuf], places: &Places) -> Result<Vec<PathBuf>> {
     let is_index = |path: &Path| {
-        let magic =
-            store::open(path).and_then(|blob| BlobReader::new(&blob)?.bytes(0..MAGIC.len()));
-        magic.is_ok_and(|magic| magic == MAGIC)
-    };
-    let listed: HashSet<_> = paths.iter().collect();
-    let resolve = |path: &PathBuf| {
-        let index = match path.extension() {
-            Some(ending) if ending == "bin" => path.with_extension("idx"),
-            _ if !path.exists() => path.with_added_extension("idx"),
-            _ => return Some(path.clone()),
-        };
-        if is_index(&index) {
-            Some(index).filter(|index| !listed.contains(index))
-        } else {
-            Some(path.clone())
+        if places.file_len(path)?.unwrap_or(0) == 0 {
+            return Ok(false);
+        }
+        match places.open(path).and_then(|it| BlobReader::new(&it)?.bytes(0..MAGIC.len())) {
+            Err(error) if places.is_remote(path) => Err(error),
+            magic => Ok(magic.is_ok_and(|magic| magic == MAGIC)),
         }
     };
-    paths.iter().filter_map(resolve).collect()
+    let listed: HashSet<_> = paths.iter().collect();
+    let resolve = |path: &Path| {
+        let index = match path.extension() {
+            Some(ending) if ending == "bin" => path.with_extension("idx"),
+            _ if !places.exists(path)? => path.with_added_extension("idx"),
+            _ => return Ok(Some(path.to_owned())),
+        };
+        Ok(match is_index(&index)? {
+            true => Some(index).filter(|index| !listed.contains(index)),
+            false => Some(path.to_owned()),
+        })
+    };
+    Ok(places.each(paths, resolve)?.into_iter().flatten().collect())
 }
 
 fn lengths_in(index: &Arc<dyn Blob>, rows: u64) -> Cells {
@@ -72,7 +75,7 @@ fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
     let lengths = lengths_in(index, rows);
     let starts = Cells::new(index, HEADER_BYTES + 4 * rows as usize, rows, DType::I64);
 
-    let data = store::open(&index.path().with_extension("bin"))?;
+    let data = request.options.places.open(&index.path().with_extension("bin"))?;
     let (mut start, mut length, item_bytes) = ([0], [0], dtype.size() as i64);
     if let Some(last) = rows.checked_sub(1) {
         let input = &mut Input::opening([index]);
@@ -155,7 +158,8 @@ pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
         Some(only) if options.ragged_set.len() == 1 => only,
         _ => "tokens",
     };
-    let shards = indexes.iter().map(|index| shard(index, request)).collect::<Result<Vec<_>>>()?;
+    let is_remote = indexes.iter().any(|index| index.remote().is_some());
+    let shards = overlapped(is_remote, indexes, |index| shard(index, request))?;
     let (first, dtype) = (indexes[0].path(), shards[0].1.dtype);
     if let Some((lists, values)) = shards.iter().find(|(_, values)| values.dtype != dtype) {
         let problem = format!(
@@ -179,15 +183,18 @@ pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
 
     if options.is_ragged(name) {
         let field = Field::ragged(name, dtype, []);
-        let parts = shards.into_iter().map(|(lists, values)| documents::of(lists, values, &field));
-        table.columns.push(Stored::new(field.clone(), parts.collect::<Result<_>>()?));
+        let parts = overlapped(is_remote, &shards, |(lists, values)| {
+            documents::of(lists.clone(), values.clone(), &field)
+        })?;
+        table.columns.push(Stored::new(field, parts));
         return Ok(table);
     }
 
     let pad = options.pad_of(name, true);
     let (mut least, mut most) = (u64::MAX, 0);
-    for (lists, _) in shards.iter().filter(|_| pad.is_none()) {
-        let (shortest, longest, _) = tally(&lengths_in(&lists.file, lists.rows))?;
+    let unpadded = if pad.is_none() { &shards[..] } else { &[] };
+    let tally_of = |(lists, _): &(Lists, _)| tally(&lengths_in(&lists.file, lists.rows));
+    for (shortest, longest, _) in overlapped(is_remote, unpadded, tally_of)? {
         (least, most) = (least.min(shortest), most.max(longest));
     }
     if least < most {

@@ -84,8 +84,12 @@ pub mod internal {
     pub use crate::pipeline::kernel_listings;
     pub use crate::pipeline::{Bookmark, overlap};
     pub use crate::source::formats::FileKind;
+    #[cfg(feature = "parquet")]
+    pub use crate::source::formats::int96_nanoseconds;
     #[cfg(feature = "arrow")]
     pub use crate::source::formats::{ArrowTensor, arrow_dtype};
+    #[cfg(feature = "parquet")]
+    pub use crate::source::hive::{partition_number_type, partition_pair};
     pub use crate::source::photos::names::is_visible;
     pub use crate::source::photos::splits::{is_split, neighbours, training_split};
     pub use crate::source::{

@@ -1,18 +1,14 @@
 //! The columns that Hive, Spark and pyarrow keep in the names of folders, such as `year=2023`.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf, absolute};
 
 use gpufeed::DType;
+use gpufeed::internal::{partition_number_type as number_type, partition_pair as pair};
 use indexmap::IndexMap;
-use percent_encoding::percent_decode_str;
 use walkdir::WalkDir;
 
 use crate::write::{Column, Fault, Holds, element};
-
-/// Stands in a folder's name for a missing value.
-const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 #[derive(Default)]
 pub struct Partitions {
@@ -34,13 +30,6 @@ pub struct Key {
     padded: Option<String>,
 }
 
-/// The key and the value in a folder's name.
-fn pair(folder: &OsStr) -> Option<(String, Option<String>)> {
-    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let (name, value) = folder.to_str()?.split_once('=').filter(|it| !it.0.is_empty())?;
-    Some((decoded(name), (value != NULL && !value.is_empty()).then(|| decoded(value))))
-}
-
 /// The values that the partitions below a folder give a key.
 pub fn listed(folder: &Path, key: &str) -> BTreeSet<Option<String>> {
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
@@ -51,17 +40,6 @@ pub fn listed(folder: &Path, key: &str) -> BTreeSet<Option<String>> {
         .flatten()
         .filter(|it| it.path().read_dir().is_ok_and(|mut all| all.next().is_some()));
     filled.filter_map(|it| pair(it.file_name())).filter(|it| it.0 == key).map(|it| it.1).collect()
-}
-
-/// The type that holds these values as numbers, and keeps apart those that differ, as `01` and `1` do.
-pub fn number_type<'a>(values: impl Iterator<Item = &'a String>) -> Option<DType> {
-    let texts: HashSet<_> = values.collect();
-    let is_whole = texts.iter().all(|text| text.parse::<i64>().is_ok());
-    let dtype = if is_whole { DType::I64 } else { DType::F64 };
-    let number =
-        |text: &&String| element(dtype, text).filter(|_| text.parse().is_ok_and(f64::is_finite));
-    let numbers: HashSet<_> = texts.iter().filter_map(number).collect();
-    (numbers.len() == texts.len()).then_some(dtype)
 }
 
 impl Partitions {

@@ -55,6 +55,12 @@ pub fn read(
             let len = make_room(buffer, file.len()?.ok_or_else(irregular)?)?;
             file.read(&mut buffer[..len]).map(|()| len)?
         }
+        #[cfg(feature = "parquet")]
+        Encoded::Unpacked(bytes) => {
+            let len = make_room(buffer, bytes.len())?;
+            buffer[..len].copy_from_slice(&bytes);
+            len
+        }
         Encoded::Within(blob, bytes) => {
             let len = make_room(buffer, bytes.len())?;
             input.copy(blob, bytes, &mut buffer[..len]).map(|()| len)?
@@ -66,6 +72,10 @@ pub fn read(
 pub fn announce(album: &Album, row: u64, input: &mut Input) {
     let handles = input.handles();
     let ((segment, row), mut is_located) = (album.find(row), false);
+    // A decoder reads its chunk forwards, which the kernel follows by itself.
+    if segment.chunking().is_some_and(|it| it.is_forward) {
+        return;
+    }
     let _ = segment.locate(row..row + 1, input, &mut |blob, bytes| {
         is_located = true;
         Manner::CACHED.announce(&**blob, &handles, bytes);

@@ -54,6 +54,13 @@ pub fn damaged(file: &dyn Blob, what: impl std::fmt::Display) -> Error {
     )
 }
 
+/// The error for a shard whose schema is not that of the others.
+#[cfg(feature = "arrow")]
+pub fn differs(shard: &Path, what: String) -> Error {
+    let cure = "name the `columns` that all shards agree on, or write them with one schema";
+    Error::file(shard, format!("{what}; {cure}"))
+}
+
 /// The cause and the cure for a column whose rows have from `least` to `most` values.
 pub fn varying(least: u64, most: u64) -> String {
     format!(

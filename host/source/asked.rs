@@ -70,6 +70,30 @@ impl OpenOptions {
         }
     }
 
+    /// As `fill_of`. A fill that is meant for all columns must not turn a gap into one of the `words`.
+    #[cfg(any(feature = "parquet", feature = "tfrecord"))]
+    pub(super) fn fill_beside(
+        &self,
+        column: &str,
+        dtype: DType,
+        words: Option<&[String]>,
+    ) -> Result<Option<Number>> {
+        let count = words.filter(|_| !self.fills.contains_key(column)).map_or(0, <[_]>::len);
+        Ok(self.fill_of(column, dtype)?.filter(|&code| match code {
+            Number::Integer(code) => !(0..count as i128).contains(&code),
+            Number::Float(code) => !(0.0..count as f64).contains(&code),
+        }))
+    }
+
+    /// The type of a column that is stored as `dtype`, which is `float64` if it must make room for NaN.
+    #[cfg(feature = "parquet")]
+    pub(super) fn dtype_for_fill(&self, column: &str, dtype: DType, has_nulls: bool) -> DType {
+        match self.fills.get(column).copied().or(self.default_fill.filter(|_| has_nulls)) {
+            Some(Number::Float(fill)) if fill.is_nan() && !dtype.is_float() => DType::F64,
+            _ => dtype,
+        }
+    }
+
     /// The length to which a column is padded.
     pub(super) fn pad_of(&self, column: &str, varies: bool) -> Option<usize> {
         self.pads

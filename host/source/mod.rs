@@ -7,13 +7,19 @@ mod advice;
 mod arrange;
 mod asked;
 mod chunking;
+#[cfg(feature = "arrow")]
+mod classes;
 mod converted;
 mod decode;
 mod file_names;
 pub(crate) mod folder;
 mod foreign;
 pub(crate) mod formats;
+#[cfg(feature = "parquet")]
+pub(crate) mod hive;
 mod hugging_face;
+#[cfg(feature = "arrow")]
+mod image_paths;
 mod listed;
 mod options;
 mod packing;

@@ -44,7 +44,7 @@ impl OpenOptions {
 
     /// These are no errors, because one set of options may be meant for files of several formats.
     pub(crate) fn idle_settings(&self, heeded: Heeded, columns: &[&Stored]) -> Vec<String> {
-        let mut notes = Vec::from_iter(lost_partition(columns));
+        let mut notes = Vec::from_iter(lost_partition(columns).filter(|_| !heeded.partitions));
         let fields = || columns.iter().filter(|column| !column.is_lengths).map(|it| &it.field);
         let has_own_fill = |field: &&Field| self.fills.contains_key(&field.name);
         let has_fill = |field: &&Field| self.default_fill.is_some() || has_own_fill(field);
@@ -58,7 +58,10 @@ impl OpenOptions {
             notes.push("`pad` does nothing, because these rows cannot vary in length".into());
         }
         if self.most_learned_words.is_some() && !heeded.words {
-            notes.push("`learn_vocabularies` does nothing, because it is only for TFRecord".into());
+            notes.push(
+                "`learn_vocabularies` does nothing, because it is only for Parquet and TFRecord"
+                    .into(),
+            );
         }
         if self.is_upright && !fields().any(|field| field.is_encoded) {
             notes.push("`upright` does nothing, because no column holds encoded images".into());
@@ -90,7 +93,7 @@ impl OpenOptions {
     }
 }
 
-/// Hive's layout keeps a column in folders' names, such as `year=2023`, which only convert reads.
+/// Hive's layout keeps a column in folders' names, such as `year=2023`, which is read in place only for Parquet.
 fn lost_partition(columns: &[&Stored]) -> Option<String> {
     let folders = columns.first()?.segments.files().filter_map(|file| file.path().parent());
     let mut firsts = HashMap::new();

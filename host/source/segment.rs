@@ -117,6 +117,9 @@ pub enum Encoded<'a> {
         allow(dead_code)
     )]
     Within(&'a dyn Blob, Range<usize>),
+    /// In memory, since they lay within a page that had to be decoded.
+    #[cfg(feature = "parquet")]
+    Unpacked(bytes::Bytes),
     /// All of a file that is not open, since a folder may have millions.
     File(PathBuf),
     /// The row has none, which counts as damage. The text follows "cannot be decoded: ".

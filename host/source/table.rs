@@ -37,6 +37,8 @@ pub struct Heeded {
     pub gaps: bool,
     /// `learn_vocabularies`.
     pub words: bool,
+    /// Folders named `KEY=VALUE`.
+    pub partitions: bool,
 }
 
 impl std::ops::BitOrAssign for Heeded {
@@ -44,6 +46,7 @@ impl std::ops::BitOrAssign for Heeded {
         self.layout |= other.layout;
         self.gaps |= other.gaps;
         self.words |= other.words;
+        self.partitions |= other.partitions;
     }
 }
 

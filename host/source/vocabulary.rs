@@ -1,4 +1,4 @@
-//! The words behind a converted column's codes, which lie in a file beside it.
+//! The words behind codes: what may be one, and those in the file beside a converted column.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,23 @@ use crate::store::Places;
 use crate::{Error, Field, Result};
 
 const LISTS_AT_ONCE: usize = 256;
+
+/// A string that is longer than this is not taken for a category.
+#[cfg(any(feature = "parquet", feature = "tfrecord"))]
+pub const MAX_WORD_BYTES: usize = 1024;
+
+/// A string, if it can be a word of a learned vocabulary.
+#[cfg(any(feature = "parquet", feature = "tfrecord"))]
+pub fn as_word(bytes: &[u8]) -> Option<&str> {
+    let is_printable = |text: &&str| !text.contains(|c: char| c.is_control() && !c.is_whitespace());
+    str::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_WORD_BYTES).filter(is_printable)
+}
+
+#[cfg(any(feature = "parquet", feature = "tfrecord"))]
+pub fn repeated_word(column: &str, word: &str) -> Error {
+    let problem = format!("that of {column:?} has {word:?} twice; list each word once");
+    Error::setting("vocabulary", problem)
+}
 
 /// By code. `None` is the missing value.
 type WordList = Vec<Option<String>>;

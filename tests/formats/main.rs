@@ -9,6 +9,7 @@ mod folders;
 mod index;
 mod large;
 mod numbered;
+mod parquet;
 mod patterns;
 mod photos;
 mod pinned;

@@ -14,7 +14,6 @@ fn what_needs_decoding_gives_the_command_with_its_path_quoted() {
     for (bytes, cause) in [
         (gzip(b"a,b\n1,2\n"), "gzip"),
         (copy("deflated.npz"), "compressed"),
-        (b"PAR1\0\0PAR1".into(), "Parquet"),
         ("\u{feff}a;b\r\n1,5;2\r\n".into(), "CSV"),
     ] {
         let path = save(&folder, "my $data.tfrecord", bytes);

@@ -5,6 +5,8 @@
 
 pub mod augmented;
 pub mod lists;
+#[cfg(feature = "parquet")]
+pub mod parquet;
 #[cfg(feature = "images")]
 pub mod photos;
 pub mod pinned;

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
+use gpufeed::internal::int96_nanoseconds;
 use parquet::basic::Type;
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{Int96, Int96Type};
@@ -25,7 +26,6 @@ const JULIAN_DAY_OF_1970: u32 = 2_440_588;
 /// Nanoseconds reach a little over 106,751 days each way.
 const FIRST_NEAR_DAY: u32 = JULIAN_DAY_OF_1970 - 106_750;
 const LAST_NEAR_DAY: u32 = JULIAN_DAY_OF_1970 + 106_750;
-const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
 
 /// The paths of the columns that need microseconds.
 #[derive(Clone, Default)]
@@ -90,12 +90,7 @@ fn farthest(
     let chunk = group.column(leaf);
     let pages = SerializedPageReader::new(file.clone(), chunk, group.num_rows() as usize, None)?;
     let mut reader = ColumnReaderImpl::<Int96Type>::new(chunk.column_descr_ptr(), Box::new(pages));
-    let distance = |value: &Int96| {
-        let [low, high, day] = [0, 1, 2].map(|word| value.data()[word]);
-        let into_day = i64::from(high as i32) << 32 | i64::from(low);
-        let days = i128::from(day as i32) - i128::from(JULIAN_DAY_OF_1970);
-        (days * NANOSECONDS_A_DAY + i128::from(into_day)).abs()
-    };
+    let distance = |value: &Int96| int96_nanoseconds(value).abs();
     let (mut present, mut repeats, mut values, mut most) = (Vec::new(), Vec::new(), Vec::new(), 0);
     while reader.read_records(1 << 12, Some(&mut present), Some(&mut repeats), &mut values)?.2 > 0 {
         let is_far =

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use gpufeed::internal::partition_number_type;
+
 use super::Shard;
 use super::agreement::training_categories;
-use crate::partitions::{Partitions, listed, number_type};
+use crate::partitions::{Partitions, listed};
 use crate::write::Table;
 
 pub fn find(shards: &[Shard], table: &mut Table) {
@@ -45,7 +47,7 @@ fn codes(
     // Numbers stand for themselves, so they have no codes to agree on.
     let list = |folder: &Path| {
         let words: BTreeSet<_> = listed(folder, name).into_iter().flatten().collect();
-        let is_text = is_forced || number_type(words.iter()).is_none();
+        let is_text = is_forced || partition_number_type(words.iter()).is_none();
         if is_text { words } else { BTreeSet::new() }
     };
     let (training, known) = training_categories(root, name, &partitions.values(name), list, table)?;

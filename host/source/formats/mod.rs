@@ -31,5 +31,7 @@ pub use arrow::{ArrowTensor, arrow_dtype};
 pub use open::open;
 #[cfg(feature = "arrow")]
 pub use open::open_arrow;
+#[cfg(feature = "parquet")]
+pub use parquet::int96_nanoseconds;
 pub use request::Request;
 pub use sniff::FileKind;

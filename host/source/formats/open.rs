@@ -49,6 +49,7 @@ pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
             Format::Arrow | Format::TfRecord | Format::Megatron | Format::Tar | Format::Parquet
         ),
         words: matches!(format, Format::TfRecord | Format::Parquet),
+        partitions: format == Format::Parquet,
     };
     Ok(Table { heeded, ..table? })
 }

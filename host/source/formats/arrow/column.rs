@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::chunk::Chunk;
 use super::types::Numeric;
-use crate::source::advice::{FILL_ADVICE, varying};
+use crate::source::advice::{FILL_ADVICE, differs, varying};
+use crate::source::classes::ClassNames;
 use crate::source::decode::{Number, widest};
 use crate::source::{OpenOptions, Segment, Segments, Stored, Table};
-use crate::{DType, Error, Field, Result};
+use crate::{DType, Field, Result};
 
 /// A column of one shard, or of all so far.
 pub struct ArrowColumn<'a> {
@@ -20,13 +19,7 @@ pub struct ArrowColumn<'a> {
     pub chunks: Vec<(&'a Path, Chunk)>,
     /// In the place of `chunks`, if it was asked for as encoded images.
     pub images: Option<Vec<Box<dyn Segment>>>,
-    /// What its codes stand for, and a shard that says so.
-    pub classes: Option<(&'a Path, Vec<Value>)>,
-}
-
-pub fn differs(shard: &Path, what: String) -> Error {
-    let cure = "name the `columns` that all shards agree on, or write them with one schema";
-    Error::file(shard, format!("{what}; {cure}"))
+    pub classes: ClassNames,
 }
 
 impl<'a> ArrowColumn<'a> {
@@ -59,26 +52,7 @@ impl<'a> ArrowColumn<'a> {
             (self.path, self.numeric) = (shard, Ok(found));
         }
         self.chunks.extend(chunks);
-        classes.map_or(Ok(()), |(_, names)| self.agree_on(names, shard))
-    }
-
-    /// A shard may know more classes than the others, but a code must not stand for two.
-    fn agree_on(&mut self, names: Vec<Value>, shard: &'a Path) -> Result<()> {
-        let (first, usual) = self.classes.get_or_insert((shard, Vec::new()));
-        if let Some(code) = names.iter().zip(&*usual).position(|(own, usual)| own != usual) {
-            let problem = format!(
-                "has the class {} as code {code} of {:?}, but {} has {}; give them the same codes with align_labels_with_mapping, and save them again",
-                names[code],
-                self.name,
-                first.display(),
-                usual[code]
-            );
-            return Err(Error::file(shard, problem));
-        }
-        if names.len() > usual.len() {
-            (*first, *usual) = (shard, names);
-        }
-        Ok(())
+        self.classes.extend(&self.name, classes)
     }
 
     /// Adds it to the table, with its lengths if it is padded, or says there why it cannot be.
@@ -109,12 +83,8 @@ impl<'a> ArrowColumn<'a> {
         chunks.iter_mut().for_each(|(_, chunk)| chunk.conform(dtype, numeric.levels.len()));
         let before = table.columns.len();
         add(table, &name, (dtype, &numeric), chunks, options)?;
-        if let Some((column, (_, names))) = table.columns.get_mut(before).zip(classes) {
-            // A table's categories end with a null, whose code stands for the missing values.
-            column.missing_code = names.iter().position(Value::is_null);
-            let word =
-                |name: &Value| name.as_str().or(name.as_null().map(|()| "")).map(String::from);
-            column.vocabulary = names.iter().map(word).collect();
+        if let Some(column) = table.columns.get_mut(before) {
+            classes.give_to(column);
         }
         Ok(())
     }

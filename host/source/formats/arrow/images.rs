@@ -3,17 +3,18 @@
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_ipc::{Field, Type};
 
 use super::binary::{ByteStrings, Whereabouts, is_binary, is_present, is_text};
 use super::chunk::Walk;
+use crate::Result;
 use crate::source::decode::Cells;
+use crate::source::image_paths::ImageFolders;
 use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
 use crate::store::{Blob, Input};
-use crate::{Error, Result};
 
 /// Linux takes no longer path.
 const MAX_PATH_BYTES: usize = 4096;
@@ -46,21 +47,13 @@ pub struct BatchImages {
     present: Option<Cells>,
     bytes: Option<ByteStrings>,
     paths: Option<ByteStrings>,
-    /// Where a relative path is looked for: in the working directory at the opening, as Hugging Face
-    /// does, and then beside the file.
-    folders: Arc<[PathBuf; 2]>,
+    folders: Arc<ImageFolders>,
     stored_bytes: u64,
-}
-
-pub fn folders_for(file: &dyn Blob) -> Result<Arc<[PathBuf; 2]>> {
-    let mut beside = std::path::absolute(file.path()).map_err(Error::io(file.path()))?;
-    beside.pop();
-    Ok(Arc::new([std::env::current_dir().unwrap_or_else(|_| beside.clone()), beside]))
 }
 
 impl BatchImages {
     /// `field` is one that may be images, or one of nulls.
-    pub fn read(mut walk: Walk, field: Field, folders: &Arc<[PathBuf; 2]>) -> Result<Self> {
+    pub fn read(mut walk: Walk, field: Field, folders: &Arc<ImageFolders>) -> Result<Self> {
         let (rows, mut present, mut bytes, mut paths) = (walk.rows()?, None, None, None);
         let parts = match field.children().filter(|_| field.type_type() == Type::Struct_) {
             Some(parts) => {
@@ -102,14 +95,6 @@ impl BatchImages {
         };
         Ok(Some(OsStr::from_bytes(input.get(&**blob, bytes)?).into()))
     }
-
-    fn file_at(&self, path: &Path) -> Encoded<'_> {
-        let found = self.folders.iter().map(|folder| folder.join(path)).find(|it| it.is_file());
-        found.map_or_else(
-            || Encoded::Missing("the row has no bytes, and there is no file at its path".into()),
-            Encoded::File,
-        )
-    }
 }
 
 impl Segment for BatchImages {
@@ -146,8 +131,7 @@ impl Segment for BatchImages {
         if let Some((blob, bytes)) = self.part(&self.bytes, row, input)? {
             return Ok(Encoded::Within(&**blob, bytes));
         }
-        let null = || Encoded::Missing("the row is null".into());
-        Ok(self.path(row, input)?.map_or_else(null, |path| self.file_at(&path)))
+        Ok(self.folders.file_at(self.path(row, input)?))
     }
 
     fn origin(&self, row: u64, input: &mut Input) -> Result<Option<Origin>> {

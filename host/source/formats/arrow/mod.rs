@@ -2,7 +2,6 @@
 
 mod binary;
 mod chunk;
-mod classes;
 mod column;
 mod compression;
 mod full;
@@ -16,8 +15,8 @@ use std::sync::Arc;
 
 use arrow_ipc::{Endianness, Type};
 use chunk::Walk;
-use column::{ArrowColumn, differs};
-use images::{BatchImages, folders_for, may_be_images};
+use column::ArrowColumn;
+use images::{BatchImages, may_be_images};
 use messages::Messages;
 pub use messages::begins_with_schema;
 pub use tensor::ArrowTensor;
@@ -25,8 +24,10 @@ use types::Footprint;
 pub use types::arrow_dtype;
 
 use super::Request;
-use crate::source::advice::{MAX_COLUMNS, TEXT, too_many_columns};
+use crate::source::advice::{MAX_COLUMNS, TEXT, differs, too_many_columns};
+use crate::source::classes::{self, ClassNames};
 use crate::source::decode::Encoding;
+use crate::source::image_paths::ImageFolders;
 use crate::source::{Segment, Table};
 use crate::store::{Blob, BlobReader, Input, Medium, overlapped};
 use crate::{Error, Result};
@@ -91,7 +92,9 @@ fn shard<'a>(stream: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowCo
     if fields.len() > MAX_COLUMNS {
         return Err(too_many_columns(&**file));
     }
-    let (options, mut classes) = (request.options, classes::of(schema));
+    let mut pairs = schema.custom_metadata().into_iter().flatten();
+    let features = pairs.find(|pair| pair.key() == Some(classes::KEY)).and_then(|it| it.value());
+    let (options, mut classes) = (request.options, classes::of(features));
     // With none of the wanted ones there, all are opened so that the error can list them.
     let has_wanted = fields.iter().any(|field| options.wants(field.name().unwrap_or_default()));
     let (mut columns, mut before) = (Vec::<ArrowColumn>::new(), Footprint::default());
@@ -135,7 +138,7 @@ fn shard<'a>(stream: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowCo
                     );
                     return Err(Error::setting("images", problem));
                 }
-                let (folders, all) = (folders_for(&**file)?, images.insert(vec![]));
+                let (folders, all) = (ImageFolders::of(file.path())?, images.insert(vec![]));
                 visit(&mut |walk| {
                     let own = BatchImages::read(walk, field, &folders)?;
                     all.push(Box::new(own) as Box<dyn Segment>);
@@ -149,7 +152,7 @@ fn shard<'a>(stream: &'a Arc<dyn Blob>, request: &Request) -> Result<Vec<ArrowCo
             } else if let Ok(numeric) = &numeric {
                 visit(&mut |walk| walk.chunk(numeric).map(|it| chunks.push((file.path(), it))))?;
             }
-            let classes = classes.remove(name).map(|names| (file.path(), names));
+            let classes = ClassNames::new(file.path(), classes.remove(name));
             columns.push(ArrowColumn {
                 name: name.to_owned(),
                 path: file.path(),

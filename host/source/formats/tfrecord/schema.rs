@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::example::Numbering;
 use super::feature::{Feature, Strings};
-use super::survey::{Kind, MAX_WORD_BYTES, Seen, Spread, Survey, widen};
+use super::survey::{Kind, Seen, Spread, Survey, widen};
 use crate::source::OpenOptions;
 use crate::source::advice::{FILL_ADVICE, TEXT, varying};
-use crate::source::decode::Number;
+use crate::source::vocabulary::{MAX_WORD_BYTES, repeated_word};
 use crate::{DType, Error, Field, Result};
 
 pub struct FeatureColumn {
@@ -170,13 +170,7 @@ pub fn column<'a>(
     if let Some(problem) = field.problem() {
         return Ok(Err((found.first, format!("cannot be loaded: {problem}"))));
     }
-    // A fill that is meant for all columns must not turn a gap into one of the words.
-    let words = vocabulary.as_ref().filter(|_| !options.fills.contains_key(name));
-    let is_word = words.zip(options.default_fill).is_some_and(|(words, code)| match code {
-        Number::Integer(code) => (0..words.len() as i128).contains(&code),
-        Number::Float(code) => (0.0..words.len() as f64).contains(&code),
-    });
-    let fill = options.fill_of(name, field.dtype)?.filter(|_| !is_word);
+    let fill = options.fill_beside(name, field.dtype, vocabulary.as_deref())?;
     if let Some(path) = found.missing_in.filter(|_| fill.is_none() && pad.is_none() && !is_ragged) {
         let own =
             options.default_fill.map(|fill| format!(", by its name, as {fill} does not suit it"));
@@ -226,10 +220,7 @@ fn unlearned(longest: u64, most_words: usize) -> String {
 fn number(column: &str, words: &[String]) -> Result<Arc<Numbering>> {
     let mut codes = Numbering::default();
     match words.iter().enumerate().find(|(code, word)| codes.add(word.as_bytes()) != *code) {
-        Some((_, word)) => Err(Error::setting(
-            "vocabulary",
-            format!("that of {column:?} has {word:?} twice; list each word once"),
-        )),
+        Some((_, word)) => Err(repeated_word(column, word)),
         None => Ok(Arc::new(codes)),
     }
 }

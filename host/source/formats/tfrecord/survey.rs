@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::example::{self, FeatureValues, Malformed, Numbering};
-
-/// A string that is longer than this is not taken for a category.
-pub const MAX_WORD_BYTES: usize = 1024;
+use crate::source::vocabulary::as_word;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -139,11 +137,7 @@ impl Seen {
         self.string_bytes =
             widen(self.string_bytes, Some((bytes.len() as u64, bytes.len() as u64)));
         let Some(words) = &mut self.words else { return };
-        let is_word = |text: &&str| {
-            text.len() <= MAX_WORD_BYTES
-                && !text.contains(|c: char| c.is_control() && !c.is_whitespace())
-        };
-        match str::from_utf8(bytes).ok().filter(is_word) {
+        match as_word(bytes) {
             Some(word) if words.contains(word) => {}
             Some(word) if words.len() < most_words => drop(words.insert(word.to_owned())),
             _ => self.words = None,

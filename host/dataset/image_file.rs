@@ -61,6 +61,10 @@ pub fn read(
             buffer[..len].copy_from_slice(&bytes);
             len
         }
+        Encoded::Object(blob) => {
+            let len = make_room(buffer, blob.len())?;
+            input.copy(&*blob, 0..len, &mut buffer[..len]).map(|()| len)?
+        }
         Encoded::Within(blob, bytes) => {
             let len = make_room(buffer, bytes.len())?;
             input.copy(blob, bytes, &mut buffer[..len]).map(|()| len)?

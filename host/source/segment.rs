@@ -122,6 +122,8 @@ pub enum Encoded<'a> {
     Unpacked(bytes::Bytes),
     /// All of a file that is not open, since a folder may have millions.
     File(PathBuf),
+    /// All of such an object in a bucket.
+    Object(Arc<dyn Blob>),
     /// The row has none, which counts as damage. The text follows "cannot be decoded: ".
     #[cfg_attr(
         not(any(feature = "arrow", feature = "tfrecord", feature = "webdataset")),

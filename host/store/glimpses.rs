@@ -23,12 +23,12 @@ const MOST_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub struct Glimpses {
-    /// By each object's address in memory, where each of its glimpses begins.
-    all: HashMap<usize, Vec<(usize, Vec<u8>)>>,
+    /// For each object, its glimpses and where they begin.
+    all: HashMap<Identity, Vec<(usize, Vec<u8>)>>,
     bytes: usize,
 }
 
-/// The same object. Whoever has `glimpses` keeps it alive, and ends the remembering by dropping them.
+/// The same object. The remembering ends when `glimpses` are dropped.
 pub fn glimpsed(object: Arc<dyn Blob>, glimpses: &Arc<Mutex<Glimpses>>) -> Arc<dyn Blob> {
     Arc::new(GlimpsedBlob { object, glimpses: Arc::downgrade(glimpses) })
 }
@@ -87,7 +87,7 @@ impl Handle for GlimpsingHandle {
         };
         let has_room = {
             let glimpses = glimpses.lock();
-            let own = glimpses.all.get(&object.address()).map_or(&[][..], |own| own);
+            let own = glimpses.all.get(&object.identity()).map_or(&[][..], |own| own);
             let spans = || own.iter().map(|(start, bytes)| (*start..start + bytes.len(), bytes));
             if let Some((span, bytes)) = spans().find(|(span, _)| span.contains(&offset)) {
                 return io::Read::read(&mut &bytes[offset - span.start..], out);
@@ -107,7 +107,7 @@ impl Handle for GlimpsingHandle {
         let count = io::Read::read(&mut &bytes[offset - start..], out);
         let mut glimpses = glimpses.lock();
         glimpses.bytes += len;
-        glimpses.all.entry(object.address()).or_default().push((start, bytes));
+        glimpses.all.entry(object.identity()).or_default().push((start, bytes));
         count
     }
 }

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Blob;
-use super::open::Found;
+use super::open::{ListedKeys, ObjectVersion};
 use super::paths::split_name;
 
 /// What has one name in a folder. A bucket lets an object and a folder share it.
 #[derive(Clone, Default)]
 pub struct Named {
-    pub object: Option<Arc<dyn Blob>>,
+    pub object: Option<ObjectVersion>,
     pub is_folder: bool,
 }
 
@@ -21,7 +20,7 @@ impl Named {
 
     /// Some programs mark a folder with an empty object of its name.
     pub fn is_only_folder(&self) -> bool {
-        self.is_folder && self.object.as_ref().is_none_or(|object| object.len() == 0)
+        self.is_folder && self.object.as_ref().is_none_or(|object| object.len == 0)
     }
 }
 
@@ -54,12 +53,11 @@ impl Listings {
     }
 
     /// Takes in what lies within `folder` and begins with `start`, at any depth.
-    pub fn add(&mut self, folder: &str, start: &str, (objects, folders): Found) -> Names {
+    pub fn add(&mut self, folder: &str, start: &str, (objects, folders): ListedKeys) -> Names {
         // The client may spell the root otherwise, so keys are told by their depth.
         let depth = folder.matches('/').count() + 2;
         let within = |address: &str| Some(address.splitn(depth, '/').nth(depth - 1)?.to_owned());
-        let objects =
-            objects.into_iter().map(|it| (within(&it.path().to_string_lossy()), Some(it)));
+        let objects = objects.into_iter().map(|(address, it)| (within(&address), Some(it)));
         let mut all = HashMap::<String, Vec<(Box<str>, Named)>>::new();
         for (key, mut object) in objects.chain(folders.iter().map(|it| (within(it), None))) {
             let Some(mut key) = key.as_deref().map(|key| key.trim_end_matches('/')) else {

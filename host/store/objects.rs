@@ -6,14 +6,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Blob;
 use super::address::is_web;
 use super::listings::{Listings, Named, Names};
-use super::open::{ObjectStores, Reach};
+use super::open::{ObjectStores, ObjectVersion, Reach};
 use super::parallel::in_parallel;
 use super::paths::split_name;
 use super::signatures::Signatures;
@@ -28,7 +26,7 @@ pub struct ObjectFinder {
     pub signatures: Signatures,
     stores: ObjectStores,
     listings: Mutex<Listings>,
-    asked: Mutex<HashMap<String, Option<Arc<dyn Blob>>>>,
+    asked: Mutex<HashMap<String, Option<ObjectVersion>>>,
 }
 
 /// Whoever may read objects but not list them is denied those that do not exist.
@@ -52,7 +50,7 @@ impl ObjectFinder {
         Self { signatures, stores: ObjectStores::new(options), listings, asked }
     }
 
-    fn recalled(&self, address: &str) -> Option<Option<Arc<dyn Blob>>> {
+    fn recalled(&self, address: &str) -> Option<Option<ObjectVersion>> {
         if address.ends_with('/')
             || is_web_pattern(address)
             || !is_web(address) && split_name(address).is_none()
@@ -63,12 +61,12 @@ impl ObjectFinder {
         asked.or_else(|| Some(self.listings.lock().named(address)?.object))
     }
 
-    pub fn object(&self, address: &str) -> Result<Option<Arc<dyn Blob>>> {
+    pub fn object(&self, address: &str) -> Result<Option<ObjectVersion>> {
         self.recalled(address).map_or_else(|| self.ask(address), Ok)
     }
 
     /// As `object`, whatever was answered before.
-    pub fn ask(&self, address: &str) -> Result<Option<Arc<dyn Blob>>> {
+    pub fn ask(&self, address: &str) -> Result<Option<ObjectVersion>> {
         let object = self.stores.stat(&self.signatures.signed(address))?;
         self.asked.lock().insert(address.into(), object.clone());
         Ok(object)
@@ -85,7 +83,7 @@ impl ObjectFinder {
         let listed = self.listings.lock().named(folder);
         let is_folder = match listed {
             Some(named) => named.is_folder,
-            None if object.as_ref().is_some_and(|object| object.len() > 0) => false,
+            None if object.as_ref().is_some_and(|object| object.len > 0) => false,
             None => self.some_names(folder, "", PAGE)?.is_none_or(|names| !names.is_empty()),
         };
         Ok(Named { object, is_folder })

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::remote::Remote;
 use super::{Blob, file};
 use crate::Result;
 
@@ -12,8 +13,16 @@ pub fn open(path: &Path) -> Result<Arc<dyn Blob>> {
     Ok(Arc::new(file::FileBlob::open(path)?))
 }
 
-/// Objects, and the addresses of folders.
-pub type Found = (Vec<Arc<dyn Blob>>, Vec<String>);
+/// An object as it was found. It lacks its address, which those who keep millions know already.
+#[derive(Clone)]
+pub struct ObjectVersion {
+    pub len: usize,
+    #[cfg(feature = "buckets")]
+    found: (super::BucketClient, super::ObjectInfo),
+}
+
+/// Objects with their addresses, and the addresses of folders.
+pub type ListedKeys = (Vec<(String, ObjectVersion)>, Vec<String>);
 
 /// How much of what begins with a prefix is listed.
 #[derive(Clone, Copy)]
@@ -33,17 +42,24 @@ impl ObjectStores {
         Self(super::BucketClient::new(options.clone()))
     }
 
-    pub fn stat(&self, address: &str) -> Result<Option<Arc<dyn Blob>>> {
-        Ok(self.0.stat(address)?.map(|object| self.0.blob(&object)))
+    pub fn stat(&self, address: &str) -> Result<Option<ObjectVersion>> {
+        Ok(self.0.stat(address)?.map(|info| self.version(info).1))
     }
 
-    pub fn list(&self, prefix: &str, reach: Reach) -> Result<Option<Found>> {
+    pub fn list(&self, prefix: &str, reach: Reach) -> Result<Option<ListedKeys>> {
         let listing = match reach {
             Reach::Folder(most) => self.0.list_some(prefix, most)?,
             Reach::Tree => Some(self.0.list(prefix, true)?),
         };
-        let blob = |object| self.0.blob(&object);
-        Ok(listing.map(|it| (it.objects.into_iter().map(blob).collect(), it.folders)))
+        let version = |info| self.version(info);
+        Ok(listing.map(|it| (it.objects.into_iter().map(version).collect(), it.folders)))
+    }
+
+    fn version(&self, mut info: super::ObjectInfo) -> (String, ObjectVersion) {
+        (
+            std::mem::take(&mut info.url),
+            ObjectVersion { len: info.len, found: (self.0.clone(), info) },
+        )
     }
 
     pub fn put(&self, address: &str, bytes: Vec<u8>) -> Result<()> {
@@ -61,11 +77,11 @@ impl ObjectStores {
         Self()
     }
 
-    pub fn stat(&self, address: &str) -> Result<Option<Arc<dyn Blob>>> {
+    pub fn stat(&self, address: &str) -> Result<Option<ObjectVersion>> {
         Err(Self::absence(address))
     }
 
-    pub fn list(&self, prefix: &str, _: Reach) -> Result<Option<Found>> {
+    pub fn list(&self, prefix: &str, _: Reach) -> Result<Option<ListedKeys>> {
         Err(Self::absence(prefix))
     }
 
@@ -78,5 +94,23 @@ impl ObjectStores {
             Path::new(&super::address::redacted(address)),
             "is an address, and this build reads only files; enable gpufeed's Cargo feature `buckets`",
         )
+    }
+}
+
+impl ObjectVersion {
+    /// Makes no request. Blobs that share a `remote` share what a loader has fetched ahead.
+    #[cfg(feature = "buckets")]
+    pub fn blob(&self, address: &Path, remote: Option<Arc<dyn Remote>>) -> Arc<dyn Blob> {
+        let (client, mut info) = (&self.found.0, self.found.1.clone());
+        info.url = super::address::redacted(&address.to_string_lossy());
+        let blob = client.blob(&info);
+        let Some(remote) = remote else { return blob };
+        let (path, len, identity) = (info.url.into(), self.len, blob.identity());
+        Arc::new(super::object::ObjectBlob { path, len, identity, remote })
+    }
+
+    #[cfg(not(feature = "buckets"))]
+    pub fn blob(&self, _: &Path, _: Option<Arc<dyn Remote>>) -> Arc<dyn Blob> {
+        unreachable!("this build finds no objects")
     }
 }

@@ -12,7 +12,7 @@ use super::file::empty_file;
 use super::glimpses::{Glimpses, glimpsed};
 use super::listings::Names;
 use super::objects::{ObjectFinder, unless_denied};
-use super::open::{ObjectStores, open};
+use super::open::{ObjectStores, ObjectVersion, open};
 use super::parallel::overlapped;
 use super::paths::{self, is_hidden, naturally};
 use super::{Blob, BlobReader};
@@ -104,15 +104,20 @@ impl Places {
     }
 
     /// The object at `path`, if that is an address and has one.
-    pub(crate) fn object(&self, path: &Path) -> Result<Option<Arc<dyn Blob>>> {
+    pub(crate) fn version(&self, path: &Path) -> Result<Option<ObjectVersion>> {
         self.remote(path)
             .map_or(Ok(None), |(finder, address)| unless_denied(finder.object(address)))
+    }
+
+    /// As `version`, for reading.
+    pub(crate) fn object(&self, path: &Path) -> Result<Option<Arc<dyn Blob>>> {
+        Ok(self.version(path)?.map(|object| object.blob(path, None)))
     }
 
     /// `None` unless a regular file or an object is there.
     pub(crate) fn file_len(&self, path: &Path) -> Result<Option<u64>> {
         Ok(match self.is_remote(path) {
-            true => self.object(path)?.map(|object| object.len() as u64),
+            true => self.version(path)?.map(|object| object.len as u64),
             false => path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()),
         })
     }
@@ -128,8 +133,8 @@ impl Places {
             return open(path);
         };
         match finder.object(address)? {
-            Some(object) if object.len() == 0 => Err(empty_file(path)),
-            Some(object) => Ok(glimpsed(object, glimpses)),
+            Some(object) if object.len == 0 => Err(empty_file(path)),
+            Some(object) => Ok(glimpsed(object.blob(path, None), glimpses)),
             None => Err(ObjectStores::absence(address)),
         }
     }

@@ -9,14 +9,14 @@ use super::paths::{split_name, split_root};
 
 /// What an address has around its path: the user and the password, and the query.
 #[derive(Clone, PartialEq)]
-struct Signature {
+struct AddressSecrets {
     root: String,
     query: String,
 }
 
 /// By the name of each typed address, and by that of its folder for the files that lie beside it.
 #[derive(Default)]
-pub struct Signatures(Mutex<HashMap<String, Signature>>);
+pub struct Signatures(Mutex<HashMap<String, AddressSecrets>>);
 
 impl Signatures {
     /// The name that stands for a web address from now on.
@@ -24,7 +24,7 @@ impl Signatures {
         let (name, typed) = (redacted(typed), typed.split('#').next().unwrap_or(typed));
         let (bare, query) = typed.split_at(typed.find('?').unwrap_or(typed.len()));
         let root = bare.strip_suffix(split_root(&name).1).unwrap_or(bare);
-        self.keep(name, Signature { root: root.into(), query: query.into() })
+        self.keep(name, AddressSecrets { root: root.into(), query: query.into() })
     }
 
     /// As `admit`, for one of the addresses that the braces of `pattern` stand for.
@@ -33,7 +33,7 @@ impl Signatures {
         self.of(pattern).map_or(name.clone(), |signature| self.keep(name, signature))
     }
 
-    fn keep(&self, plain: String, signature: Signature) -> String {
+    fn keep(&self, plain: String, signature: AddressSecrets) -> String {
         let (mut all, mut name) = (self.0.lock(), plain.clone());
         // Addresses may differ only in their queries, as `get?shard=1` and `get?shard=2` do.
         if all.get(&name).is_some_and(|known| *known != signature) {
@@ -46,7 +46,7 @@ impl Signatures {
         name
     }
 
-    fn of(&self, name: &str) -> Option<Signature> {
+    fn of(&self, name: &str) -> Option<AddressSecrets> {
         let (all, folders) = (self.0.lock(), name.rmatch_indices('/').map(|(at, _)| &name[..=at]));
         std::iter::once(name).chain(folders).find_map(|name| all.get(name).cloned())
     }
@@ -54,7 +54,7 @@ impl Signatures {
     /// The address to ask for.
     pub fn signed(&self, name: &str) -> String {
         match is_web(name).then(|| self.of(name)).flatten() {
-            Some(Signature { root, query }) => {
+            Some(AddressSecrets { root, query }) => {
                 let path = split_root(name).1;
                 format!("{root}{}{query}", path.split('#').next().unwrap_or(path))
             }

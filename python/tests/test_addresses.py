@@ -171,6 +171,7 @@ def test_photos_have_the_rows_labels_and_warnings_of_a_disk(s3, proxy, tmp_path)
     assert proxy.set()["requests"] == 4, "one listing of the root, and one of each class"
     [batch] = gf.Loader(data, 6, transforms={"image": gf.CenterCrop(2)}, framework="numpy")
     assert batch["image"][:, 0, 0, 0].tolist() == [0, 1, 2, 3, 4, 5]
+    print(proxy.set())
 
     mixed = gf.open(
         [tmp_path / "val/dog/1.png", f"{address}/train/cat/2.png"] * 2, storage_options=s3.options
@@ -292,3 +293,19 @@ def test_convert_and_a_writer_take_local_paths(folder):
     ):
         with pytest.raises(gf.DataError, match="is an address.*takes local paths"):
             attempt()
+
+
+def test_a_folder_of_parquet_opens_as_on_a_disk(s3, tmp_path):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table = pa.table({"y": range(12), "year": [10, 2, 9] * 4})
+    pq.write_to_dataset(table, tmp_path / "table", partition_cols=["year"])
+    (tmp_path / "table/_SUCCESS").touch()
+    for split in "train", "test":
+        pq.write_table(table, tmp_path / f"{split}-0.parquet")
+    address = s3.upload(tmp_path, fresh())
+    assert outcome(tmp_path, "table")[0]["y"][0] == [1, 4, 7, 10, 2, 5, 8, 11, 0, 3, 6, 9]
+    assert "several splits" in outcome(tmp_path)[1]
+    for name in "table", "":
+        assert outcome(address, name, storage_options=s3.options) == outcome(tmp_path, name)

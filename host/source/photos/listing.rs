@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::names::python_order;
 use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
-use crate::store::{Blob, Input};
+use crate::store::{Blob, Input, LooseObjects, ObjectVersion};
 use crate::{Error, Result};
 
 /// How many files are looked at to estimate the size of all.
@@ -30,8 +30,9 @@ pub struct FileList {
     files: Vec<Name>,
     /// The first row of each stretch of files that lie in one folder, and that folder as it was given.
     folders: Vec<(usize, Name)>,
-    /// By row, as far as the last that is at an address.
-    objects: Vec<Option<Arc<dyn Blob>>>,
+    objects: LooseObjects,
+    /// It stands for all the objects, to show where they are.
+    first_object: Option<Arc<dyn Blob>>,
     /// The working directory at the opening, unless all folders are absolute.
     base: PathBuf,
     estimated_bytes: u64,
@@ -49,10 +50,10 @@ impl FileList {
         Name(start << 16 | name.len() as u64)
     }
 
-    pub fn push(&mut self, folder: &Path, file: &OsStr, object: Option<Arc<dyn Blob>>) {
+    pub fn push(&mut self, folder: &Path, file: &OsStr, object: Option<ObjectVersion>) {
         if object.is_some() {
-            self.objects.resize(self.len(), None);
-            self.objects.push(object);
+            self.objects.versions.resize(self.len(), None);
+            self.objects.versions.push(object);
         }
         let last = self.folders.last().map(|(_, last)| last.within(&self.arena));
         if last != Some(folder.as_os_str().as_bytes()) {
@@ -71,9 +72,9 @@ impl FileList {
         let (rows, bytes) = (self.len(), self.arena.len() as u64);
         let moved = |name: Name| Name(name.0 + (bytes << 16));
         self.folders.extend(other.folders.iter().map(|&(first, it)| (rows + first, moved(it))));
-        if !other.objects.is_empty() {
-            self.objects.resize(rows, None);
-            self.objects.extend(other.objects);
+        if !other.objects.versions.is_empty() {
+            self.objects.versions.resize(rows, None);
+            self.objects.versions.extend(other.objects.versions);
         }
         self.files.extend(other.files.into_iter().map(moved));
         self.arena.extend(other.arena);
@@ -91,8 +92,8 @@ impl FileList {
         Path::new(OsStr::from_bytes(folder)).join(OsStr::from_bytes(file))
     }
 
-    fn object(&self, row: usize) -> Option<&Arc<dyn Blob>> {
-        self.objects.get(row)?.as_ref()
+    fn object(&self, row: usize) -> Option<Arc<dyn Blob>> {
+        self.objects.version(row).and_then(|_| self.objects.blob(row, &self.path(row)))
     }
 
     /// Makes a list of at least one file ready for reading.
@@ -101,15 +102,16 @@ impl FileList {
             self.base = std::env::current_dir().map_err(Error::io(&self.path(0)))?;
         }
         let sampled = (0..self.len()).step_by(self.len().div_ceil(SAMPLED_FILES));
-        let size = |row| match self.object(row) {
-            Some(object) => object.len() as u64,
+        let size = |row| match self.objects.version(row) {
+            Some(object) => object.len as u64,
             None => self.path(row).metadata().map_or(0, |found| found.len()),
         };
         let (count, bytes) = (sampled.len() as u128, sampled.map(size).map(u128::from));
         self.estimated_bytes = (bytes.sum::<u128>() * self.len() as u128 / count) as u64;
         self.arena.shrink_to_fit();
         self.files.shrink_to_fit();
-        self.objects.shrink_to_fit();
+        self.objects.versions.shrink_to_fit();
+        self.first_object = (0..self.objects.versions.len()).find_map(|row| self.object(row));
         Ok(self)
     }
 }
@@ -119,9 +121,8 @@ impl Segment for FileList {
         self.len() as u64
     }
 
-    /// One object stands for all, which may be millions, to show where they are.
     fn blobs(&self) -> Blobs<'_> {
-        self.objects.iter().flatten().take(1).collect()
+        self.first_object.iter().collect()
     }
 
     fn stored_bytes(&self) -> u64 {
@@ -134,14 +135,14 @@ impl Segment for FileList {
 
     fn encoded(&self, row: u64, _: &mut Input) -> Result<Encoded<'_>> {
         Ok(match self.object(row as usize) {
-            Some(object) => Encoded::Within(&**object, 0..object.len()),
+            Some(object) => Encoded::Object(object),
             None => Encoded::File(self.base.join(self.path(row as usize))),
         })
     }
 
     fn locate(&self, rows: Range<u64>, _: &mut Input, each: &mut Extents) -> Result<()> {
         let objects = rows.filter_map(|row| self.object(row as usize));
-        objects.filter(|it| it.len() > 0).for_each(|object| each(object, 0..object.len()));
+        objects.filter(|it| it.len() > 0).for_each(|object| each(&object, 0..object.len()));
         Ok(())
     }
 

@@ -111,7 +111,7 @@ pub fn open_files(paths: &[PathBuf], column: Option<&str>, places: &Places) -> R
             && (is_named_as_image(path)
                 || matches!(kind_of(path, places)?, Some(Jpeg | Png | WebP)))
         {
-            return places.object(path);
+            return places.version(path);
         }
         places.check(path)?;
         let first = paths[0].display();

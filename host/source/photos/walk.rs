@@ -9,7 +9,6 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::listing::FileList;
@@ -17,7 +16,7 @@ use super::names::{
     SHARDS, UNDECODED, UNLISTED, code_points, has_ending, is_listed, is_visible, python_order,
 };
 use crate::source::OpenOptions;
-use crate::store::Blob;
+use crate::store::ObjectVersion;
 use crate::{Error, Result};
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
@@ -168,7 +167,7 @@ impl<'a> FolderWalk<'a> {
     }
 
     /// `is_meant` unless it is hidden, or something like a pipe.
-    fn file(&mut self, folder: &Path, name: &OsStr, is_meant: bool, object: Option<Arc<dyn Blob>>) {
+    fn file(&mut self, folder: &Path, name: &OsStr, is_meant: bool, object: Option<ObjectVersion>) {
         let oddity = match (is_meant, is_listed(name)) {
             (true, true) => {
                 self.files.push(folder, name, object);

@@ -74,7 +74,7 @@ fn threads(files: &[Arc<dyn Blob>], total: u64) -> usize {
 }
 
 /// Indexes with the numbers of their shards.
-type Numbered<T> = Vec<(usize, T)>;
+type ShardIndexes<T> = Vec<(usize, T)>;
 
 impl<I: Indexer> Cache<'_, I> {
     fn all(&self, files: &[Arc<dyn Blob>], total: u64) -> Result<Vec<I::Index>> {
@@ -129,7 +129,7 @@ impl<I: Indexer> Cache<'_, I> {
     }
 
     /// The indexes that a folder in a bucket has, and the other shards in the order to take them in.
-    fn shared(&self, files: &[Arc<dyn Blob>]) -> Result<(Numbered<I::Index>, Vec<usize>)> {
+    fn shared(&self, files: &[Arc<dyn Blob>]) -> Result<(ShardIndexes<I::Index>, Vec<usize>)> {
         let (places, mut missing) = (&self.options.places, Vec::from_iter(0..files.len()));
         let Some(folder) = self.kept_in().filter(|folder| places.is_remote(folder)) else {
             return Ok((Vec::new(), missing));

@@ -11,6 +11,7 @@ use crate::source::{FlatLists, Segment};
 use crate::store::Input;
 use crate::{DType, Error, Field, Result};
 
+pub const HEADER_BYTES: usize = 34;
 const MARK_COUNT_AT: usize = 26;
 const GROUP: usize = 1 << 14;
 
@@ -21,7 +22,7 @@ pub fn of(sequences: Lists, values: Cells, field: &Field) -> Result<Box<dyn Segm
     };
     let (index, input) = (&sequences.file, &mut Input::opening([&sequences.file]));
     let [count] = Cells::new(index, MARK_COUNT_AT, 1, DType::I64).integers(0, input)?;
-    let marks_at = starts.span(0..sequences.rows).end;
+    let marks_at = HEADER_BYTES + sequences.rows as usize * (size_of::<i32>() + size_of::<i64>());
     if count as u64 > ((index.len() - marks_at) / size_of::<i64>()) as u64 {
         return Err(damaged(&**index, format_args!("it is too short for its {count} documents")));
     }

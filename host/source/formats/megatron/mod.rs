@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use documents::HEADER_BYTES;
+
 use super::{Request, tokens};
 use crate::source::advice::{damaged, varying};
 use crate::source::decode::{Bounds, Cells, Lists, Number, Padded};
@@ -14,7 +16,6 @@ use crate::store::{Blob, BlobReader, Input, Places, overlapped};
 use crate::{DType, Error, Field, Result};
 
 pub const MAGIC: &[u8; 9] = b"MMIDIDX\0\0";
-const HEADER_BYTES: usize = 34;
 
 /// Puts its index in the place of each .bin that has one, and of the prefix that the two share.
 pub fn indexes_for(paths: &[PathBuf], places: &Places) -> Result<Vec<PathBuf>> {
@@ -40,10 +41,6 @@ pub fn indexes_for(paths: &[PathBuf], places: &Places) -> Result<Vec<PathBuf>> {
         })
     };
     Ok(places.each(paths, resolve)?.into_iter().flatten().collect())
-}
-
-fn lengths_in(index: &Arc<dyn Blob>, rows: u64) -> Cells {
-    Cells::new(index, HEADER_BYTES, rows, DType::I32)
 }
 
 fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
@@ -72,7 +69,7 @@ fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
     if rows > ((index.len() - HEADER_BYTES) / 12) as u64 {
         return Err(damaged(&**index, format_args!("it is too short for its {rows} sequences")));
     }
-    let lengths = lengths_in(index, rows);
+    let lengths = Cells::new(index, HEADER_BYTES, rows, DType::I32);
     let starts = Cells::new(index, HEADER_BYTES + 4 * rows as usize, rows, DType::I64);
 
     let data = request.options.places.open(&index.path().with_extension("bin"))?;
@@ -87,6 +84,12 @@ fn shard(index: &Arc<dyn Blob>, request: &Request) -> Result<(Lists, Cells)> {
         explain_length(&lengths, &*data, promised, item_bytes, request)?;
     }
     let present = data.len();
+    // Rows are located far ahead of their reads, which must not wait for a request.
+    let input = &mut Input::opening([index]);
+    let (starts, lengths) = match request.options.seq_len {
+        None => (starts.at_hand(input)?, lengths.at_hand(input)?),
+        Some(_) => (starts, lengths),
+    };
     let values = Cells::new(&data, 0, (present / dtype.size()) as u64, dtype);
     let bounds = Bounds::Pointers { starts, lengths, item_bytes };
     Ok((
@@ -193,7 +196,10 @@ pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let pad = options.pad_of(name, true);
     let (mut least, mut most) = (u64::MAX, 0);
     let unpadded = if pad.is_none() { &shards[..] } else { &[] };
-    let tally_of = |(lists, _): &(Lists, _)| tally(&lengths_in(&lists.file, lists.rows));
+    let tally_of = |(lists, _): &(Lists, _)| match &lists.bounds {
+        Bounds::Pointers { lengths, .. } => tally(lengths),
+        _ => unreachable!("a Megatron index has pointers"),
+    };
     for (shortest, longest, _) in overlapped(is_remote, unpadded, tally_of)? {
         (least, most) = (least.min(shortest), most.max(longest));
     }

@@ -171,7 +171,7 @@ def test_photos_have_the_rows_labels_and_warnings_of_a_disk(s3, proxy, tmp_path)
     assert proxy.set()["requests"] == 4, "one listing of the root, and one of each class"
     [batch] = gf.Loader(data, 6, transforms={"image": gf.CenterCrop(2)}, framework="numpy")
     assert batch["image"][:, 0, 0, 0].tolist() == [0, 1, 2, 3, 4, 5]
-    print(proxy.set())
+    assert proxy.set()["requests"] == 6, "what is fetched ahead is not fetched again"
 
     mixed = gf.open(
         [tmp_path / "val/dog/1.png", f"{address}/train/cat/2.png"] * 2, storage_options=s3.options

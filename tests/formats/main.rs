@@ -10,6 +10,7 @@ mod index;
 mod large;
 mod numbered;
 mod parquet;
+mod parquet_folders;
 mod patterns;
 mod photos;
 mod pinned;

@@ -161,6 +161,11 @@ fn plain_start(name: &str) -> &str {
 }
 
 fn absent(path: &Path, problem: String) -> Error {
+    #[cfg(feature = "buckets")]
+    if super::address::is_address(path) {
+        let problem = format!("{problem}; check the address, in which capitals matter");
+        return Error::advised(path, io::ErrorKind::NotFound, problem);
+    }
     Error::io(path)(io::Error::new(io::ErrorKind::NotFound, problem))
 }
 

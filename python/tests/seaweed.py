@@ -14,6 +14,8 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 KEY, SECRET = "dummy-key-4711", "dummy-secret-0815"
+# It may read objects, but not list them.
+READER_KEY = "dummy-reader-42"
 # Anyone may read the second.
 BUCKET, PUBLIC = "data", "public"
 IDENTITIES = [
@@ -21,6 +23,11 @@ IDENTITIES = [
         "name": "owner",
         "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
         "actions": ["Admin", "Read", "List", "Write"],
+    },
+    {
+        "name": "reader",
+        "credentials": [{"accessKey": READER_KEY, "secretKey": SECRET}],
+        "actions": ["Read"],
     },
     {"name": "anonymous", "actions": [f"Read:{PUBLIC}", f"List:{PUBLIC}"]},
 ]

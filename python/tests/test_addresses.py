@@ -16,7 +16,7 @@ import warnings
 import gpufeed as gf
 import numpy as np
 import pytest
-from seaweed import BUCKET, KEY, PUBLIC, SECRET, call
+from seaweed import BUCKET, KEY, PUBLIC, READER_KEY, SECRET, call
 from support import ROOT, numbered, python
 
 pytestmark = pytest.mark.buckets
@@ -43,7 +43,7 @@ def outcome(root, pattern="", **options):
             data = gf.open(f"{root}/{pattern}", **options)
         except (gf.DataError, OSError) as error:
             return type(error), re.sub(
-                "'|; check the path.*", "", str(error).replace(str(root), "")
+                "'|; check the (path|address).*", "", str(error).replace(str(root), "")
             )
     columns = {
         name: [file.removeprefix(str(root)) for file in data.file_names(range(len(data)))]
@@ -103,6 +103,19 @@ def test_many_shards_take_one_request_each_and_those_overlap(s3, proxy, tmp_path
     counts = proxy.set()
     assert counts["requests"] <= 102 and counts["most_in_flight"] > 8
     assert data.column("data").tolist() == list(range(100))
+
+
+def test_only_globs_and_folders_need_the_right_to_list(s3, tmp_path):
+    save_numbered(tmp_path, ["p-0", "p-1"])
+    for name in "megatron.bin", "megatron.idx":
+        shutil.copy(FORMATS / "files" / name, tmp_path)
+    address, reader = s3.upload(tmp_path, fresh()), s3.options | {"key": READER_KEY}
+    for name, options in [("p-1.npy", {}), ("p-{0..1}.npy", {}), ("megatron", {"seq_len": 2})]:
+        found = outcome(address, name, storage_options=reader, **options)
+        assert found == outcome(tmp_path, name, **options) and isinstance(found[0], dict)
+    for name in "p-*.npy", "":
+        with pytest.raises(PermissionError, match="denied"):
+            gf.open(f"{address}/{name}", storage_options=reader)
 
 
 @pytest.fixture

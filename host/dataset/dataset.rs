@@ -1,6 +1,7 @@
 //! Columns of equal length, and views of them.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Subset;
@@ -114,6 +115,14 @@ impl Dataset {
     /// For a converted folder, these are the columns and images that the conversion left out.
     pub fn skipped(&self) -> impl Iterator<Item = (&str, &str)> {
         self.skipped.iter().map(|skipped| (&*skipped.name, &*skipped.problem))
+    }
+
+    /// With these columns of a file as the ones that were left out, each with the cause.
+    #[doc(hidden)]
+    pub fn with_skipped(self, path: &Path, columns: Vec<(String, String)>) -> Self {
+        let skipped =
+            |(name, problem)| Skipped { name, path: path.into(), problem, is_unconverted: false };
+        Self { skipped: Arc::new(columns.into_iter().map(skipped).collect()), ..self }
     }
 
     /// As `skipped`, for only the columns that the opened files have.

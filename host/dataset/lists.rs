@@ -87,7 +87,10 @@ impl Dataset {
     pub fn lengths(&self, column: &str) -> Result<Vec<u32>> {
         let stored = self.ragged(column)?;
         let mut lengths = room(column, 4 * self.distinct_rows())?;
-        LengthReader::new(self, stored).read(0, &mut lengths).map(|()| lengths)
+        let read = |rows: Range<u64>, out: &mut [u32]| {
+            LengthReader::new(self, stored).read(rows.start, out)
+        };
+        self.read_all(column, &mut lengths, read).map(|()| lengths)
     }
 
     /// All values of a ragged column and its offsets, as [`from_lists`](Self::from_lists) takes them.

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
+use parking_lot::Mutex;
 
 use super::Dataset;
 use crate::source::{Segment, Segments, Stored};
-use crate::store::{CHUNK_BYTES, GAP_BYTES, Input};
+use crate::store::{CHUNK_BYTES, GAP_BYTES, Input, in_parallel};
 use crate::system::{available_memory, zeros};
 use crate::text::size;
 use crate::{Error, Result, Scalar};
@@ -14,6 +15,8 @@ use crate::{Error, Result, Scalar};
 /// The rows that are looked up at once, if they rise, and if they must be sorted to be read forwards.
 const PART_ROWS: usize = 1 << 14;
 const SORTED_ROWS: usize = 1 << 20;
+/// The stretches of a streamed column that are read at once.
+const STRETCHES: u64 = 8;
 
 /// Fills a buffer with what these rows of a segment have.
 type RowFiller<'a, T> = dyn FnMut(&dyn Segment, Range<u64>, &mut [T]) -> Result<()> + 'a;
@@ -42,8 +45,32 @@ impl Dataset {
             return Err(Error::Data(format!("the rows of {field} have no one shape; {cure}")));
         }
         let mut values = room(name, rows.saturating_mul(field.row_bytes() as u64))?;
-        self.read_column(name, 0..rows, bytemuck::cast_slice_mut(&mut values))?;
+        let read = |rows, out: &mut [u8]| self.read_column(name, rows, out);
+        self.read_all(name, bytemuck::cast_slice_mut(&mut values), read)?;
         Ok(values)
+    }
+
+    /// Has `read` fill `out` with all rows of a column. If they come through decoders or requests,
+    /// several stretches are read at once, each from the start of a chunk.
+    pub(super) fn read_all<T: Send>(
+        &self,
+        name: &str,
+        mut out: &mut [T],
+        read: impl Fn(Range<u64>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (members, rows) = (&self.composed(name)?.members, self.distinct_rows());
+        if !self.subset.is_rising() || !members.iter().all(|it| it.stored.segments.is_streamed()) {
+            return read(0..rows, out);
+        }
+        let start = |number| self.layout.grid.chunk_of(rows * number / STRETCHES).start;
+        let (mut ends, width) =
+            (Vec::from_iter((0..STRETCHES).map(start).chain([rows])), out.len() / rows as usize);
+        ends.dedup();
+        let stretches = Vec::from_iter(ends.windows(2).map(|ends| {
+            let own = out.split_off_mut(..(ends[1] - ends[0]) as usize * width);
+            (ends[0]..ends[1], Mutex::new(own.expect("there is room for each row")))
+        }));
+        in_parallel(&stretches, |(rows, out)| read(rows.clone(), &mut out.lock())).map(drop)
     }
 
     /// Fills `out` with these rows of a column that is neither ragged nor encoded.

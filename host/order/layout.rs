@@ -39,7 +39,7 @@ impl ChunkLayout {
         order.check().map(|()| order)
     }
 
-    fn usual_lanes(&self) -> u64 {
+    pub fn usual_lanes(&self) -> u64 {
         let whole = self.grid.longest_indivisible().saturating_mul(self.row_bytes);
         let lane_bytes = self.decoder_bytes.saturating_add(whole);
         let fits = |&lanes: &u64| lane_bytes <= DECODER_BYTES / lanes && !self.wastes_much(lanes);
@@ -47,7 +47,7 @@ impl ChunkLayout {
     }
 
     /// Whether the chunks in which lanes meet are more than a small share of the data.
-    pub fn wastes_much(&self, lanes: u64) -> bool {
+    fn wastes_much(&self, lanes: u64) -> bool {
         let shared = (self.grid.typical_rows() - 1).saturating_mul(lanes);
         shared > self.grid.rows() / CHUNKS_PER_LANE && !self.grid.divides_into(lanes)
     }

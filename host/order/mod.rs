@@ -5,6 +5,8 @@
 mod buckets;
 mod chunk_lanes;
 #[cfg(test)]
+mod chunk_pins;
+#[cfg(test)]
 mod chunk_tests;
 mod cuts;
 mod dealer;

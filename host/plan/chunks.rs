@@ -6,6 +6,9 @@ use crate::order::{Buckets, CHUNKS_PER_LANE, Cuts};
 
 /// An order that decodes less than this many times what it delivers is not remarked on.
 const REMARKABLE_WASTE: u64 = 3;
+/// On ten sorted classes, fewer lanes than the first cost points of accuracy, and the second costs none.
+const FAIR_LANES: u64 = 16;
+const GOOD_LANES: u64 = 32;
 
 impl Demand {
     /// The most chunks that this rank is within at once, in each column.
@@ -35,9 +38,7 @@ impl Demand {
         if data.layout.grid_row_bytes > 0 && !data.subset.is_rising() && !is_decoded_once {
             return Some("The view takes rows out of their stored order, so each may decode a chunk of the data for itself. Sort the rows that it takes.".into());
         }
-        // A forward decoder stops at the wanted rows, which on average lie halfway.
-        let passed = grid.typical_rows() / if grid.longest_indivisible() > 1 { 1 } else { 2 };
-        let waste = passed / piece_rows + 1;
+        let waste = self.passed_rows() / piece_rows + 1;
         if !matches!(shuffle, Shuffle::Block | Shuffle::Full) || waste < REMARKABLE_WASTE {
             return None;
         }
@@ -55,19 +56,29 @@ impl Demand {
         ))
     }
 
-    /// If the window has all rows, no lane is held to the stored order within a chunk.
+    /// Few lanes do no harm if the window has all rows, and a user who chose them needs no telling.
     fn few_chunks(&self) -> Option<String> {
-        let (grid, order) = (&self.read().layout.grid, &self.order);
-        let is_few = grid.rows() / grid.typical_rows() < CHUNKS_PER_LANE / 3 * order.lanes
-            && grid.typical_rows() > order.block_rows
-            && grid.rows() > order.lanes.saturating_mul(order.block_rows);
-        (order.shuffle == Shuffle::Chunk && is_few).then(|| {
+        let (layout, order) = (&self.read().layout, &self.order);
+        let is_poor = order.shuffle == Shuffle::Chunk
+            && order.lanes < FAIR_LANES
+            && order.lanes == layout.usual_lanes()
+            && layout.grid.rows() > order.lanes.saturating_mul(order.block_rows);
+        is_poor.then(|| {
             format!(
-                "The data has too few chunks to mix well: {} for {} lanes. Each is read forwards, so rows come in much the same order in every epoch, and a chunk is decoded by each lane that it reaches into. Write it with smaller row groups or shards, {} or more in all, or in a random order.",
-                grid.chunk_count(),
+                "The data's chunks are too few or too large to mix well: with {} of about {} rows, a batch has rows from only {} places. That matters if the rows are sorted. Then set lanes to {GOOD_LANES}, which takes more memory and decodes about {:.1} times the data, or write it in {} or more small row groups or shards.",
+                layout.grid.chunk_count(),
+                layout.grid.typical_rows(),
                 order.lanes,
-                CHUNKS_PER_LANE * order.lanes,
+                1.0 + (self.passed_rows() * GOOD_LANES) as f64 / layout.grid.rows() as f64,
+                CHUNKS_PER_LANE * GOOD_LANES,
             )
         })
+    }
+
+    /// The rows that are decoded for nothing, on average, by a read that begins anywhere. A forward
+    /// decoder stops at the wanted rows.
+    fn passed_rows(&self) -> u64 {
+        let grid = &self.read().layout.grid;
+        grid.typical_rows() / if grid.longest_indivisible() > 1 { 1 } else { 2 }
     }
 }

@@ -79,9 +79,8 @@ pub const TEXT: &str = "holds text, and `ragged` is for lists of numbers; tokeni
 #[cfg(any(feature = "arrow", feature = "tfrecord", feature = "webdataset"))]
 pub const FILL_ADVICE: &str = "give it a `fill` value to put in their place";
 
-pub const HDF5: &str = "is an HDF5 file, which is not opened by its path; in Python give its \
-    arrays, as in gpufeed.open({\"x\": h5py.File(path)[\"x\"]}), or else save each with np.save";
+pub const HDF5: &str = "is an HDF5 file, which only Python opens, and only on a disk; install h5py \
+    and give its path to gpufeed.open, or else save each array with np.save";
 
-pub const ZARR: &str = "is a Zarr store, which is not opened by its path; in Python give its \
-    arrays, as in gpufeed.open({\"x\": zarr.open_array(path, mode=\"r\")}), or else save each with \
-    np.save";
+pub const ZARR: &str = "is a Zarr store, which only Python opens; install zarr and give \
+    gpufeed.open its path, or an address with .zarr in it, or else save each array with np.save";

@@ -52,7 +52,8 @@ def _values(data: Dataset, native: _native.Loader, views: dict[str, list[str]]) 
     """A digest of rows from all over. A user's source is left out, since it may be random, and so
     are encoded images and ragged columns, whose batches depend on their chain.
     """
-    columns = json.loads(native.report(False)[0])["plan"]["columns"]
+    plan = json.loads(native.report(False)[0])["plan"]
+    columns = plan["columns"]
     viewed = {view: name for name, own in views.items() for view in own}
     stored = (it["stored"] for it in columns if it["access"] != "source")
     fixed = (it["name"] for it in stored if not {"is_encoded", "is_ragged"} & it.keys())
@@ -65,10 +66,12 @@ def _values(data: Dataset, native: _native.Loader, views: dict[str, list[str]]) 
     row_len = sum(math.prod(field.shape) for field in chosen.schema.values())
     rows = max(1, min(_SAMPLE_ROWS, _SAMPLE_VALUES // row_len))
     settings = {"batch_size": rows, "shuffle": "full", "transforms": [], "concat": []}
+    distinct = _native.undrawn(chosen._native)
+    if plan["shuffle"] == "chunk":
+        # Each row from further on would cost the decoding of its chunk.
+        distinct = distinct.slice({"start": 0, "stop": min(rows, distinct.rows())})
     # Reading leaves the advice on the loader's mappings as it is.
-    sample = _native.Loader(
-        _native.undrawn(chosen._native), settings | {"device": "cpu", "io": "read", "prefetch": 1}
-    )
+    sample = _native.Loader(distinct, settings | {"device": "cpu", "io": "read", "prefetch": 1})
     batch = sample.peek(_native.Delivery([(name, "array", None) for name in names], None))
     sample.close()
     return _digest(b"".join(column.tobytes() for column in batch.values()))

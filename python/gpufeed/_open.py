@@ -3,21 +3,21 @@
 import mmap
 import os
 import warnings
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from . import _native
+from ._chunked import from_paths
 from ._dataset import Dataset, joined
 from ._errors import ArgumentError, DataError, SettingError
 from ._lists import from_rows
 from ._paths import as_typed, from_files, native_settings, storage_settings
+from ._slicing import described, sliced
 from ._tables import from_arrow_lists, is_of, open_table
 from ._values import (
     Path,
     Progress,
     by_column,
-    dtype_name,
     is_boolean,
     is_costly_to_copy,
     is_path,
@@ -31,8 +31,8 @@ from ._values import (
 _BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
 _BY_NAME = ("images", "ragged")
 _HARMLESS = ("index_folder", "storage_options", "ragged")
-# Stored pickles know it by this name.
-_files = from_files
+# Stored pickles know them by these names.
+_files, _sliced = from_files, sliced
 
 
 class SupportsTable(Protocol):
@@ -68,6 +68,7 @@ def open(
             shards. Or a dict with one of those for each column, or an array, or anything else that
             has `shape` and `dtype` and can be sliced, such as an h5py or Zarr array. Or a table:
             a `datasets.Dataset`, a pandas DataFrame, or a pyarrow Table or RecordBatch.
+            HDF5 files and Zarr stores need h5py or zarr, and their paths may go on to a member.
             A path may be an address that begins with s3://, gs://, az://, http:// or https://.
         dtype: The type of the elements, for files with no header. It converts nothing.
         shape: The shape of one row of raw binary.
@@ -123,7 +124,7 @@ def open(
                 f"open: takes paths, a table or a dict of columns, not a {type(source).__name__}; "
                 'name an array, as in open({"x": array})'
             )
-        return _reviewed(from_files(None, source, options, progress), options)
+        return _reviewed(from_paths(None, source, options, progress), options)
     if not source:
         raise DataError("a dataset needs at least one column")
     given = {name: it if name in lists else _file_behind(it) for name, it in source.items()}
@@ -199,7 +200,7 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
             for key in _BY_COLUMN
         }
         named = {key: [name] if name in (options[key] or ()) else None for key in _BY_NAME}
-        return from_files(name, given, options | own | named, progress)
+        return from_paths(name, given, options | own | named, progress)
     if name in (options["ragged"] or ()):
         is_arrow = is_of(given, "pyarrow", "Array", "ChunkedArray")
         return from_arrow_lists(name, given, options) if is_arrow else from_rows(name, given)
@@ -209,7 +210,7 @@ def _column(name: str, given: Any, options: dict[str, Any], progress: Progress |
         )
     lazy = all(hasattr(given, attribute) for attribute in ("shape", "dtype", "__getitem__"))
     in_memory = hasattr(given, "__dlpack__") or hasattr(given, "to_numpy")
-    return _sliced(name, given) if lazy and not in_memory else _array(name, given)
+    return sliced(name, given) if lazy and not in_memory else _array(name, given)
 
 
 def _has_lists_of_several_lengths(given: Any) -> bool:
@@ -244,34 +245,9 @@ def _is_all_of(array: Any, path: str) -> bool:
     return all(getattr(array, name) == getattr(whole, name) for name in layout)
 
 
-def _described(name: str, array: Any) -> tuple[str, str, list[int]]:
-    if not array.shape:
-        raise DataError(f"column {name!r} is a single number; give an array with an axis of rows")
-    return name, dtype_name(array.dtype), list(array.shape[1:])
-
-
 def _array(name: str, given: Any) -> Dataset:
     array = numeric(given, f"column {name!r}")
     if is_costly_to_copy(array):
-        return _sliced(name, array)
-    native = _native.Dataset.from_bytes(_described(name, array), raw(array))
+        return sliced(name, array)
+    native = _native.Dataset.from_bytes(described(name, array), raw(array))
     return Dataset(native, _array, name, array)
-
-
-def _sliced(name: str, store: Any) -> Dataset:
-    column = _described(name, store)
-
-    def read(start: int, stop: int) -> Any:
-        rows = numeric(store[start:stop], f"column {name!r}")
-        if _described(name, rows) != column:
-            raise DataError(
-                f"column {name!r} gave {rows.dtype}{list(rows.shape)}, not {column[1:]}"
-            )
-        return raw(rows)
-
-    # The collector cannot see into the native dataset, so a store that keeps its own loader would
-    # never be freed if that held the reader.
-    native = _native.Dataset.from_reader(column, store.shape[0], weakref.proxy(read))
-    data = Dataset(native, _sliced, name, store)
-    vars(data)["_reader"] = read
-    return data

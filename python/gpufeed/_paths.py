@@ -22,6 +22,9 @@ _NESTED = ("client_kwargs", "config_kwargs")
 class _Hidden(dict[str, str]):
     """Settings that a traceback with its variables does not show."""
 
+    #: As the user gave them, which is how zarr takes them.
+    given: Mapping[str, Any]
+
     def __repr__(self) -> str:
         return repr(dict.fromkeys(self, "..."))
 
@@ -33,6 +36,7 @@ def storage_settings(given: Mapping[str, Any] | None) -> dict[str, str] | None:
     if not isinstance(given, Mapping):
         raise ArgumentError(f"storage_options: takes a dict, not a {type(given).__name__}")
     flat = _Hidden()
+    flat.given = dict(given)
     for key, value in given.items():
         if not isinstance(key, str):
             raise ArgumentError(f"storage_options: a name is a {type(key).__name__}; give strings")
@@ -59,7 +63,7 @@ def as_typed(path: Any) -> Any:
     return f"{found[1]}://{found.string[found.end() :]}"
 
 
-def _is_address(path: Any) -> bool:
+def is_address(path: Any) -> bool:
     return isinstance(path, str) and "://" in path and bool(_ADDRESS.match(path))
 
 
@@ -72,7 +76,7 @@ def from_files(
 ) -> Dataset:
     paths = as_typed(paths) if is_path(paths) else [as_typed(path) for path in paths]
     native = _native.Dataset.open(name, paths, native_settings(options), progress)
-    whole = [it if _is_address(it) else os.path.join(os.getcwd(), it) for it in listed(paths)]
+    whole = [it if is_address(it) else os.path.join(os.getcwd(), it) for it in listed(paths)]
     literal = {part for path in whole if (part := _literal_part(path))}
     return Dataset(
         native, _found_again, name, whole[0] if is_path(paths) else whole, options, literal
@@ -81,7 +85,7 @@ def from_files(
 
 def _literal_part(path: str) -> str | None:
     """The longest start of a path that exists, and would be a pattern if it did not."""
-    if _PATTERN_MARKS.isdisjoint(path) or _is_address(path):
+    if _PATTERN_MARKS.isdisjoint(path) or is_address(path):
         return None
     parts = (pathlib.Path(path), *pathlib.Path(path).parents)
     odd = (part for part in parts if not _PATTERN_MARKS.isdisjoint(part.name))

@@ -72,8 +72,14 @@ impl Dataset {
     }
 
     #[staticmethod]
-    fn from_reader(column: Described, rows: u64, read: Py<PyAny>) -> Result<Self> {
-        Ok(Self(gpufeed::Dataset::from_source(Reader { field: field(column)?, rows, read })?))
+    fn from_reader(
+        column: Described,
+        rows: u64,
+        read: Py<PyAny>,
+        chunk_rows: Option<u64>,
+    ) -> Result<Self> {
+        let reader = Reader { field: field(column)?, rows, chunk_rows, read };
+        Ok(Self(gpufeed::Dataset::from_source(reader)?))
     }
 
     #[staticmethod]

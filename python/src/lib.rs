@@ -24,6 +24,7 @@ mod memory;
 mod open;
 mod pass;
 mod settings;
+mod stores;
 #[allow(unsafe_code)]
 mod targets;
 mod threads;
@@ -48,6 +49,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<writer::Writer>()?;
     draws::add(module)?;
     lists::add(module)?;
+    stores::add(module)?;
     module.add_function(wrap_pyfunction!(memory::available_memory, module)?)?;
     module.add_function(wrap_pyfunction!(loader::check, module)?)?;
     module.add_function(wrap_pyfunction!(dlpack::describe, module)?)?;

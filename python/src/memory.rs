@@ -38,6 +38,7 @@ impl AsRef<[u8]> for Bytes {
 pub struct Reader {
     pub field: Field,
     pub rows: u64,
+    pub chunk_rows: Option<u64>,
     pub read: Py<PyAny>,
 }
 
@@ -48,6 +49,10 @@ impl Source for Reader {
 
     fn fields(&self) -> Vec<Field> {
         vec![self.field.clone()]
+    }
+
+    fn chunk_rows(&self) -> Option<u64> {
+        self.chunk_rows
     }
 
     fn read(&self, _: usize, rows: Range<u64>, out: &mut [u8]) -> Outcome {

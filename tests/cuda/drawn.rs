@@ -1,4 +1,4 @@
-//! Mixes, samples and buckets on a GPU.
+//! Mixes, samples, buckets and the chunk shuffle on a GPU.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ fn cropped(data: &Dataset, batch_size: usize) -> LoaderBuilder {
 }
 
 #[test]
-fn all_ways_agree_on_drawn_and_bucketed_rows_also_after_a_resume() {
+fn all_ways_agree_on_drawn_bucketed_and_chunked_rows_also_after_a_resume() {
     Machine::default().run_anywhere(|| {
         let data = labelled(DType::U8, 60, &[6, 7, 3]);
         let parts = [data.slice(..7).unwrap(), data.slice(7..).unwrap()];
@@ -24,6 +24,8 @@ fn all_ways_agree_on_drawn_and_bucketed_rows_also_after_a_resume() {
         let builders = [
             cropped(&mix, 16),
             cropped(&mix, 16).shuffle(Shuffle::Block).lanes(6),
+            cropped(&data, 16).shuffle(Shuffle::Chunk).lanes(4).block_rows(5),
+            cropped(&mix, 16).shuffle(Shuffle::Chunk).lanes(6),
             cropped(&sample, 16).shuffle(true),
             cropped(&data.balance("label", None).unwrap(), 16).shuffle(true),
             cropped(&data, 16).shuffle(true).bucket_by("label"),

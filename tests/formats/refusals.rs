@@ -101,12 +101,15 @@ fn hdf5_and_zarr_are_named_with_the_way_to_open_them() {
     let matlab = save(&folder, "x.mat", [&[b' '; 1024][..], signature].concat());
     let plain = save(&folder, "x.h5", signature);
     for path in [plain.join("group/array"), plain, matlab] {
-        assert_refused(Dataset::open(path), &["HDF5", "h5py.File"]);
+        assert_refused(Dataset::open(path), &["HDF5", "h5py", "gpufeed.open"]);
     }
     for marker in [".zarray", ".zgroup", "zarr.json"] {
         let store = crate::support::folder();
         save(&store, marker, "{}");
-        assert_refused(Dataset::open_shards("x", [store.path()]), &["Zarr", "zarr.open_array"]);
+        assert_refused(
+            Dataset::open_shards("x", [store.path()]),
+            &["Zarr", "install zarr", "gpufeed.open"],
+        );
     }
 }
 

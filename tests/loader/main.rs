@@ -2,6 +2,7 @@
 
 mod augmented;
 mod batches;
+mod chunks;
 mod custom;
 #[cfg(feature = "images")]
 mod cuts;

@@ -12,9 +12,9 @@ const SIDES: [usize; 2] = [9, 12];
 
 /// Rows that take no room. `y` is the row's number, each pixel of `image` is its place in the
 /// image counted from 1, and other columns are zeros.
-struct Imagined {
-    rows: u64,
-    fields: Vec<Field>,
+pub struct Imagined {
+    pub rows: u64,
+    pub fields: Vec<Field>,
 }
 
 impl Source for Imagined {

@@ -98,6 +98,17 @@ fn bench_streams_a_users_files() {
 }
 
 #[test]
+fn bench_takes_the_chunk_shuffle() {
+    let run = with_files("bench x.npy --shuffle chunk --lanes 4 --batch-size 10 --epochs 1");
+    assert!(
+        run.out.contains("chunk shuffle, 4 lanes with up to 25 rows"),
+        "{}{}",
+        run.out,
+        run.err
+    );
+}
+
+#[test]
 fn bench_compares_passes_and_keeps_names_as_text_in_its_pictures() {
     let folder = TempDir::new().unwrap();
     let [svg, trace] = ["a.svg", "a.json"].map(|name| folder.path().join(name));

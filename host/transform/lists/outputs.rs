@@ -39,7 +39,12 @@ pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Da
             }
             Some(packing) => packed(data, field, packing),
             None => {
-                let longest = data.lengths(&field.name)?.into_iter().max().unwrap_or(0);
+                // The lengths of compressed lists cost as much as their items.
+                let is_costly = column.members[0].stored.segments.is_forward();
+                let longest = match pad.as_ref().and_then(|pad| pad.max_length) {
+                    Some(most) if is_costly => most.try_into().unwrap_or(u32::MAX),
+                    _ => data.lengths(&field.name)?.into_iter().max().unwrap_or(0),
+                };
                 padded(field, longest, pad, are_labels).map_err(refuse)?
             }
         };

@@ -50,19 +50,19 @@ pub struct Data {
     /// Pad or cut rows to a length, in one column or in all that vary
     #[arg(long, value_parser = for_column::<usize>, value_name = "[NAME=]LENGTH", help_heading = "Files")]
     pad: Vec<(Option<String>, usize)>,
-    /// Read these Arrow, TFRecord or Megatron columns as lists of any length
+    /// Read these Parquet, Arrow, TFRecord or Megatron columns as lists of any length
     #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
     ragged: Vec<String>,
     /// Pack the documents of the first ragged column into rows of this length
     #[arg(long, requires = "ragged", value_name = "TOKENS", help_heading = "Files")]
     pack: Option<u32>,
-    /// Read these TFRecord or Arrow columns as encoded images
+    /// Read these Parquet, TFRecord or Arrow columns as encoded images
     #[arg(long, value_delimiter = ',', value_name = "NAMES", help_heading = "Files")]
     images: Vec<String>,
     /// Turn encoded images as their EXIF tags say
     #[arg(long, help_heading = "Files")]
     upright: bool,
-    /// Read a TFRecord feature's strings, or a folder's classes, as their line numbers in a file, from 0
+    /// Read strings in Parquet or TFRecord, or a folder's classes, as their line numbers in a file, from 0
     #[arg(long, value_parser = pair, value_name = "NAME=FILE", help_heading = "Files")]
     vocabulary: Vec<(String, String)>,
     /// Make one column of several, whose names may have one *, such as 'x=age,feature_*'

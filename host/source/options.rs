@@ -92,16 +92,16 @@ impl OpenOptions {
         self.with_ragged_set().with_chosen_set()
     }
 
-    /// Reads these columns as lists of any length: Arrow's lists, TFRecord features, or Megatron's
-    /// documents. A row that is null or missing is empty. They are opened beside those of a
+    /// Reads these columns as lists of any length: lists in Arrow or Parquet, TFRecord features, or
+    /// Megatron's documents. A row that is null or missing is empty. They are opened beside those of a
     /// [`schema`](Self::schema), in which the shape of such a column is that of one item.
     pub fn ragged(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.ragged = columns.into_iter().map(Into::into).collect();
         self.with_ragged_set().with_chosen_set()
     }
 
-    /// Reads these columns as encoded images: TFRecord features of bytes, Arrow's binary columns,
-    /// Hugging Face's `Image`, or the members of tar shards whatever their ending. They are opened
+    /// Reads these columns as encoded images: TFRecord features of bytes, binary columns of
+    /// Arrow or Parquet, Hugging Face's `Image`, or the members of tar shards whatever their ending. They are opened
     /// beside those of a [`schema`](Self::schema).
     pub fn images(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.images = columns.into_iter().map(Into::into).collect();
@@ -114,7 +114,7 @@ impl OpenOptions {
         self
     }
 
-    /// Reads a TFRecord feature of strings as `int64` positions in `words`. Any other string is an
+    /// Reads strings in Parquet or TFRecord as `int64` positions in `words`. Any other string is an
     /// error, unless the column has a [`fill`](Self::fill) of its own.
     ///
     /// For `label` in a folder of images, it gives the classes their codes, such as the training set's.
@@ -128,15 +128,16 @@ impl OpenOptions {
         self
     }
 
-    /// Reads every TFRecord record while opening, and gives a sorted vocabulary to each feature of
-    /// text that has none and at most `most_words` different strings.
+    /// Reads TFRecord's records or Parquet's strings while opening, and gives a sorted vocabulary to
+    /// each column of text that has none and at most `most_words` different strings.
     /// [`Dataset::vocabulary`](crate::Dataset::vocabulary) returns it.
     pub fn learn_vocabularies(mut self, most_words: usize) -> Self {
         self.most_learned_words = Some(most_words);
         self
     }
 
-    /// The value of this column where one is missing or null, and of its padding.
+    /// The value of this column where one is missing or null, and of its padding. In Parquet, NaN
+    /// makes a column of integers `float64`.
     pub fn fill(self, column: impl Into<String>, value: f64) -> Self {
         self.fill_number(Some(column.into()), Number::Float(value))
     }

@@ -77,5 +77,5 @@ pub use remote::{Remote, Traffic};
 pub use reserves::Reserves;
 #[cfg(feature = "arrow")]
 pub use stitched::stitched;
-pub use stream::{ByteStream, STREAM_BYTES};
+pub use stream::ByteStream;
 pub use transfer::{Manner, NARROW_BYTES, Way, takes_direct_reads};

@@ -78,11 +78,11 @@ def open(
             `source`, its other columns are opened as they are stored.
         ragged: The columns whose rows are lists of any length, such as tokenised documents. In a
             dict, such a column may be a list of arrays or of lists.
-        images: The TFRecord, Arrow or Hugging Face columns that hold encoded images.
+        images: The Parquet, TFRecord, Arrow or Hugging Face columns that hold encoded images.
         upright: Turns encoded images as their EXIF tags say.
-        vocabularies: For TFRecord features of strings, the words that become codes. For "label" in
-            a folder of images, the classes, such as those of the training set.
-        learn_vocabularies: Finds the words of each such feature that has at most this many.
+        vocabularies: For strings in Parquet or TFRecord, the words that become codes. For "label"
+            in a folder of images, the classes, such as those of the training set.
+        learn_vocabularies: Finds the words of each such column that has at most this many.
         fill: What stands for a missing value: one number, or a dict by column.
         pad: The length to pad or cut rows of varying length to: one, or a dict by column.
         index_folder: Where the indexes of TFRecord files and tar shards are kept. Machines can

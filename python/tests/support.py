@@ -29,6 +29,15 @@ def rows_of(batches):
     return rows
 
 
+def parquet(path, columns, **options):
+    """Writes a table, or a dict of columns, as pyarrow does."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(pa.table(columns), path, **options)
+    return path
+
+
 def threads():
     """The names of gpufeed's threads in this process."""
     names = []

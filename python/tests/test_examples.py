@@ -129,6 +129,7 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
     [
         "README.md",
         *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos", "augmentation")),
+        "docs/parquet.md",
         *(f"docs/{it}.md" for it in ("ragged", "views", "mixing", "map", "transformers")),
     ],
 )

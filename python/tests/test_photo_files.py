@@ -142,6 +142,7 @@ def test_the_names_of_class_labels_are_a_vocabulary():
     assert ["cat", "dog"] in [data.vocabulary(name) for name in data.schema]
 
 
-def test_advice_to_convert_keeps_the_images():
+def test_advice_to_convert_keeps_the_images(tmp_path):
+    (tmp_path / "a.csv").write_text("photo,label\n1.jpg,2\n")
     with pytest.raises(gf.DataError, match="--images=photo --size 224"):
-        gf.open(ROOT / "convert/tests/fixtures/mixed.parquet", images=["photo"])
+        gf.open(tmp_path / "a.csv", images=["photo"])

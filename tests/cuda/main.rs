@@ -15,6 +15,8 @@ mod kernels;
 mod memory;
 mod numa;
 mod ordinary;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod pending;
 mod ragged;
 mod resident;

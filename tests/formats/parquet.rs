@@ -104,6 +104,21 @@ fn a_file_without_a_sound_footer_is_refused() {
 }
 
 #[test]
+fn a_schema_may_be_nested_up_to_the_limit() {
+    let folder = folder();
+    let open = |depth: usize| {
+        let [opening, closing] = ["required group g {", "}"].map(|it| it.repeat(depth));
+        let deep = |name| format!("{opening} required int32 {name} (INTEGER(8, true)); {closing}");
+        let file = parquet_file(&(deep("a") + &deep("b")), small_pages(), 1, |_, group| {
+            [7, 8].into_iter().for_each(|value| put::<Int32Type>(group, &[value], &[], &[]));
+        });
+        Dataset::open(save(&folder, "a.parquet", file))
+    };
+    assert_eq!(open(99).unwrap().column::<i8>(&("g.".repeat(99) + "b")).unwrap(), [8]);
+    assert_refused(open(100), &["a.parquet", "over 100 levels"]);
+}
+
+#[test]
 fn a_file_that_is_cut_after_opening_is_not_called_a_bad_page() {
     let folder = folder();
     let path = save(&folder, "a.parquet", numbered_parquet(from_ref(&(0..2000)), small_pages()));

@@ -81,7 +81,7 @@ fn a_review_tells_of_each_setting_that_did_nothing_or_something_else() {
         (with().default_fill(0.0).dtype(DType::F32), "files/raw.bin", Some("NaN")),
         (with().default_pad(3), "files/big.npy", Some("`pad` does nothing")),
         (with().default_pad(3).seq_len(2), "files/megatron", Some("`pad` does nothing")),
-        (with().learn_vocabularies(9), "files/table.arrow", Some("only for TFRecord")),
+        (with().learn_vocabularies(9), "files/table.arrow", Some("only for Parquet and TFRecord")),
         (with().default_pad(2).default_fill(-100.0), "shards/short-lists.arrow", Some("with 0")),
         (with().default_fill_integer(i64::MAX), "shards/floats.arrow", Some("rounded in v")),
         (with().default_pad(2).default_fill(f64::NAN), "shards/short-lists.arrow", None),

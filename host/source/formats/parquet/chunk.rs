@@ -11,12 +11,13 @@ use super::kinds::LeafKind;
 use super::leaves::LeafColumn;
 use crate::Error;
 use crate::source::advice::damaged;
-use crate::store::{Blob, STREAM_BYTES};
+use crate::store::Blob;
 
 /// Reading ahead goes in steps of this, so that requests are few.
 const REACH_STEP_BYTES: usize = 256 << 10;
 /// What the crate's decoders have beside their pages.
 const DECODER_BYTES: u64 = 8 << 10;
+const LEAST_READ_BYTES: u64 = 64 << 10;
 const ZSTD_CONTEXT_BYTES: u64 = 96 << 10;
 /// Writers give up a dictionary when it passes this.
 const USUAL_DICTIONARY_BYTES: u64 = 1 << 20;
@@ -128,7 +129,7 @@ impl ColumnChunk {
             _ => 0,
         };
         // The stream keeps what it last read, which is the page itself unless that is compressed.
-        let least_read = stored.min(STREAM_BYTES as u64);
+        let least_read = stored.min(LEAST_READ_BYTES);
         let read = least_read.max(self.page_bytes.into());
         let working = match self.codec {
             CompressionCodec::UNCOMPRESSED => read,
@@ -191,5 +192,59 @@ impl ChunkGaps {
             has_null_items: sum(inner.defined, most) > 0,
             has_inner_gaps: sum(outer.defined, inner.defined) > 0,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use parquet::file::metadata::{FileMetaData, PageEncodingStats};
+    use parquet::schema::parser::parse_message_type;
+    use parquet::schema::types::SchemaDescriptor;
+
+    use super::super::leaves;
+    use super::*;
+
+    const START: i64 = 4;
+
+    /// A million floats, with the stored bytes of the dictionary and of all, and the plain bytes of all.
+    fn chunk(
+        codec: CompressionCodec,
+        [listed, stored, plain]: [i64; 3],
+        pages: i32,
+    ) -> ColumnChunk {
+        let schema = parse_message_type("message m { optional float v; }").unwrap();
+        let schema = Arc::new(SchemaDescriptor::new(schema.into()));
+        let leaf = &leaves::of(&FileMetaData::new(1, 0, None, None, schema, None)).unwrap()[0];
+        let (page_type, encoding) = (PageType::DATA_PAGE, Encoding::PLAIN);
+        let stats = (pages > 0).then_some(PageEncodingStats { page_type, encoding, count: pages });
+        let about = ColumnChunkMetaData::builder(Arc::clone(&leaf.stored))
+            .set_compression_codec(codec)
+            .set_num_values(1_000_000)
+            .set_dictionary_page_offset((listed > 0).then_some(START))
+            .set_data_page_offset(START + listed)
+            .set_total_compressed_size(stored)
+            .set_total_uncompressed_size(plain)
+            .set_page_encoding_stats(stats.into_iter().collect());
+        let file = (&crate::store::of_values(vec![0_u8]), usize::MAX);
+        ColumnChunk::new(file, (0, 0..1_000_000), leaf, &about.build().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn the_estimates_that_decide_a_seeds_order_stay_as_they_are() {
+        use CompressionCodec::*;
+        let estimate = |codec, sizes, pages| chunk(codec, sizes, pages).decoder_bytes;
+        assert_eq!(estimate(SNAPPY, [1_000_000, 5_000_000, 5_000_000], 50), 1_168_192);
+        assert_eq!(estimate(ZSTD, [100_000, 1_100_000, 2_200_000], 100), 592_032);
+        assert_eq!(estimate(SNAPPY, [0, 3_000_000, 4_000_000], 0), 7_008_192);
+        assert_eq!(estimate(UNCOMPRESSED, [0, 4_000_000, 4_000_000], 4), 1_008_192);
+    }
+
+    #[test]
+    fn the_reach_rises_from_the_dictionary_and_a_page_to_the_chunks_end() {
+        let chunk = chunk(CompressionCodec::SNAPPY, [1_000_000, 5_000_000, 5_000_000], 50);
+        let ends = Vec::from_iter((0..=101).map(|part| chunk.reach(part * 10_000).end));
+        assert!(ends.is_sorted());
+        assert_eq!(chunk.reach(1), 4..4 + 5 * REACH_STEP_BYTES);
+        assert_eq!(ends[100..], [chunk.bytes.end; 2]);
     }
 }

@@ -10,6 +10,7 @@ use parquet::file::metadata::{
 
 use super::chunk::ColumnChunk;
 use super::leaves::{self, LeafColumn};
+use super::nesting::{MAX_DEPTH, is_too_deep};
 use super::pages::guarded;
 use crate::source::advice::{MAX_COLUMNS, damaged, long_metadata, too_many_columns};
 use crate::source::formats::sniff::PARQUET_MAGIC;
@@ -46,6 +47,12 @@ impl FooterReader {
         choose: &dyn Fn(&[Arc<LeafColumn>]) -> Vec<usize>,
     ) -> Result<ParquetShard> {
         let footer = self.bytes(file)?;
+        if is_too_deep(&footer) {
+            let problem = format!(
+                "has a schema that is nested over {MAX_DEPTH} levels deep, which is the limit; unless it is damaged, flatten its structures"
+            );
+            return Err(Error::file(file.path(), problem));
+        }
         let unreadable =
             |cause| damaged(&**file, format_args!("its footer is unreadable ({cause})"));
         let (metadata, data_end) = (parse(&footer), file.len() - END_BYTES - footer.len());

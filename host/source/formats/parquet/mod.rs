@@ -10,6 +10,7 @@ mod footer;
 mod images;
 mod kinds;
 mod leaves;
+mod nesting;
 mod pages;
 mod partitions;
 mod rows;

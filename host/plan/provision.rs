@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Decoding, Demand, Feed, ListLoad, SupplyKind};
 use crate::order::{Buckets, Cuts};
 use crate::source::{Chunking, Segments};
-use crate::store::{BlockRoom, UNPACKED_BYTES};
+use crate::store::{CacheRoom, UNPACKED_BYTES};
 use crate::text::size;
 use crate::{Error, Result, Shuffle};
 
@@ -85,7 +85,7 @@ impl<'a> ColumnReading<'a> {
 
 #[derive(Clone, Default)]
 pub struct Provision {
-    pub room: BlockRoom,
+    pub room: CacheRoom,
     /// Whether every decoded block is kept, since the order comes back to them all the time.
     pub keeps_all: bool,
     /// For bytes that are fetched ahead. It is 0 unless some are in a bucket.
@@ -158,7 +158,7 @@ impl Provision {
                 forward.iter().map(|(_, it)| it.decoder_bytes + UNPACKED_BYTES as u64).sum();
             let reach = if own.keeps_all { u64::MAX } else { threads.div_ceil(lanes).min(4) + 1 };
             let edges = (forward.len() as u64 * 2 * threads + 64) * UNPACKED_BYTES as u64;
-            own.room = BlockRoom {
+            own.room = CacheRoom {
                 block_bytes: blocks.min(all) + edges,
                 decoder_bytes: own.lane_bytes * parked / 8 * 9,
                 reach_rows: open_rows.saturating_mul(reach),

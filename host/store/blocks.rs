@@ -70,7 +70,7 @@ impl Unpacked {
 
 /// What a plan allows a [`BlockCache`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct BlockRoom {
+pub struct CacheRoom {
     pub block_bytes: u64,
     pub decoder_bytes: u64,
     /// Blocks this far before a wanted one will be wanted too, so they are kept and not passed over.
@@ -107,7 +107,7 @@ struct KeptBlocks {
 
 #[derive(Default)]
 pub struct BlockCache {
-    room: BlockRoom,
+    room: CacheRoom,
     kept: RwLock<KeptBlocks>,
     parking: Mutex<Parking>,
     vacated: Condvar,
@@ -126,7 +126,7 @@ impl Drop for Occupancy<'_> {
 }
 
 impl BlockCache {
-    pub fn new(room: BlockRoom) -> Self {
+    pub fn new(room: CacheRoom) -> Self {
         Self { room, ..Self::default() }
     }
 

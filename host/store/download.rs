@@ -20,7 +20,7 @@ const LEAST_AHEAD_BYTES: usize = 256 << 10;
 /// Headers are parsed with a few short reads, which are no reason to read ahead.
 const FORWARD_READS: usize = 3;
 
-struct Flight {
+struct Sortie {
     bytes: Range<usize>,
     outcome: Receiver<Result<Bytes>>,
     arrived: Option<Bytes>,
@@ -33,7 +33,7 @@ pub struct Download {
     /// Nothing past this is asked for.
     limit: usize,
     /// End to end.
-    flights: VecDeque<Flight>,
+    flights: VecDeque<Sortie>,
     /// The stretch over which reads have gone forwards, and their number.
     run: Range<usize>,
     reads: usize,
@@ -80,7 +80,7 @@ impl Download {
         let (sender, outcome) = bounded(1);
         let done = Box::new(move |arrived| drop(sender.send(arrived)));
         let _request = self.remote.request(bytes.clone(), &self.depot.traffic, done);
-        self.flights.push_back(Flight { bytes: bytes.clone(), outcome, arrived: None, _request });
+        self.flights.push_back(Sortie { bytes: bytes.clone(), outcome, arrived: None, _request });
         bytes.end
     }
 

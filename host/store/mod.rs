@@ -51,7 +51,7 @@ pub use blob::Handle;
 #[cfg(test)]
 pub use blob::Identity;
 pub use blob::{Blob, Compressed, Medium, Visits};
-pub use blocks::{BlockRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
+pub use blocks::{CacheRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 #[cfg(feature = "buckets")]
 pub use bucket::{BucketClient, ObjectInfo, ObjectListing, no_such_object};
 pub use cancel::{Cancel, Canceller};

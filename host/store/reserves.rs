@@ -4,12 +4,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::blocks::{BlockCache, BlockRoom, PackedData, Unpacked};
+use super::blocks::{BlockCache, CacheRoom, PackedData, Unpacked};
 use super::depot::Depot;
 use crate::Result;
 
 /// For opening and for reading a column, which go forwards on a few threads.
-const SHARED_ROOM: BlockRoom = BlockRoom {
+const SHARED_ROOM: CacheRoom = CacheRoom {
     block_bytes: 64 << 20,
     decoder_bytes: 256 << 20,
     reach_rows: 0,
@@ -23,7 +23,7 @@ pub struct Reserves {
 }
 
 impl Reserves {
-    pub fn new(depot: Arc<Depot>, room: BlockRoom) -> Arc<Self> {
+    pub fn new(depot: Arc<Depot>, room: CacheRoom) -> Arc<Self> {
         Arc::new(Self { depot, blocks: BlockCache::new(room) })
     }
 

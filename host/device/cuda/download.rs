@@ -11,7 +11,7 @@ use super::stream::{Event, Stream, StreamRef};
 use crate::Result;
 
 /// An array in somebody else's device memory.
-pub struct Remote {
+pub struct OnGpu {
     ordinal: u32,
     address: CUdeviceptr,
     /// Follows the work that computes it.
@@ -20,7 +20,7 @@ pub struct Remote {
     context: Arc<Context>,
 }
 
-impl Remote {
+impl OnGpu {
     /// The array at `address`, as the work now queued on `stream` leaves it.
     ///
     /// # Safety
@@ -47,7 +47,7 @@ pub struct Downloader(Option<(u32, Stream, Event, PinnedMemory)>);
 
 impl Downloader {
     /// The array's `len` bytes. It waits for that array alone.
-    pub fn fetch(&mut self, remote: &Remote, len: usize) -> Result<&[u8]> {
+    pub fn fetch(&mut self, remote: &OnGpu, len: usize) -> Result<&[u8]> {
         let kept = self.0.take().and_then(|(ordinal, stream, copied, mut pinned)| {
             let fits = ordinal == remote.ordinal && pinned.bytes_mut().len() >= len;
             fits.then_some((ordinal, stream, copied, pinned))
@@ -64,7 +64,7 @@ impl Downloader {
         });
         let (current, out) = (context.enter()?, &mut pinned.bytes_mut()[..len]);
         stream.wait(&current, &remote.computed)?;
-        // SAFETY: `Remote::new`'s caller answers for the source, and `out` has room. Neither is
+        // SAFETY: `OnGpu::new`'s caller answers for the source, and `out` has room. Neither is
         // touched until the copy has been waited for.
         unsafe {
             call!(cuMemcpyDtoHAsync_v2(out.as_mut_ptr().cast(), remote.address, len, stream.raw()))?

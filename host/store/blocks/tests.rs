@@ -35,7 +35,7 @@ impl Unpacker for Counting {
 fn cost(kept: u64, reach: u64, sharers: u64, numbers: impl IntoIterator<Item = u64>) -> [u64; 2] {
     let [block_bytes, reach_bytes] = [kept, reach].map(|blocks| blocks * UNPACKED_BYTES as u64);
     let room =
-        BlockRoom { block_bytes, decoder_bytes: 1 << 20, reach_rows: 0, reach_bytes, sharers };
+        CacheRoom { block_bytes, decoder_bytes: 1 << 20, reach_rows: 0, reach_bytes, sharers };
     let (cache, depot) = (BlockCache::new(room), Depot::new(0, Arc::default()));
     let data = Numbered(PackedId::unique(), Arc::default());
     for number in numbers {

@@ -58,12 +58,12 @@ struct LanePromises {
 }
 
 /// A piece or a step. Its bytes are needed from the first position to the last.
-pub struct Leg {
+pub struct Waypoint {
     pub first: u64,
     pub last: u64,
 }
 
-pub struct Route {
+pub struct Itinerary {
     pub wants: Wants,
     quarries: Vec<Quarry>,
     once: Vec<OnceUnits>,
@@ -78,7 +78,7 @@ pub struct Route {
     input: Input,
 }
 
-impl Route {
+impl Itinerary {
     /// For the columns that are `wanted`. It is nowhere before `seek`.
     pub fn new(
         blueprint: &Blueprint,
@@ -168,7 +168,7 @@ impl Route {
     }
 
     /// Fills `wants` for the next leg of the epoch, unless no more has to be read.
-    pub fn next_leg(&mut self) -> Result<Option<Leg>> {
+    pub fn next_leg(&mut self) -> Result<Option<Waypoint>> {
         self.wants.clear();
         if self.quarries.iter().all(|it| it.once.is_some_and(|once| self.once[once].left == 0)) {
             return Ok(None);
@@ -180,7 +180,7 @@ impl Route {
                 };
                 self.name(cut.first_row..cut.first_row + cut.rows)?;
                 let last = (cut.end_turn() + 1) * self.lanes + self.stretch;
-                (Leg { first, last }, first % self.lanes, cut.first_row)
+                (Waypoint { first, last }, first % self.lanes, cut.first_row)
             }
             Pacing::Steps(numbers, next, rows) => {
                 let Some(step) = next.and_then(|it| self.schedule.step(it)) else {
@@ -192,7 +192,7 @@ impl Route {
                     self.name(row..row + 1)?;
                 }
                 let first = step.start.position;
-                (Leg { first, last: first + self.schedule.step_rows() }, 0, first)
+                (Waypoint { first, last: first + self.schedule.step_rows() }, 0, first)
             }
         };
         self.promise(lane, first_row);
@@ -294,10 +294,10 @@ pub fn fetches(blueprint: &Blueprint) -> Result<Option<Fetches>> {
     if blueprint.provision.depot_bytes == 0 {
         return Ok(None);
     }
-    let mut route = Route::new(blueprint, &Reserves::shared(), |it| it.segments.is_remote());
+    let mut route = Itinerary::new(blueprint, &Reserves::shared(), |it| it.segments.is_remote());
     route.seek(Cursor::default(), |_, _| false);
     let (mut all, mut legs) = (Fetches::default(), 0);
-    while let Some(Leg { first, .. }) = route.next_leg()? {
+    while let Some(Waypoint { first, .. }) = route.next_leg()? {
         if legs >= COUNTED_LEGS
             && first > 64 * route.lanes
             && route.once.iter().all(|it| it.left == 0)

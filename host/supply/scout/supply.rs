@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::route::{Leg, Route};
+use super::route::{Itinerary, Waypoint};
 use super::wants::{Taker, Want};
 use crate::Result;
 use crate::order::Cuts;
@@ -33,7 +33,7 @@ pub struct Scout {
 }
 
 struct March {
-    route: Route,
+    route: Itinerary,
     generation: Option<u64>,
     /// The first positions of the legs that no job has reached.
     ahead: VecDeque<u64>,
@@ -47,7 +47,7 @@ impl Scout {
         held: Vec<Option<Arc<Held>>>,
     ) -> Self {
         let (order, schedule) = (&blueprint.demand.order, &blueprint.demand.schedule);
-        let route = Route::new(blueprint, reserves, |it| it.segments.is_streamed());
+        let route = Itinerary::new(blueprint, reserves, |it| it.segments.is_streamed());
         let lanes = Cuts::own_lanes(order, schedule).min(64) as usize;
         Self {
             depot: Arc::clone(&reserves.depot),
@@ -101,7 +101,7 @@ impl Scout {
         }
     }
 
-    fn send_for(&self, route: &Route, leg: &Leg) {
+    fn send_for(&self, route: &Itinerary, leg: &Waypoint) {
         for (blob, bytes) in route.wants.joined() {
             match blob.remote() {
                 Some(remote) => self.depot.expect(remote, bytes),

@@ -129,8 +129,8 @@ impl Stock {
         }
         while !self.free.is_empty()
             && !self.fetches.is_empty()
-            && let Some(((cut, piece), mut fetch)) =
-                (self.next_cut)(&mut self.cuts).zip(self.free.pop()).zip(self.fetches.pop())
+            && let Some(cut) = (self.next_cut)(&mut self.cuts)
+            && let Some((piece, mut fetch)) = self.free.pop().zip(self.fetches.pop())
         {
             (fetch.tag, fetch.target) =
                 (self.opened + self.pending.len() as u64, self.regions[piece].take());

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::output::{Output, Place};
-use crate::device::cuda::download::Remote;
+use crate::device::cuda::download::OnGpu;
 use crate::{DType, Result};
 
 impl Output {
@@ -23,8 +23,8 @@ impl Output {
         stream: *mut c_void,
         owner: impl Send + 'static,
     ) -> Result<Self> {
-        // SAFETY: the caller's contract is the one that `Remote::new` asks for.
-        let remote = unsafe { Remote::new(ordinal, address, stream, Box::new(owner)) }?;
+        // SAFETY: the caller's contract is the one that `OnGpu::new` asks for.
+        let remote = unsafe { OnGpu::new(ordinal, address, stream, Box::new(owner)) }?;
         Self::new(dtype, shape.into(), Place::Gpu(remote))
     }
 }

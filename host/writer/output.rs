@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 #[cfg(feature = "cuda")]
-use crate::device::cuda::download::{Downloader, Remote};
+use crate::device::cuda::download::{Downloader, OnGpu};
 use crate::system::copy_of;
 use crate::{Column, DType, Error, Field, Result, Scalar};
 
@@ -21,7 +21,7 @@ pub(super) enum Place {
     Host(Vec<u8>),
     Column(Box<Column>),
     #[cfg(feature = "cuda")]
-    Gpu(Remote),
+    Gpu(OnGpu),
 }
 
 impl Output {

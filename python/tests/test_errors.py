@@ -31,7 +31,7 @@ REFUSALS = [
     (lambda d: gf.open(TABLE, schema={"gaps": ("float64", True)}), TypeError, "give numbers"),
     (lambda d: gf.open(FILES / "raw.bin", dtype=np.dtype(">f4")), ValueError, "big-endian"),
     (lambda d: gf.open(TABLE, vocabularies={"number": ["a"]}), ValueError, "^vocabularies: "),
-    (lambda d: gf.open(FILES / "lz4.feather"), ValueError, r'convert\(".*feather", "lz4-npy"\)'),
+    (lambda d: gf.open(FILES / "deflated.npz"), ValueError, r'convert\(".*npz", "deflated-npy"\)'),
     (lambda d: gf.Loader(d, True), TypeError, "batch_size: takes numbers"),
     (lambda d: d.select("z"), KeyError, "^there is no column 'z'; the columns are 'x', 'y'$"),
     (lambda d: d.slice(-1), ValueError, "start: -1"),

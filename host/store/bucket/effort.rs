@@ -82,6 +82,9 @@ impl<'a> RequestEffort<'a> {
 
     /// Gets ready for a try, and counts it.
     pub async fn begin(&mut self) -> Result<()> {
+        if let Some(fault) = self.link.lacks_credentials.get().filter(|_| !self.is_proven()) {
+            return Err(fault.error(self.location, self.purpose, 1, &self.access.options));
+        }
         // A short timeout is meant for the store, and not for those who give out credentials.
         while let Err(fault) =
             within(self.patience().max(Duration::from_secs(10)), self.link.sign_in()).await
@@ -113,6 +116,9 @@ impl<'a> RequestEffort<'a> {
         self.silences += u32::from(matches!(fault, RequestFault::Silent));
         let is_spent = self.failures >= TRIES && self.start.elapsed() >= self.timeout * TIMEOUTS;
         let Some(counter) = self.counter(&fault).filter(|_| !is_spent) else {
+            if matches!(fault, RequestFault::Credentials(_)) {
+                self.link.lacks_credentials.get_or_init(|| fault.clone());
+            }
             return Err(fault.error(
                 self.location,
                 self.purpose,
@@ -136,9 +142,14 @@ impl<'a> RequestEffort<'a> {
         Ok(())
     }
 
+    /// Whether the endpoint and the credentials have worked before.
+    fn is_proven(&self) -> bool {
+        self.purpose == Purpose::Read || self.link.has_answered.load(Relaxed)
+    }
+
     /// Where a fault is counted, if it may pass.
     fn counter(&self, fault: &RequestFault) -> Option<&'a AtomicU64> {
-        let is_proven = self.purpose == Purpose::Read || self.link.has_answered.load(Relaxed);
+        let is_proven = self.is_proven();
         let Traffic { throttled, server_errors, timeouts, cut_connections, .. } = self.traffic;
         match fault {
             RequestFault::Rebuffed(Rebuff { status, code, .. }) => match (status, code.as_str()) {

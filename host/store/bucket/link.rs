@@ -1,7 +1,7 @@
 //! The client of one bucket or host.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as AmazonKey};
@@ -17,6 +17,7 @@ use object_store::{
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use super::fault::RequestFault;
 use super::location::{Location, Provider};
 use super::options::{StorageOptions, StoreSettings, bad_option, is_for_buckets, is_yes, scrubbed};
 use super::transport::Connector;
@@ -37,6 +38,8 @@ pub struct StoreLink {
     pub region: Option<String>,
     /// Once it has, the endpoint is known to be right.
     pub has_answered: AtomicBool,
+    /// Why an opening found no credentials. It tries an address in several ways, and each would wait again.
+    pub lacks_credentials: OnceLock<RequestFault>,
 }
 
 /// Sets up any of object_store's builders, which share these methods but no trait.
@@ -116,6 +119,7 @@ impl StoreLink {
             is_anonymous,
             region: region.map(Into::into),
             has_answered: false.into(),
+            lacks_credentials: OnceLock::new(),
         }))
     }
 

@@ -10,6 +10,7 @@ mod fault;
 mod link;
 mod listing;
 mod location;
+mod messages;
 mod options;
 mod ranges;
 mod runtime;
@@ -18,6 +19,6 @@ mod tests;
 mod transport;
 
 pub use client::BucketClient;
-pub use fault::no_such_object;
 pub use listing::ObjectListing;
+pub use messages::no_such_object;
 pub use ranges::ObjectInfo;

@@ -115,6 +115,7 @@ pub fn spawn<T: Send>(
 pub fn wait_for<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
+    check_interrupt()?;
     let (sender, outcome) = mpsc::channel();
     let _task = spawn(work, move |outcome| drop(sender.send(outcome)));
     loop {

@@ -146,6 +146,10 @@ async fn rebuff(response: HttpResponse) -> Rebuff {
             && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'))
     };
     let region = head.headers.get("x-amz-bucket-region").and_then(|it| it.to_str().ok());
+    // S3 names the region in other refusals too, where it is not the cause.
+    let region = region.filter(|_| {
+        head.status.is_redirection() || code == Some("IllegalLocationConstraintException")
+    });
     Rebuff {
         status: head.status.as_u16(),
         code: code.unwrap_or_default().into(),

@@ -24,6 +24,8 @@ mod stack;
 #[path = "../support/mod.rs"]
 mod support;
 mod values;
+#[cfg(feature = "buckets")]
+mod web;
 mod webdataset;
 mod writer;
 

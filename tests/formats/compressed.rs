@@ -148,3 +148,21 @@ fn an_order_that_would_decompress_a_shard_for_each_row_is_refused_unless_the_row
     assert_refused(full(3 << 20), &["part-0", "forwards", "set shuffle to chunk", "memory_limit"]);
     assert_eq!(full(64 << 20).unwrap().columns[0].supply, SupplyKind::Held);
 }
+
+#[test]
+fn true_is_the_chunk_shuffle_and_a_seed_keeps_its_order() {
+    let (folder, other) = (folder(), folder());
+    let groups = Dataset::open(parquet::numbered_shards(&other, 24_000)).unwrap();
+    let line = |(name, data): (&str, Dataset)| {
+        // A column is read in several stretches at once.
+        assert_eq!(data.column::<u64>("y").unwrap(), Vec::from_iter(0..data.len()));
+        let mut loader = on_cpu(&data, 500).shuffle(true).lanes(4).block_rows(300).build().unwrap();
+        let plan = on_cpu(&data, 500).shuffle(true).plan().unwrap();
+        let rows = pinned::summary(&epoch(&mut loader));
+        format!("{name}: {}, {} lanes of {}, {rows}", plan.shuffle, plan.lanes, plan.block_rows)
+    };
+    pinned::assert_pinned(
+        "chunk-files",
+        &[("gzip", shards(&folder)), ("Parquet", groups)].map(line),
+    );
+}

@@ -53,7 +53,7 @@ pub use blob::Identity;
 pub use blob::{Blob, Compressed, Medium, Visits};
 pub use blocks::{CacheRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 #[cfg(feature = "buckets")]
-pub use bucket::{BucketClient, ObjectInfo, ObjectListing, no_such_object};
+pub use bucket::{BucketClient, ObjectInfo, no_such_object};
 pub use cancel::{Cancel, Canceller};
 pub use depot::{Depot, requests};
 pub use fetch::{Fetch, GAP_BYTES};

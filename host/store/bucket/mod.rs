@@ -19,6 +19,5 @@ mod tests;
 mod transport;
 
 pub use client::BucketClient;
-pub use listing::ObjectListing;
 pub use messages::no_such_object;
 pub use ranges::ObjectInfo;

@@ -45,10 +45,7 @@ impl fmt::Debug for ObjectInfo {
 }
 
 fn etag(meta: &ObjectMeta) -> Option<Box<str>> {
-    meta.e_tag
-        .as_ref()
-        .map(|tag| tag.replace('"', "").into())
-        .filter(|tag: &Box<str>| !tag.is_empty())
+    Some(meta.e_tag.as_ref()?.replace('"', "")).filter(|tag| !tag.is_empty()).map(Into::into)
 }
 
 impl ObjectInfo {

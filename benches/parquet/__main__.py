@@ -113,11 +113,16 @@ def bucket(writer: str) -> None:
             for ranks in (1, 2, 8):
                 proxy.set(latency=LATENCY)
                 own_words = [*words, "--ranks", ranks, *(["--columns", *names] if names else [])]
-                rows = sum(epoch("gpufeed", *own_words, "--rank", it)["rows"] for it in range(ranks))
+                rows = sum(
+                    epoch("gpufeed", *own_words, "--rank", it)["rows"] for it in range(ranks)
+                )
                 assert rows == args.rows * args.shards
                 shares.append(f"{proxy.set()['bytes'] / column_bytes(folder, names):.3f}")
             what = f"{len(names)} columns" if names else "all columns"
-            print(f"bytes over those of {what}, with 1, 2 and 8 ranks: {', '.join(shares)}", flush=True)
+            print(
+                f"bytes over those of {what}, with 1, 2 and 8 ranks: {', '.join(shares)}",
+                flush=True,
+            )
 
 
 PARTS = {"speed": speed, "memory": memory, "bucket": bucket}

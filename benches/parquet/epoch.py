@@ -32,9 +32,8 @@ def ours() -> Iterator[int]:
         rank=args.rank,
         world_size=args.ranks,
     )
-    name = next(iter(data.columns))
     for batch in loader:
-        yield len(batch[name])
+        yield len(batch["f0"])
     report = loader.report()
     facts.update(lanes=report.plan.lanes, planned_bytes=report.plan.host_bytes)
 

@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use gpufeed::{
     DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, OnDamaged, Pad, Plan, Shuffle,
-    Transform,
+    SupplyKind, Transform,
 };
 
 use crate::output::{count, size};
@@ -183,11 +183,14 @@ pub fn describe_reading(plan: &Plan) -> String {
     if has_encoded(plan) {
         return "each image is read and decoded whenever its row is drawn".to_owned();
     }
-    let cache = if plan.cached {
-        "the data stays in the page cache"
-    } else {
-        "the data is read again each epoch"
-    };
+    let cache =
+        if plan.columns.iter().all(|column| column.supply == SupplyKind::Held) && !plan.cached {
+            "the rows are read once and then held"
+        } else if plan.cached {
+            "the data stays in the page cache"
+        } else {
+            "the data is read again each epoch"
+        };
     let sharing = match plan.read_factor {
         1 => String::new(),
         ranks if matches!(plan.shuffle, Shuffle::Block | Shuffle::Chunk) => {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Decoding, Demand, Feed, ListLoad, SupplyKind};
 use crate::order::{Buckets, Cuts};
 use crate::source::{Chunking, Segments};
-use crate::store::{CacheRoom, UNPACKED_BYTES};
+use crate::store::{CacheRoom, HURRIED_BYTES, UNPACKED_BYTES};
 use crate::text::size;
 use crate::{Error, Result, Shuffle};
 
@@ -94,6 +94,9 @@ pub struct Provision {
     /// The fetched bytes that decoders are within.
     streamed_bytes: u64,
     lane_bytes: u64,
+    /// How many are worth keeping for the lanes that have the rest of their chunks, and whether they are.
+    left_decoders: u64,
+    pub keeps_left_decoders: bool,
 }
 
 /// Whether the order goes through each chunk forwards, give or take a piece.
@@ -172,6 +175,10 @@ impl Provision {
                         * bytes(chunking.rows).min(bytes(piece_rows) + OVERHANG_BYTES).min(4 << 20)
                 });
             own.streamed_bytes = streams.sum();
+            // Each saves fetching about half a chunk, which counts only where chunks are few.
+            if own.streamed_bytes > 0 && chunks < Some(12 * order.lane_count()) {
+                own.left_decoders = (lanes - 1) * lanes / order.lane_count();
+            }
         }
 
         let remote = || columns.iter().filter(|it| it.segments.is_remote());
@@ -193,15 +200,22 @@ impl Provision {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.room.block_bytes + self.room.decoder_bytes + self.depot_bytes + self.streamed_bytes
+        let hurried = self.wanted_depot_bytes.min(HURRIED_BYTES as u64);
+        self.room.block_bytes
+            + self.room.decoder_bytes
+            + self.depot_bytes
+            + hurried
+            + self.streamed_bytes
     }
 
-    /// Takes up to `spare` bytes more: for requests in flight, and then for a decoder that a lane has
-    /// left in mid-chunk, so that it does not push out one that is still wanted.
+    /// Takes up to `spare` bytes more: for requests in flight, and then for decoders that lanes have
+    /// left within a chunk. One of those would otherwise push out a decoder that is still wanted.
     pub fn widen(&mut self, spare: u64) {
         let more = spare.min(self.wanted_depot_bytes - self.depot_bytes);
         self.depot_bytes += more;
-        self.room.decoder_bytes += self.lane_bytes.min((spare - more) / 2);
+        let wanted = self.lane_bytes * self.left_decoders.max(1);
+        self.room.decoder_bytes += wanted.min((spare - more) / 2);
+        self.keeps_left_decoders = self.left_decoders > 0 && wanted <= (spare - more) / 2;
     }
 
     pub fn reason(&self) -> Option<String> {

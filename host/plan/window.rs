@@ -111,8 +111,8 @@ impl WindowSize {
             wanted = wanted.min(2 * busy_rows / feed.unit_rows + 4 * threads);
         }
         if feed.loads.iter().any(|load| load.track.segments.is_forward()) {
-            // Lanes whose chunks are alike all need a new piece at once.
-            wanted = self.open.min(AHEAD_PIECES).max(2 * threads);
+            // Lanes whose chunks are alike need new pieces at about the same time.
+            wanted = (self.open / 2).min(AHEAD_PIECES).max(2 * threads);
         }
         self.ahead = wanted.min(1 + spare / each);
     }

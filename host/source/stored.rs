@@ -99,6 +99,8 @@ pub struct Segments {
     stored_bytes: u64,
     is_remote: bool,
     chunking: OnceLock<Option<Chunking>>,
+    /// The items of the longest ragged row, once all have been decoded to find it.
+    pub longest: OnceLock<u32>,
 }
 
 impl Segments {
@@ -133,6 +135,7 @@ impl Segments {
             stored_bytes,
             is_remote,
             chunking,
+            longest: OnceLock::new(),
         })
     }
 

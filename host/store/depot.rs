@@ -18,8 +18,8 @@ use crate::Result;
 /// The longest request. Shorter ones than a store likes best keep more of them in flight.
 pub const REQUEST_BYTES: usize = 4 << 20;
 pub const MOST_REQUESTS: usize = 128;
-/// A reader that has caught up with the requests has this many parcels sent for.
-const HURRIED: usize = 3;
+/// How far past the budget requests go for a reader that has caught up with them.
+pub const HURRIED_BYTES: usize = 24 << 20;
 
 /// An object's address in memory, which its parcels keep from being reused, and an offset in it.
 type ParcelKey = (usize, usize);
@@ -42,6 +42,8 @@ struct Parcel {
 }
 
 enum Transit {
+    /// Probably not needed, so it is queued only once a reader asks for it.
+    Dormant,
     Queued,
     Sent(#[allow(dead_code, reason = "dropping it ends the request")] InFlight),
     Arrived(Result<Bytes>),
@@ -52,6 +54,8 @@ struct Parcels {
     all: BTreeMap<ParcelKey, Parcel>,
     /// May have keys of parcels that have since been sent for, or freed.
     queue: VecDeque<ParcelKey>,
+    /// How many at its front a reader has caught up with.
+    hurried: usize,
     queued_bytes: usize,
     /// Of the parcels that are not queued.
     used_bytes: usize,
@@ -85,9 +89,23 @@ impl Parcels {
         before.take_while(|(_, parcel)| parcel.end > bytes.start).map(|(&key, _)| key).collect()
     }
 
+    /// Puts all that is dormant of an object at the front of the queue. A decoder that needs one of
+    /// those parcels has neighbours that need the others.
+    fn wake(&mut self, remote: &Arc<dyn Remote>) {
+        for (&key, parcel) in self.all.range_mut(key(remote, 0)..key(remote, usize::MAX)).rev() {
+            if matches!(parcel.state, Transit::Dormant) {
+                parcel.state = Transit::Queued;
+                self.queue.push_front(key);
+                self.queued_bytes += parcel.end - key.1;
+                self.hurried += 1;
+            }
+        }
+    }
+
     fn remove(&mut self, key: ParcelKey) -> Option<Transit> {
         let Parcel { state, end, .. } = self.all.remove(&key)?;
         match state {
+            Transit::Dormant => {}
             Transit::Queued => self.queued_bytes -= end - key.1,
             _ => self.used_bytes -= end - key.1,
         }
@@ -128,6 +146,15 @@ impl Depot {
 
     /// Queues those of these bytes that it lacks. The next `expire` frees them, unless they are reserved.
     pub fn expect(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
+        self.add(remote, bytes, true);
+    }
+
+    /// As `expect`, for bytes that will probably not be needed.
+    pub fn allow_for(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
+        self.add(remote, bytes, false);
+    }
+
+    fn add(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, is_queued: bool) {
         let parcels = &mut *self.parcels.lock();
         let known = parcels.within(remote, &bytes).into_iter().rev();
         let known = Vec::from_iter(known.map(|key| key.1..parcels.all[&key].end));
@@ -135,13 +162,19 @@ impl Depot {
         for next in known.into_iter().chain(std::iter::once(bytes.end..bytes.end)) {
             for part in requests(start..next.start) {
                 parcels.serials += 1;
-                let (end, serial, state) = (part.end, parcels.serials, Transit::Queued);
+                let (end, serial, state) = (
+                    part.end,
+                    parcels.serials,
+                    if is_queued { Transit::Queued } else { Transit::Dormant },
+                );
                 let (key, remote) = (key(remote, part.start), Arc::clone(remote));
                 let parcel =
                     Parcel { remote, end, serial, state, due: 0, untaken: 0, is_kept: false };
                 parcels.all.insert(key, parcel);
-                parcels.queue.push_back(key);
-                parcels.queued_bytes += part.len();
+                if is_queued {
+                    parcels.queue.push_back(key);
+                    parcels.queued_bytes += part.len();
+                }
             }
             start = next.end;
         }
@@ -184,10 +217,11 @@ impl Depot {
     }
 
     fn pump(&self, parcels: &mut Parcels) {
-        while parcels.used_bytes < self.budget
+        while parcels.used_bytes < self.budget + if parcels.hurried > 0 { HURRIED_BYTES } else { 0 }
             && parcels.in_flight < MOST_REQUESTS
             && let Some(key) = parcels.queue.pop_front()
         {
+            parcels.hurried = parcels.hurried.saturating_sub(1);
             self.send_for(parcels, key);
         }
     }
@@ -238,11 +272,14 @@ impl Depot {
                         return Err(error);
                     }
                 }
+                Parcel { state: Transit::Dormant, .. } => {
+                    parcels.wake(remote);
+                    self.pump(&mut parcels);
+                }
                 Parcel { state: Transit::Queued, .. } => {
-                    let next = parcels.all.range(found..key(remote, bytes.end)).take(HURRIED);
-                    for key in Vec::from_iter(next.map(|(&key, _)| key)) {
-                        self.send_for(&mut parcels, key);
-                    }
+                    self.send_for(&mut parcels, found);
+                    parcels.hurried = parcels.hurried.max(parcels.queue.len().min(MOST_REQUESTS));
+                    self.pump(&mut parcels);
                 }
                 Parcel { state: Transit::Sent(_), .. } => {
                     self.traffic.waiting(|| self.arrived.wait_for(&mut parcels, PATIENCE));

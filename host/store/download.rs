@@ -77,6 +77,9 @@ impl Download {
     }
 
     fn request(&mut self, bytes: Range<usize>) -> usize {
+        if self.depot.budget > 0 {
+            log::debug!("the bytes {bytes:?} of an object were not asked for ahead");
+        }
         let (sender, outcome) = bounded(1);
         let done = Box::new(move |arrived| drop(sender.send(arrived)));
         let _request = self.remote.request(bytes.clone(), &self.depot.traffic, done);

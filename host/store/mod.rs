@@ -55,7 +55,7 @@ pub use blocks::{CacheRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpa
 #[cfg(feature = "buckets")]
 pub use bucket::{BucketClient, ObjectInfo, no_such_object};
 pub use cancel::{Cancel, Canceller};
-pub use depot::{Depot, requests};
+pub use depot::{Depot, HURRIED_BYTES, requests};
 pub use fetch::{Fetch, GAP_BYTES};
 pub use fetcher::FetchPool;
 pub use handles::Handles;
@@ -73,7 +73,7 @@ pub use patience::{check_interrupt, interruptible};
 pub use pattern::expand;
 pub use places::{Places, read_whole};
 pub use reader::BlobReader;
-pub use remote::{Remote, Traffic};
+pub use remote::Traffic;
 pub use reserves::Reserves;
 #[cfg(feature = "arrow")]
 pub use stitched::stitched;

@@ -24,13 +24,15 @@ pub struct ByteStream {
     /// What has not been put into `held` yet.
     rest: Range<usize>,
     held: Bytes,
+    /// The length of the answer to a request that `held` is the end of.
+    answer_bytes: usize,
 }
 
 impl ByteStream {
     /// These bytes lie within the blob.
     pub fn new(blob: &Arc<dyn Blob>, bytes: Range<usize>, depot: &Arc<Depot>) -> Self {
         let download = blob.remote().map(|remote| Download::new(remote, depot, bytes.end));
-        Self { blob: Arc::clone(blob), download, rest: bytes, held: Bytes::new() }
+        Self { blob: Arc::clone(blob), download, rest: bytes, held: Bytes::new(), answer_bytes: 0 }
     }
 
     /// Within the blob.
@@ -41,7 +43,8 @@ impl ByteStream {
     /// Going back is allowed, and costs a read.
     pub fn seek(&mut self, position: usize) {
         if (self.position()..=self.rest.start).contains(&position) {
-            return self.held.advance(position - self.position());
+            self.held.advance(position - self.position());
+            return self.let_go();
         }
         let position = position.min(self.rest.end);
         if let Some(Download { remote, depot, .. }) = &self.download
@@ -63,7 +66,9 @@ impl ByteStream {
             self.refill(len)?;
         }
         if self.held.len() >= len {
-            return Ok(self.held.split_to(len));
+            let taken = self.held.split_to(len);
+            self.let_go();
+            return Ok(taken);
         }
         let mut joined = crate::system::room_for(len)?;
         while joined.len() < len {
@@ -72,7 +77,15 @@ impl ByteStream {
             }
             joined.extend_from_slice(&self.held.split_to(self.held.len().min(len - joined.len())));
         }
+        self.let_go();
         Ok(joined.into())
+    }
+
+    /// Copies the last third of a long answer, so that the rest is freed while the decoder is parked.
+    fn let_go(&mut self) {
+        if self.answer_bytes > 4 * STREAM_BYTES && self.held.len() < self.answer_bytes / 3 {
+            (self.answer_bytes, self.held) = (self.held.len(), Bytes::copy_from_slice(&self.held));
+        }
     }
 
     fn refill(&mut self, wanted: usize) -> Result<()> {
@@ -88,6 +101,7 @@ impl ByteStream {
             }
         };
         self.rest.start += self.held.len();
+        self.answer_bytes = if self.download.is_some() { self.held.len() } else { 0 };
         Ok(())
     }
 }

@@ -18,6 +18,7 @@ use crate::{Dataset, Result};
 
 /// Narrow tracks are packed this many bytes at a time, so that their strip stays in the cache.
 const PACKING_BYTES: usize = 32 << 10;
+const UNPACKING_BYTES: usize = 192 << 10;
 
 /// The hardware does not follow many tracks that each move on by so little, so their next part is asked for.
 const SHORT_BYTES: usize = 4 << 10;
@@ -90,8 +91,13 @@ impl Copier {
         times: &mut [Duration],
     ) -> Result<()> {
         let Self { input, feed, subset, stored, decoded, only_packs } = self;
-        let packed_rows = (PACKING_BYTES / feed.bytes(1) as usize).max(256);
-        let part_rows = feed.part_rows().min(if *only_packs { packed_rows } else { usize::MAX });
+        let cached_bytes = match () {
+            _ if *only_packs => PACKING_BYTES,
+            // A decoder has its next rows at hand, so short calls cost it little.
+            _ if feed.loads.iter().all(|load| load.track.segments.is_forward()) => UNPACKING_BYTES,
+            _ => usize::MAX,
+        };
+        let part_rows = feed.part_rows().min((cached_bytes / feed.bytes(1) as usize).max(256));
         for part in parts(rows.start as usize..rows.end as usize, part_rows) {
             let done = part.start - rows.start as usize;
             store_numbers(subset, part, stored);

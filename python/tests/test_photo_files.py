@@ -68,20 +68,14 @@ def test_shards_have_the_samples_that_webdataset_reads(tmp_path, compress):
         samples = list(wds.tariterators.group_by_keys(members))
     theirs = list(map(wds.autodecode.Decoder([wds.imagehandler("rgb8")]), samples))
 
-    if compress:
-        with pytest.raises(gf.DataError, match="gpufeed.convert"):
-            gf.open(path)
-        with pytest.warns(RuntimeWarning, match="json"):
-            gf.convert(path, tmp_path / "out")
-    data = gf.open(tmp_path / "out" if compress else path, index_folder=tmp_path / "index")
+    data = gf.open(path, index_folder=tmp_path / "index")
     assert (list(data.schema), list(data.skipped)) == (["cls", "depth.npy", "jpg"], ["json"])
     for name in ("cls", "depth.npy"):
         assert values(data, name) == np.array([sample[name] for sample in theirs]).tolist()
     images = np.array([sample.get("jpg", sample.get("png")) for sample in theirs])
     assert np.abs(np.array(values(data, "jpg")) - images).mean() < 1
     members = [f"{it['__key__']}.{'png' if 'png' in it else 'jpg'}" for it in theirs]
-    shard = path.name if compress else path
-    assert data.file_names(range(30)) == [f"{shard}/{member}" for member in members]
+    assert data.file_names(range(30)) == [f"{path}/{member}" for member in members]
 
 
 def test_a_folder_survives_views_pickling_and_a_change_of_directory(tmp_path, monkeypatch):

@@ -68,7 +68,7 @@ fn a_reader_is_served_past_the_budget_and_stops_waiting_when_it_is_cancelled() {
     *depot.cancel.lock() = canceller.token();
     canceller.cancel();
     assert!(depot.get(&remote, 13 * MIB..14 * MIB).is_err());
-    assert_eq!(server.answer(), [0, 4, 12]);
+    assert_eq!(server.answer(), [0, 4, 12, 8]);
 }
 
 #[test]
@@ -79,4 +79,18 @@ fn an_answer_to_a_forgotten_request_is_not_taken_for_a_later_one() {
     server.answer();
     assert_eq!(depot.backlog(), (MIB, 1));
     assert!(matches!(depot.parcels.lock().all[&key(&remote, 0)].state, Transit::Queued));
+}
+
+#[test]
+fn dormant_bytes_are_requested_only_once_a_reader_asks_for_some() {
+    let ((depot, server, remote), canceller) = (depot(None), Canceller::default());
+    depot.restart(&canceller.token());
+    server.answer();
+    depot.allow_for(&remote, 0..12 * MIB);
+    depot.reserve(&remote, 0..12 * MIB, Some(0), 20);
+    depot.expire(0);
+    assert!(server.answer().is_empty());
+    canceller.cancel();
+    assert!(depot.get(&remote, 0..1).is_err());
+    assert_eq!(server.answer(), [0, 4, 8]);
 }

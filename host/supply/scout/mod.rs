@@ -2,6 +2,7 @@
 //!
 //! It only ever gives hints. Whatever it misses is read when it is needed.
 
+mod promises;
 mod route;
 mod supply;
 mod wants;

@@ -1,11 +1,11 @@
 //! One rank's way through an epoch, as the bytes that it needs at each position.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::promises::Promises;
 use super::wants::{Taker, Wants};
 use crate::Result;
 use crate::dataset::Subset;
@@ -15,8 +15,6 @@ use crate::source::Segments;
 use crate::store::{Handles, Input, Manner, Reserves, requests};
 use crate::supply::parts;
 
-/// A lane forgets a stream that it has not read for this many pieces. In a mix it does come back.
-const REMEMBERED_PIECES: u64 = 64;
 /// What an epoch fetches is worked out from this many legs at most.
 const COUNTED_LEGS: usize = 20_000;
 
@@ -44,19 +42,6 @@ enum Pacing {
     Steps(RowNumbers, Option<Cursor>, Vec<u64>),
 }
 
-/// How far a lane's decoder has been promised its stream.
-struct Promise {
-    end: usize,
-    first_row: u64,
-    piece: u64,
-}
-
-#[derive(Default)]
-struct LanePromises {
-    streams: HashMap<(usize, usize), Promise>,
-    pieces: u64,
-}
-
 /// A piece or a step. Its bytes are needed from the first position to the last.
 pub struct Waypoint {
     pub first: u64,
@@ -73,7 +58,7 @@ pub struct Itinerary {
     lanes: u64,
     /// How far `bucket_by` may move a row from its position.
     pub stretch: u64,
-    promises: HashMap<u64, LanePromises>,
+    promises: Promises,
     stored: Vec<u64>,
     input: Input,
 }
@@ -142,7 +127,7 @@ impl Itinerary {
             subset: data.subset.clone(),
             lanes: order.lane_count(),
             stretch: if has_pieces { stretch } else { 0 },
-            promises: HashMap::new(),
+            promises: Promises::default(),
             stored: Vec::new(),
             input,
         }
@@ -159,7 +144,7 @@ impl Itinerary {
             Pacing::Pieces(cuts) => cuts.seek(Cursor { position, ..start }),
             Pacing::Steps(_, next, _) => *next = Some(start),
         }
-        self.promises.clear();
+        self.promises = Promises::default();
         for OnceUnits { feed, is_named, left, .. } in &mut self.once {
             let Some(feed) = *feed else { continue };
             is_named.iter_mut().enumerate().for_each(|(unit, it)| *it = is_held(feed, unit));
@@ -173,14 +158,18 @@ impl Itinerary {
         if self.quarries.iter().all(|it| it.once.is_some_and(|once| self.once[once].left == 0)) {
             return Ok(None);
         }
-        let (leg, lane, first_row) = match &mut self.pacing {
+        let (leg, lane, rows) = match &mut self.pacing {
             Pacing::Pieces(cuts) => {
                 let Some((first, cut)) = cuts.due().zip(cuts.next_in_epoch()) else {
                     return Ok(None);
                 };
                 self.name(cut.first_row..cut.first_row + cut.rows)?;
                 let last = (cut.end_turn() + 1) * self.lanes + self.stretch;
-                (Waypoint { first, last }, first % self.lanes, cut.first_row)
+                (
+                    Waypoint { first, last },
+                    first % self.lanes,
+                    cut.first_row..cut.first_row + cut.rows,
+                )
             }
             Pacing::Steps(numbers, next, rows) => {
                 let Some(step) = next.and_then(|it| self.schedule.step(it)) else {
@@ -192,10 +181,15 @@ impl Itinerary {
                     self.name(row..row + 1)?;
                 }
                 let first = step.start.position;
-                (Waypoint { first, last: first + self.schedule.step_rows() }, 0, first)
+                (
+                    Waypoint { first, last: first + self.schedule.step_rows() },
+                    0,
+                    first..self.subset.rows(),
+                )
             }
         };
-        self.promise(lane, first_row);
+        let is_open = self.is_within_chunk(rows.end);
+        self.promises.note(lane, rows, is_open, &mut self.wants);
         Ok(Some(leg))
     }
 
@@ -257,25 +251,14 @@ impl Itinerary {
         Ok(())
     }
 
-    /// Marks in `wants` what the lane's decoders have been promised already.
-    fn promise(&mut self, lane: u64, first_row: u64) {
-        let mut streams =
-            self.wants.all.iter_mut().filter(|it| it.taker == Taker::Decoder).peekable();
-        if streams.peek().is_none() {
-            return;
-        }
-        let LanePromises { streams: promised, pieces } = self.promises.entry(lane).or_default();
-        *pieces += 1;
-        for want in streams {
-            let key = (want.blob.address(), want.bytes.start);
-            if let Some(before) = promised.get(&key).filter(|it| it.first_row < first_row) {
-                (want.fresh, want.bytes.end) = (before.end, want.bytes.end.max(before.end));
-            }
-            promised.insert(key, Promise { end: want.bytes.end, first_row, piece: *pieces });
-        }
-        if pieces.is_multiple_of(REMEMBERED_PIECES) {
-            promised.retain(|_, it| it.piece + REMEMBERED_PIECES > *pieces);
-        }
+    /// Whether a decoder that has given the rows before this one has more to give.
+    fn is_within_chunk(&self, row: u64) -> bool {
+        let forward =
+            self.quarries.iter().find(|it| it.taker == Taker::Decoder && it.once.is_none());
+        forward.filter(|_| row < self.subset.rows()).is_some_and(|it| {
+            let stored = self.subset.stored(row);
+            it.segments.find(stored).1.start < stored
+        })
     }
 }
 
@@ -311,6 +294,12 @@ pub fn fetches(blueprint: &Blueprint) -> Result<Option<Fetches>> {
         {
             all.bytes += bytes.len() as u64;
             all.requests += requests(bytes).count() as u64;
+        }
+        if !blueprint.provision.keeps_left_decoders {
+            for want in route.wants.all.iter().filter(|it| it.blob.remote().is_some()) {
+                all.bytes += (want.likely - want.fresh) as u64;
+                all.requests += requests(want.fresh..want.likely).count() as u64;
+            }
         }
         legs += 1;
     }

@@ -110,8 +110,11 @@ impl Scout {
                     .for_each(|part| Manner::CACHED.announce(&**blob, &self.handles, part)),
             }
         }
-        for Want { blob, bytes, fresh, taker } in &route.wants.all {
+        for Want { blob, bytes, fresh, likely, taker } in &route.wants.all {
             let Some(remote) = blob.remote() else { continue };
+            if fresh < likely {
+                self.depot.allow_for(remote, *fresh..*likely);
+            }
             let taken_from = matches!(taker, Taker::Decoder | Taker::Bulk).then_some(*fresh);
             let due = if matches!(taker, Taker::Decoder | Taker::Late) {
                 leg.last

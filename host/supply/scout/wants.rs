@@ -27,6 +27,8 @@ pub struct Want {
     pub bytes: Range<usize>,
     /// Where those begin that the same decoder has not been promised before.
     pub fresh: usize,
+    /// Those before this are needed only if the decoder that another lane has left here is gone.
+    pub likely: usize,
     pub taker: Taker,
 }
 
@@ -67,28 +69,32 @@ impl Wants {
         };
         match known {
             Some(known) => known.bytes.end = known.bytes.end.max(bytes.end),
-            None => {
-                self.all.push(Want { blob: Arc::clone(blob), fresh: bytes.start, bytes, taker })
-            }
+            None => self.all.push(Want {
+                blob: Arc::clone(blob),
+                fresh: bytes.start,
+                likely: bytes.start,
+                bytes,
+                taker,
+            }),
         }
     }
 
-    /// The fresh bytes in the order of need, with neighbours joined.
+    /// The likely bytes in the order of need, with neighbours joined.
     pub fn joined(&self) -> Vec<(&Arc<dyn Blob>, Range<usize>)> {
         let mut wants =
-            Vec::from_iter(self.all.iter().enumerate().filter(|(_, it)| it.fresh < it.bytes.end));
-        wants.sort_unstable_by_key(|(_, it)| (it.blob.address(), it.fresh));
+            Vec::from_iter(self.all.iter().enumerate().filter(|(_, it)| it.likely < it.bytes.end));
+        wants.sort_unstable_by_key(|(_, it)| (it.blob.address(), it.likely));
         let mut joined = Vec::<(usize, &Arc<dyn Blob>, Range<usize>)>::new();
         for (place, want) in wants {
             // A gap between streams is a column that was not chosen, or a few bytes of metadata.
             let gap = if want.taker == Taker::Decoder { 512 } else { GAP_BYTES };
             match joined.last_mut() {
                 Some((first, blob, bytes))
-                    if blob.address() == want.blob.address() && want.fresh <= bytes.end + gap =>
+                    if blob.address() == want.blob.address() && want.likely <= bytes.end + gap =>
                 {
                     (*first, bytes.end) = (place.min(*first), bytes.end.max(want.bytes.end));
                 }
-                _ => joined.push((place, &want.blob, want.fresh..want.bytes.end)),
+                _ => joined.push((place, &want.blob, want.likely..want.bytes.end)),
             }
         }
         joined.sort_unstable_by_key(|&(place, ..)| place);

@@ -40,10 +40,16 @@ pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Da
             Some(packing) => packed(data, field, packing),
             None => {
                 // The lengths of compressed lists cost as much as their items.
-                let is_costly = column.members[0].stored.segments.is_forward();
+                let segments = &column.members[0].stored.segments;
+                let known = Some(&segments.longest)
+                    .filter(|_| segments.is_forward() && data.subset.is_all());
                 let longest = match pad.as_ref().and_then(|pad| pad.max_length) {
-                    Some(most) if is_costly => most.try_into().unwrap_or(u32::MAX),
-                    _ => data.lengths(&field.name)?.into_iter().max().unwrap_or(0),
+                    Some(most) if segments.is_forward() => most.try_into().unwrap_or(u32::MAX),
+                    _ if let Some(&longest) = known.and_then(|it| it.get()) => longest,
+                    _ => {
+                        let longest = data.lengths(&field.name)?.into_iter().max().unwrap_or(0);
+                        known.map_or(longest, |known| *known.get_or_init(|| longest))
+                    }
                 };
                 padded(field, longest, pad, are_labels).map_err(refuse)?
             }

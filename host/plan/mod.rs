@@ -14,6 +14,7 @@ mod mapped;
 #[allow(clippy::module_inception)]
 mod plan;
 mod provision;
+mod reading;
 mod refusal;
 mod resident;
 mod ring;
@@ -32,7 +33,8 @@ pub use feed::SupplyKind;
 pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};
 pub(crate) use lists::ListLoad;
 pub use plan::{ColumnPlan, Plan};
-pub(crate) use provision::{ColumnReading, Provision, Visiting};
+pub(crate) use provision::Provision;
+pub(crate) use reading::{ColumnReading, Visiting};
 pub(crate) use ring::is_stacked_apart;
 pub(crate) use units::Units;
 pub(crate) use window::WindowSize;

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Decoding, Demand, Feed, ListLoad, SupplyKind};
-use crate::order::{Buckets, Cuts};
-use crate::source::{Chunking, Segments};
+use super::{ColumnReading, Demand, Visiting};
+use crate::order::{Buckets, CHUNKS_PER_LANE, Cuts};
+use crate::source::Segments;
 use crate::store::{CacheRoom, HURRIED_BYTES, UNPACKED_BYTES};
 use crate::text::size;
 use crate::{Error, Result, Shuffle};
@@ -19,67 +19,41 @@ const MOST_PASSES: u64 = 200;
 /// A view that leaves out more rows than this for each that it has is not given memory for them all.
 const MOST_SPREAD: u64 = 4;
 
-/// How a supply comes to a column's rows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Visiting {
-    /// Whole units, each once in the loader's life.
-    Once,
-    /// A piece at a time, before the first of its rows is needed.
-    Pieces,
-    /// Row by row, in the order of the batches.
-    Rows,
+/// How the lanes of one rank go through the stored rows.
+struct LaneVisits {
+    threads: u64,
+    lanes: u64,
+    /// The chunks that they are within at once.
+    readers: u64,
+    piece_rows: u64,
+    /// The rows that `bucket_by` sorts together.
+    stretch: u64,
+    /// The stored rows for each of the view's, and those among which a lane moves about at one time.
+    spread: u64,
+    open_rows: u64,
+    spanned_rows: u64,
 }
 
-/// A stored column, or a track of them, as a loader reads it.
-#[derive(Clone, Copy)]
-pub struct ColumnReading<'a> {
-    pub segments: &'a std::sync::Arc<Segments>,
-    /// The bytes of a row of runs.
-    pub run_bytes: Option<usize>,
-    /// The bytes of a decoded row, on average.
-    row_bytes: u64,
-    pub visiting: Visiting,
-    /// The number of its feed, if it is in one.
-    pub feed: Option<usize>,
-}
-
-impl<'a> ColumnReading<'a> {
-    pub fn all(
-        feeds: impl Iterator<Item = &'a Feed>,
-        lists: &'a [ListLoad],
-        decoding: &'a Decoding,
-    ) -> Vec<Self> {
-        let average = |segments: &Segments| segments.plain_bytes().div_ceil(segments.rows().max(1));
-        let tracks = feeds.enumerate().flat_map(|(number, feed)| {
-            feed.loads.iter().map(move |load| Self {
-                segments: &load.track.segments,
-                run_bytes: load.track.segments.are_runs().then_some(load.track.row_bytes),
-                row_bytes: average(&load.track.segments).max(load.track.row_bytes as u64),
-                visiting: match feed.kind {
-                    SupplyKind::Held => Visiting::Once,
-                    SupplyKind::Window => Visiting::Pieces,
-                    _ => Visiting::Rows,
-                },
-                feed: Some(number),
-            })
-        });
-        let albums = decoding.shoots.iter().map(|shoot| &shoot.album.stored);
-        let others = lists.iter().map(|list| &list.stored).chain(albums).map(|stored| Self {
-            segments: &stored.segments,
-            run_bytes: None,
-            row_bytes: average(&stored.segments),
-            visiting: Visiting::Rows,
-            feed: None,
-        });
-        tracks.chain(others).collect()
-    }
-
-    pub fn forward(&self) -> Option<Chunking> {
-        self.segments.chunking().filter(|chunking| chunking.is_forward)
-    }
-
-    fn stored_row_bytes(&self) -> u64 {
-        self.segments.stored_bytes().div_ceil(self.segments.rows().max(1))
+impl LaneVisits {
+    fn new(demand: &Demand, threads: u64) -> Self {
+        let Demand { data, order, schedule, .. } = demand;
+        let (rows, stretch) = (data.distinct_rows(), Buckets::stretch_rows(order, schedule.rows));
+        // Sorting by length gives a rank rows of every lane.
+        let lanes = if stretch > 0 { order.lane_count() } else { Cuts::own_lanes(order, schedule) };
+        // A pack's documents come from anywhere in a group of 1,024.
+        let group = data.packing().map_or(0, |it| (it.packs << 10).div_ceil(it.documents.max(1)));
+        let span = data.subset.span(0..rows);
+        let spread = (span.end - span.start).div_ceil(rows).min(MOST_SPREAD);
+        Self {
+            threads,
+            lanes,
+            readers: lanes + demand.open_chunks() - Cuts::own_lanes(order, schedule),
+            piece_rows: order.piece_rows(rows),
+            stretch,
+            spread,
+            open_rows: (demand.lane_reach_rows() + group).min(rows) * spread,
+            spanned_rows: span.end - span.start,
+        }
     }
 }
 
@@ -115,97 +89,110 @@ impl Provision {
         threads: u64,
         allowance: u64,
     ) -> Result<Self> {
-        let Demand { data, order, schedule, .. } = demand;
-        let (rows, is_forwards) = (data.distinct_rows(), goes_forwards(demand));
-        let stretch = Buckets::stretch_rows(order, schedule.rows);
-        let lanes = if stretch > 0 { order.lane_count() } else { Cuts::own_lanes(order, schedule) };
-        let readers = lanes + demand.open_chunks() - Cuts::own_lanes(order, schedule);
-        let group = data.packing().map_or(0, |it| (it.packs << 10).div_ceil(it.documents.max(1)));
-        let piece_rows = order.piece_rows(rows);
-        let span = data.subset.span(0..rows);
-        let spread = (span.end - span.start).div_ceil(rows).min(MOST_SPREAD);
-        // The stored rows among which a lane moves about at one time.
-        let open_rows = (demand.lane_reach_rows() + group).min(rows) * spread;
-
         let mut own = Self::default();
-        let forward = Vec::from_iter(columns.iter().filter_map(|it| Some((it, it.forward()?))));
-        if !forward.is_empty() {
-            let is_whole =
-                |it: &ColumnReading| it.visiting == Visiting::Once && data.subset.is_rising();
-            let loose = || forward.iter().filter(|(it, _)| !is_whole(it));
-            let row_bytes = distinct_row_bytes(loose().map(|(it, _)| *it));
-            let chunk_rows = forward.iter().map(|(_, it)| it.rows).max().unwrap_or(1);
-            let all = (span.end - span.start + 2 * chunk_rows).saturating_mul(row_bytes) / 4 * 5;
-            own.keeps_all = !is_forwards && row_bytes > 0 && all <= allowance;
-            if !is_forwards && row_bytes > 0 && !own.keeps_all {
-                let pieces = rows.div_ceil(if data.subset.is_rising() { piece_rows } else { 1 });
-                refuse_waste(demand, pieces, chunk_rows, forward[0].0.segments, all)?;
-            }
-            let has_rows = loose().any(|(it, _)| it.visiting == Visiting::Rows);
-            let open_bytes = open_rows.saturating_mul(row_bytes).min(1 << 46);
-            let blocks = match () {
-                _ if own.keeps_all => all,
-                // A block may wait for its row while as many others are decoded as are open.
-                _ if has_rows && is_forwards => {
-                    open_bytes * readers / 2 * if columns.len() > 1 { 7 } else { 5 }
-                }
-                // Threads that build neighbouring pieces of a lane leave each other blocks.
-                _ => open_bytes / spread * threads.div_ceil(lanes).min(4),
-            };
-            let sharers = (chunk_rows * lanes).div_ceil(rows).min(lanes) + u64::from(lanes > 1);
-            let chunks = forward.iter().map(|(it, _)| it.segments.ends().len() as u64).max();
-            let parked = if is_forwards || own.keeps_all { readers.max(threads) } else { threads };
-            let parked =
-                if row_bytes == 0 { threads } else { parked.min(chunks.unwrap_or(1) * sharers) };
-            own.lane_bytes =
-                forward.iter().map(|(_, it)| it.decoder_bytes + UNPACKED_BYTES as u64).sum();
-            let reach = if own.keeps_all { u64::MAX } else { threads.div_ceil(lanes).min(4) + 1 };
-            let edges = (forward.len() as u64 * 2 * threads + 64) * UNPACKED_BYTES as u64;
-            own.room = CacheRoom {
-                block_bytes: blocks.min(all) + edges,
-                decoder_bytes: own.lane_bytes * parked / 8 * 9,
-                reach_rows: open_rows.saturating_mul(reach),
-                reach_bytes: open_bytes.saturating_mul(reach),
-                sharers,
-            };
-            let streams =
-                forward.iter().filter(|(it, _)| it.segments.is_remote()).map(|(it, chunking)| {
-                    let bytes = |rows: u64| rows.saturating_mul(it.stored_row_bytes());
-                    parked
-                        * bytes(chunking.rows).min(bytes(piece_rows) + OVERHANG_BYTES).min(4 << 20)
-                });
-            own.streamed_bytes = streams.sum();
-            // Each saves fetching about half a chunk, which counts only where chunks are few.
-            if own.streamed_bytes > 0 && chunks < Some(12 * order.lane_count()) {
-                own.left_decoders = (lanes - 1) * lanes / order.lane_count();
-            }
-        }
-
-        let remote = || columns.iter().filter(|it| it.segments.is_remote());
-        if remote().next().is_some() {
-            // Bytes that are read row by row stay until the last row of their piece.
-            let kept =
-                remote().filter(|it| it.visiting == Visiting::Rows && it.forward().is_none());
-            let kept = kept.map(|it| it.stored_row_bytes()).sum::<u64>();
-            let kept = kept.saturating_mul(lanes * (piece_rows + stretch / lanes)).min(1 << 46);
-            let all: u64 = remote().map(|it| it.segments.stored_bytes()).sum();
-            own.depot_bytes = (kept + LEAST_AHEAD_BYTES).min(all + (1 << 20));
-            own.wanted_depot_bytes = (kept + own.streamed_bytes + AHEAD_BYTES).min(all + (1 << 20));
+        if columns.iter().any(|it| it.segments.is_streamed()) {
+            let visits = LaneVisits::new(demand, threads);
+            own.provide_decoders(demand, columns, &visits, allowance)?;
+            own.provide_depot(columns, &visits);
         }
         Ok(own)
+    }
+
+    fn provide_decoders(
+        &mut self,
+        demand: &Demand,
+        columns: &[ColumnReading],
+        visits: &LaneVisits,
+        allowance: u64,
+    ) -> Result<()> {
+        let LaneVisits { threads, lanes, readers, piece_rows, spread, open_rows, .. } = *visits;
+        let forward = Vec::from_iter(columns.iter().filter_map(|it| Some((it, it.forward()?))));
+        let Some(chunk_rows) = forward.iter().map(|(_, it)| it.rows).max() else { return Ok(()) };
+        let (rows, is_rising) = (demand.data.distinct_rows(), demand.data.subset.is_rising());
+        // What is held is decoded a whole chunk at a time, and needs no blocks to be kept.
+        let loose = || {
+            forward
+                .iter()
+                .map(|(it, _)| *it)
+                .filter(|it| it.visiting != Visiting::Once || !is_rising)
+        };
+        let (row_bytes, is_forwards) = (distinct_row_bytes(loose()), goes_forwards(demand));
+        let all = (visits.spanned_rows + 2 * chunk_rows).saturating_mul(row_bytes) / 4 * 5;
+        self.keeps_all = !is_forwards && row_bytes > 0 && all <= allowance;
+        if !is_forwards && row_bytes > 0 && !self.keeps_all {
+            let pieces = rows.div_ceil(if is_rising { piece_rows } else { 1 });
+            refuse_waste(demand, pieces, chunk_rows, forward[0].0.segments, all)?;
+        }
+
+        let has_rows = is_forwards && loose().any(|it| it.visiting == Visiting::Rows);
+        let is_shared = loose().map(|it| it.row_bytes).sum::<u64>() > row_bytes;
+        let open_bytes = open_rows.saturating_mul(row_bytes).min(1 << 46);
+        // Threads that work on neighbouring pieces of a lane leave each other blocks.
+        let abreast = threads.div_ceil(lanes).min(4);
+        let (blocks, reach) = match () {
+            _ if self.keeps_all => (all, u64::MAX),
+            // A block may wait for its row while as many others are decoded as are open, and as many
+            // again if a window decodes it ahead for another column.
+            _ if has_rows => {
+                (open_bytes * readers / 4 * if is_shared { 13 } else { 9 }, abreast + 2)
+            }
+            _ => (open_bytes / spread * abreast, abreast + 1),
+        };
+        let sharers = (chunk_rows * lanes).div_ceil(rows).min(lanes) + u64::from(lanes > 1);
+        let chunks =
+            forward.iter().map(|(it, _)| it.segments.ends().len() as u64).max().unwrap_or(1);
+        let parked = match is_forwards && row_bytes > 0 {
+            // Rows that are read one by one can be at both sides of a chunk's end.
+            true => (readers.max(threads) << u8::from(has_rows)).min(chunks * sharers),
+            false => threads,
+        };
+        self.lane_bytes =
+            forward.iter().map(|(_, it)| it.decoder_bytes + UNPACKED_BYTES as u64).sum();
+        let edges = (forward.len() as u64 * 2 * threads + 64) * UNPACKED_BYTES as u64;
+        self.room = CacheRoom {
+            block_bytes: blocks.min(all) + edges,
+            decoder_bytes: self.lane_bytes * parked / 8 * 9,
+            reach_rows: open_rows.saturating_mul(reach),
+            reach_bytes: open_bytes.saturating_mul(reach),
+            sharers,
+            finishes_short: has_rows || self.keeps_all,
+        };
+        for (column, chunking) in forward.iter().filter(|(it, _)| it.segments.is_remote()) {
+            let bytes = |rows: u64| rows.saturating_mul(column.stored_row_bytes());
+            self.streamed_bytes +=
+                parked * bytes(chunking.rows).min(bytes(piece_rows) + OVERHANG_BYTES).min(4 << 20);
+        }
+        // Each saves fetching about half a chunk, which counts only where chunks are few.
+        let all_lanes = demand.order.lane_count();
+        if self.streamed_bytes > 0 && chunks < CHUNKS_PER_LANE * all_lanes {
+            self.left_decoders = (lanes - 1) * lanes / all_lanes;
+        }
+        Ok(())
+    }
+
+    fn provide_depot(&mut self, columns: &[ColumnReading], visits: &LaneVisits) {
+        let remote = || columns.iter().filter(|it| it.segments.is_remote());
+        let Some(all) = remote().map(|it| it.segments.stored_bytes()).reduce(u64::saturating_add)
+        else {
+            return;
+        };
+        // Bytes that are read row by row stay until the last row of their piece.
+        let kept = remote().filter(|it| it.visiting == Visiting::Rows && it.forward().is_none());
+        let kept = kept.map(|it| it.stored_row_bytes()).sum::<u64>();
+        let kept =
+            kept.saturating_mul(visits.lanes * visits.piece_rows + visits.stretch).min(1 << 46);
+        self.depot_bytes = (kept + LEAST_AHEAD_BYTES).min(all + (1 << 20));
+        self.wanted_depot_bytes = (kept + self.streamed_bytes + AHEAD_BYTES).min(all + (1 << 20));
     }
 
     pub fn is_needed(&self) -> bool {
         self.bytes() > 0
     }
 
+    /// With an eighth more, since all this comes in pieces of many sizes from the allocator's heaps.
     pub fn bytes(&self) -> u64 {
-        let hurried = self.wanted_depot_bytes.min(HURRIED_BYTES as u64);
-        self.room.block_bytes
-            + self.room.decoder_bytes
-            + self.depot_bytes
-            + hurried
-            + self.streamed_bytes
+        let fetched = self.depot_bytes + self.wanted_depot_bytes.min(HURRIED_BYTES as u64);
+        (self.room.block_bytes + self.room.decoder_bytes + self.streamed_bytes + fetched) / 8 * 9
     }
 
     /// Takes up to `spare` bytes more: for requests in flight, and then for decoders that lanes have

@@ -37,6 +37,9 @@ pub trait PackedData {
         None
     }
 
+    /// How many blocks it has.
+    fn blocks(&self) -> u64;
+
     /// The memory that a decoder keeps between blocks.
     fn decoder_bytes(&self) -> usize;
 
@@ -78,6 +81,9 @@ pub struct CacheRoom {
     pub reach_bytes: u64,
     /// How many readers can be at different places of one packed stretch.
     pub sharers: u64,
+    /// Whether a stretch that is well within the reach is decoded whole at its first use. A reader
+    /// that moves about among many short ones would otherwise need a decoder for each.
+    pub finishes_short: bool,
 }
 
 struct Parked {
@@ -166,17 +172,19 @@ impl BlockCache {
             }
             _ => (data.unpacker(depot)?, 0),
         };
+        let is_short = self.room.finishes_short && data.blocks() <= reach / 2;
+        let mut wanted = None;
         loop {
             depot.check()?;
-            if number - next > reach {
+            if number.saturating_sub(next) > reach {
                 next += unpacker.skip(number - next - reach)?;
                 continue;
             }
             let last = Arc::new(unpacker.next()?);
             self.keep(id, next, &last);
+            wanted = wanted.or_else(|| (next == number).then(|| Arc::clone(&last)));
             next += 1;
-            if next > number || last.is_last {
-                let block = if next > number { Arc::clone(&last) } else { Arc::default() };
+            if next > number && !is_short || last.is_last {
                 let unpacker = (!last.is_last).then_some(unpacker);
                 let bytes = unpacker
                     .as_ref()
@@ -185,7 +193,7 @@ impl BlockCache {
                     id,
                     Parked { unpacker, next, last, bytes, used: self.clock.load(Relaxed) },
                 );
-                return Ok(block);
+                return Ok(wanted.unwrap_or_default());
             }
         }
     }

@@ -34,7 +34,10 @@ struct Parcel {
     /// Tells it from an earlier parcel in its place.
     serial: u64,
     state: Transit,
-    /// It is not needed after this position of the epoch.
+    /// The position of the epoch that it was expected for. Parcels of one position are read together.
+    need: u64,
+    is_urgent: bool,
+    /// It is not needed after this position.
     due: u64,
     /// The bytes that are read once, and have not been yet. At 0 it is freed, unless it `is_kept` for other readers.
     untaken: usize,
@@ -54,10 +57,11 @@ struct Parcels {
     all: BTreeMap<ParcelKey, Parcel>,
     /// May have keys of parcels that have since been sent for, or freed.
     queue: VecDeque<ParcelKey>,
-    /// How many at its front a reader has caught up with.
-    hurried: usize,
+    /// Those that a reader has caught up with come first, and have some memory of their own.
+    urgent: VecDeque<ParcelKey>,
+    hurried_bytes: usize,
     queued_bytes: usize,
-    /// Of the parcels that are not queued.
+    /// Of the other parcels that have been sent for.
     used_bytes: usize,
     in_flight: usize,
     serials: u64,
@@ -89,24 +93,27 @@ impl Parcels {
         before.take_while(|(_, parcel)| parcel.end > bytes.start).map(|(&key, _)| key).collect()
     }
 
-    /// Puts all that is dormant of an object at the front of the queue. A decoder that needs one of
-    /// those parcels has neighbours that need the others.
-    fn wake(&mut self, remote: &Arc<dyn Remote>) {
-        for (&key, parcel) in self.all.range_mut(key(remote, 0)..key(remote, usize::MAX)).rev() {
-            if matches!(parcel.state, Transit::Dormant) {
-                parcel.state = Transit::Queued;
-                self.queue.push_front(key);
-                self.queued_bytes += parcel.end - key.1;
-                self.hurried += 1;
+    /// Makes all parcels of a position urgent that have not been sent for. A decoder that needs one has
+    /// neighbours that are about to need the others, and each would wait for its own in turn.
+    fn hurry(&mut self, need: u64) {
+        for (&key, parcel) in self.all.iter_mut().filter(|(_, it)| it.need == need && !it.is_urgent)
+        {
+            match parcel.state {
+                Transit::Dormant => self.queued_bytes += parcel.end - key.1,
+                Transit::Queued => {}
+                _ => continue,
             }
+            (parcel.state, parcel.is_urgent) = (Transit::Queued, true);
+            self.urgent.push_back(key);
         }
     }
 
     fn remove(&mut self, key: ParcelKey) -> Option<Transit> {
-        let Parcel { state, end, .. } = self.all.remove(&key)?;
+        let Parcel { state, end, is_urgent, .. } = self.all.remove(&key)?;
         match state {
             Transit::Dormant => {}
             Transit::Queued => self.queued_bytes -= end - key.1,
+            _ if is_urgent => self.hurried_bytes -= end - key.1,
             _ => self.used_bytes -= end - key.1,
         }
         self.in_flight -= usize::from(matches!(state, Transit::Sent(_)));
@@ -145,16 +152,16 @@ impl Depot {
     }
 
     /// Queues those of these bytes that it lacks. The next `expire` frees them, unless they are reserved.
-    pub fn expect(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
-        self.add(remote, bytes, true);
+    pub fn expect(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, need: u64) {
+        self.add(remote, bytes, need, true);
     }
 
     /// As `expect`, for bytes that will probably not be needed.
-    pub fn allow_for(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
-        self.add(remote, bytes, false);
+    pub fn allow_for(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, need: u64) {
+        self.add(remote, bytes, need, false);
     }
 
-    fn add(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, is_queued: bool) {
+    fn add(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, need: u64, is_queued: bool) {
         let parcels = &mut *self.parcels.lock();
         let known = parcels.within(remote, &bytes).into_iter().rev();
         let known = Vec::from_iter(known.map(|key| key.1..parcels.all[&key].end));
@@ -168,8 +175,17 @@ impl Depot {
                     if is_queued { Transit::Queued } else { Transit::Dormant },
                 );
                 let (key, remote) = (key(remote, part.start), Arc::clone(remote));
-                let parcel =
-                    Parcel { remote, end, serial, state, due: 0, untaken: 0, is_kept: false };
+                let parcel = Parcel {
+                    remote,
+                    end,
+                    serial,
+                    state,
+                    need,
+                    is_urgent: false,
+                    due: 0,
+                    untaken: 0,
+                    is_kept: false,
+                };
                 parcels.all.insert(key, parcel);
                 if is_queued {
                     parcels.queue.push_back(key);
@@ -217,11 +233,16 @@ impl Depot {
     }
 
     fn pump(&self, parcels: &mut Parcels) {
-        while parcels.used_bytes < self.budget + if parcels.hurried > 0 { HURRIED_BYTES } else { 0 }
-            && parcels.in_flight < MOST_REQUESTS
-            && let Some(key) = parcels.queue.pop_front()
-        {
-            parcels.hurried = parcels.hurried.saturating_sub(1);
+        while parcels.in_flight < MOST_REQUESTS {
+            let used = parcels.used_bytes + parcels.hurried_bytes;
+            let next = match parcels.urgent.is_empty() {
+                true if used < self.budget => parcels.queue.pop_front(),
+                false if used < self.budget || parcels.hurried_bytes < HURRIED_BYTES => {
+                    parcels.urgent.pop_front()
+                }
+                _ => None,
+            };
+            let Some(key) = next else { break };
             self.send_for(parcels, key);
         }
     }
@@ -230,6 +251,7 @@ impl Depot {
         let queued = parcels.all.get_mut(&key).filter(|it| matches!(it.state, Transit::Queued));
         let Some(parcel) = queued else { return };
         let (bytes, serial, depot) = (key.1..parcel.end, parcel.serial, self.own.clone());
+        let is_urgent = parcel.is_urgent;
         let done = move |outcome| {
             if let Some(depot) = depot.upgrade() {
                 depot.receive(key, serial, outcome);
@@ -238,7 +260,8 @@ impl Depot {
         parcel.state =
             Transit::Sent(parcel.remote.request(bytes.clone(), &self.traffic, Box::new(done)));
         parcels.queued_bytes -= bytes.len();
-        parcels.used_bytes += bytes.len();
+        *if is_urgent { &mut parcels.hurried_bytes } else { &mut parcels.used_bytes } +=
+            bytes.len();
         parcels.in_flight += 1;
     }
 
@@ -272,13 +295,11 @@ impl Depot {
                         return Err(error);
                     }
                 }
-                Parcel { state: Transit::Dormant, .. } => {
-                    parcels.wake(remote);
-                    self.pump(&mut parcels);
-                }
-                Parcel { state: Transit::Queued, .. } => {
+                &Parcel { state: Transit::Dormant | Transit::Queued, need, is_urgent, .. } => {
+                    if !is_urgent {
+                        parcels.hurry(need);
+                    }
                     self.send_for(&mut parcels, found);
-                    parcels.hurried = parcels.hurried.max(parcels.queue.len().min(MOST_REQUESTS));
                     self.pump(&mut parcels);
                 }
                 Parcel { state: Transit::Sent(_), .. } => {

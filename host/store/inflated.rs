@@ -136,6 +136,10 @@ impl PackedData for Inflated {
         self.0.id
     }
 
+    fn blocks(&self) -> u64 {
+        self.len().div_ceil(UNPACKED_BYTES) as u64
+    }
+
     fn decoder_bytes(&self) -> usize {
         self.0.codec.decoder_bytes(self.len())
     }

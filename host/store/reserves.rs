@@ -15,6 +15,7 @@ const SHARED_ROOM: CacheRoom = CacheRoom {
     reach_rows: 0,
     reach_bytes: 2 << 20,
     sharers: 1,
+    finishes_short: false,
 };
 
 pub struct Reserves {

@@ -12,6 +12,10 @@ impl PackedData for Numbered {
         self.0
     }
 
+    fn blocks(&self) -> u64 {
+        BLOCKS
+    }
+
     fn decoder_bytes(&self) -> usize {
         1000
     }
@@ -34,8 +38,14 @@ impl Unpacker for Counting {
 /// The blocks that are decoded and the decoders that are made for these requests.
 fn cost(kept: u64, reach: u64, sharers: u64, numbers: impl IntoIterator<Item = u64>) -> [u64; 2] {
     let [block_bytes, reach_bytes] = [kept, reach].map(|blocks| blocks * UNPACKED_BYTES as u64);
-    let room =
-        CacheRoom { block_bytes, decoder_bytes: 1 << 20, reach_rows: 0, reach_bytes, sharers };
+    let room = CacheRoom {
+        block_bytes,
+        decoder_bytes: 1 << 20,
+        reach_rows: 0,
+        reach_bytes,
+        sharers,
+        finishes_short: true,
+    };
     let (cache, depot) = (BlockCache::new(room), Depot::new(0, Arc::default()));
     let data = Numbered(PackedId::unique(), Arc::default());
     for number in numbers {
@@ -73,4 +83,9 @@ fn any_order_gives_the_right_blocks() {
     let mut random = fastrand::Rng::with_seed(0);
     let [decoded, _] = cost(5, 3, 2, (0..200).map(|_| random.u64(..BLOCKS + 2)));
     assert!(decoded > BLOCKS);
+}
+
+#[test]
+fn a_stretch_that_is_well_within_the_reach_is_finished_at_its_first_use() {
+    assert_eq!([cost(200, 200, 1, [7]), cost(200, 190, 1, [7])], [[BLOCKS, 1], [8, 1]]);
 }

@@ -31,7 +31,7 @@ impl Withholding {
 fn depot(taken_from: Option<usize>) -> (Arc<Depot>, Arc<Withholding>, Arc<dyn Remote>) {
     let (depot, server) = (Depot::new(8 * MIB, Arc::default()), Arc::new(Withholding::default()));
     let remote: Arc<dyn Remote> = Arc::clone(&server) as _;
-    depot.expect(&remote, 0..16 * MIB);
+    depot.expect(&remote, 0..16 * MIB, 0);
     depot.reserve(&remote, 0..16 * MIB, taken_from, 20);
     depot.expire(0);
     (depot, server, remote)
@@ -55,7 +55,7 @@ fn bytes_for_any_number_of_reads_stay_until_they_are_due_and_are_fetched_once() 
     let (depot, server, remote) = depot(None);
     server.answer();
     depot.release(&remote, 0..8 * MIB);
-    depot.expect(&remote, MIB..16 * MIB);
+    depot.expect(&remote, MIB..16 * MIB, 0);
     depot.expire(20);
     assert_eq!((server.answer(), depot.backlog()), (vec![], (8 * MIB, 4)));
     depot.expire(21);
@@ -75,7 +75,7 @@ fn a_reader_is_served_past_the_budget_and_stops_waiting_when_it_is_cancelled() {
 fn an_answer_to_a_forgotten_request_is_not_taken_for_a_later_one() {
     let (depot, server, remote) = depot(None);
     depot.clear();
-    depot.expect(&remote, 0..MIB);
+    depot.expect(&remote, 0..MIB, 0);
     server.answer();
     assert_eq!(depot.backlog(), (MIB, 1));
     assert!(matches!(depot.parcels.lock().all[&key(&remote, 0)].state, Transit::Queued));
@@ -86,7 +86,7 @@ fn dormant_bytes_are_requested_only_once_a_reader_asks_for_some() {
     let ((depot, server, remote), canceller) = (depot(None), Canceller::default());
     depot.restart(&canceller.token());
     server.answer();
-    depot.allow_for(&remote, 0..12 * MIB);
+    depot.allow_for(&remote, 0..12 * MIB, 0);
     depot.reserve(&remote, 0..12 * MIB, Some(0), 20);
     depot.expire(0);
     assert!(server.answer().is_empty());

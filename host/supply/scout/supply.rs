@@ -104,7 +104,7 @@ impl Scout {
     fn send_for(&self, route: &Itinerary, leg: &Waypoint) {
         for (blob, bytes) in route.wants.joined() {
             match blob.remote() {
-                Some(remote) => self.depot.expect(remote, bytes),
+                Some(remote) => self.depot.expect(remote, bytes, leg.first),
                 // One piece of advice reads only a few megabytes.
                 None => parts(bytes, HUGE_PAGE)
                     .for_each(|part| Manner::CACHED.announce(&**blob, &self.handles, part)),
@@ -113,7 +113,7 @@ impl Scout {
         for Want { blob, bytes, fresh, likely, taker } in &route.wants.all {
             let Some(remote) = blob.remote() else { continue };
             if fresh < likely {
-                self.depot.allow_for(remote, *fresh..*likely);
+                self.depot.allow_for(remote, *fresh..*likely, leg.first);
             }
             let taken_from = matches!(taker, Taker::Decoder | Taker::Bulk).then_some(*fresh);
             let due = if matches!(taker, Taker::Decoder | Taker::Late) {

@@ -81,6 +81,10 @@ impl PackedData for ChunkRows {
         self.form.row_bytes().map(|_| 1 << self.block_bits)
     }
 
+    fn blocks(&self) -> u64 {
+        self.chunk.rows.div_ceil(1 << self.block_bits)
+    }
+
     fn decoder_bytes(&self) -> usize {
         self.chunk.decoder_bytes as usize
     }

@@ -14,7 +14,7 @@ const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 const CONTRADICTION: &str = "has values of another type than its schema says; write the file again";
 
 /// Takes over the values' memory.
-pub fn owned<T: NoUninit + Send>(values: Vec<T>) -> Bytes {
+pub fn owned<T: NoUninit + Send>(mut values: Vec<T>) -> Bytes {
     struct OwnedValues<T>(Vec<T>);
 
     impl<T: NoUninit> AsRef<[u8]> for OwnedValues<T> {
@@ -23,6 +23,8 @@ pub fn owned<T: NoUninit + Send>(values: Vec<T>) -> Bytes {
         }
     }
 
+    // Lists outgrow what was reserved for them, and a cache counts only their length.
+    values.shrink_to_fit();
     Bytes::from_owner(OwnedValues(values))
 }
 

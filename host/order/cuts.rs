@@ -61,6 +61,13 @@ impl Cuts {
         self.due.peek().map(|&Reverse(position)| position)
     }
 
+    /// Whether the lane that needed `cut` at `position` goes on with the rows that follow it.
+    pub fn goes_on(&self, position: u64, cut: &Cut) -> bool {
+        let (lanes, turn) = (self.order.lane_count(), cut.end_turn());
+        turn * lanes + position % lanes < self.schedule.rows
+            && self.epoch.cut(position % lanes, turn).first_row == cut.first_row + cut.rows
+    }
+
     /// The next piece of this epoch.
     pub fn next_in_epoch(&mut self) -> Option<Cut> {
         let Reverse(position) = self.due.pop()?;

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
 
 use bytes::Bytes;
 use parking_lot::{Condvar, Mutex, RwLock};
@@ -94,6 +95,7 @@ struct Parked {
     last: Arc<Unpacked>,
     bytes: usize,
     used: u64,
+    user: ThreadId,
 }
 
 #[derive(Default)]
@@ -191,11 +193,31 @@ impl BlockCache {
                     .map_or(last.bytes(), |_| data.decoder_bytes() + UNPACKED_BYTES);
                 self.park(
                     id,
-                    Parked { unpacker, next, last, bytes, used: self.clock.load(Relaxed) },
+                    Parked {
+                        unpacker,
+                        next,
+                        last,
+                        bytes,
+                        used: self.now(),
+                        user: thread::current().id(),
+                    },
                 );
                 return Ok(wanted.unwrap_or_default());
             }
         }
+    }
+
+    pub fn now(&self) -> u64 {
+        self.clock.load(Relaxed)
+    }
+
+    /// The reader that this thread has worked for `since` then goes elsewhere. Its decoders are the first
+    /// to go if room is short, since their age would not tell them from those of a reader that pauses.
+    pub fn leave(&self, since: u64) {
+        let (user, parking) = (thread::current().id(), &mut *self.parking.lock());
+        let own =
+            parking.parked.values_mut().flatten().filter(|it| it.user == user && it.used > since);
+        own.for_each(|parked| parked.used = 0);
     }
 
     fn find(&self, id: PackedId, number: u64) -> Option<Arc<Unpacked>> {

@@ -3,6 +3,12 @@
 //! A [`Blob`] is the seam. Formats parse headers through a [`BlobReader`], decoders borrow bytes from
 //! an [`Input`], and a [`FetchPool`] reads ahead of them.
 
+// The plan and the scout speak of decoders and requests also in a build that has no use for them.
+#![cfg_attr(
+    not(all(feature = "buckets", feature = "compressed", feature = "parquet")),
+    allow(dead_code, unused_imports)
+)]
+
 mod address;
 mod blob;
 mod blocks;

@@ -20,7 +20,7 @@ const SHARED_ROOM: CacheRoom = CacheRoom {
 
 pub struct Reserves {
     pub depot: Arc<Depot>,
-    blocks: BlockCache,
+    pub blocks: BlockCache,
 }
 
 impl Reserves {

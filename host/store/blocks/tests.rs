@@ -89,3 +89,18 @@ fn any_order_gives_the_right_blocks() {
 fn a_stretch_that_is_well_within_the_reach_is_finished_at_its_first_use() {
     assert_eq!([cost(200, 200, 1, [7]), cost(200, 190, 1, [7])], [[BLOCKS, 1], [8, 1]]);
 }
+
+#[test]
+fn a_decoder_that_was_left_makes_room_before_an_older_one_does() {
+    let decoder_bytes = 5 * UNPACKED_BYTES as u64 / 2;
+    let cache = BlockCache::new(CacheRoom { decoder_bytes, ..CacheRoom::default() });
+    let depot = Depot::new(0, Arc::default());
+    let [pausing, left, new] = [(); 3].map(|()| Numbered(PackedId::unique(), Arc::default()));
+    cache.get(&pausing, 0, &depot).unwrap();
+    let since = cache.now();
+    cache.get(&left, 0, &depot).unwrap();
+    cache.leave(since);
+    cache.get(&new, 0, &depot).unwrap();
+    cache.get(&pausing, 1, &depot).unwrap();
+    assert_eq!(pausing.1[1].load(Relaxed), 1);
+}

@@ -24,6 +24,8 @@ pub enum Phase {
 pub struct Upcoming {
     pub cut: Cut,
     pub piece: usize,
+    /// Whether its lane leaves its decoders behind after it.
+    pub is_leaving: bool,
     pub phase: Phase,
     /// Has the piece's memory as its target. `None` while it is away.
     pub fetch: Option<Fetch>,
@@ -44,6 +46,7 @@ pub struct Stock {
     cuts: Cuts,
     /// `Cuts::next`, unless no later epoch will be wanted.
     next_cut: fn(&mut Cuts) -> Option<Cut>,
+    has_decoders: bool,
     lanes: u64,
     schedule: Schedule,
     /// This rank visits a lane at every `stride`-th turn of it.
@@ -73,6 +76,7 @@ impl Stock {
             turn: 0,
             cuts: blueprint.demand.cuts(Cursor::default()),
             next_cut: if blueprint.keeps_to_epochs() { Cuts::next_in_epoch } else { Cuts::next },
+            has_decoders: blueprint.provision.room.decoder_bytes > 0,
             lanes: order.lane_count(),
             schedule,
             stride: Cuts::sharing(&order, &schedule),
@@ -129,6 +133,7 @@ impl Stock {
         }
         while !self.free.is_empty()
             && !self.fetches.is_empty()
+            && let due = self.cuts.due().filter(|_| self.has_decoders)
             && let Some(cut) = (self.next_cut)(&mut self.cuts)
             && let Some((piece, mut fetch)) = self.free.pop().zip(self.fetches.pop())
         {
@@ -138,6 +143,7 @@ impl Stock {
             self.pending.push_back(Upcoming {
                 cut,
                 piece,
+                is_leaving: due.is_some_and(|position| !self.cuts.goes_on(position, &cut)),
                 phase: Phase::Wanted,
                 fetch: Some(fetch),
             });

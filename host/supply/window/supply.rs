@@ -75,7 +75,8 @@ impl Window {
         bench: &mut Workbench,
         effort: &mut Effort,
     ) -> bool {
-        let Some(Upcoming { cut, piece, phase, fetch: Some(mut fetch) }) = stock.take_work(builds)
+        let Some(Upcoming { cut, piece, is_leaving, phase, fetch: Some(mut fetch) }) =
+            stock.take_work(builds)
         else {
             return false;
         };
@@ -96,10 +97,14 @@ impl Window {
                     _ => {}
                 }
             }
+            let since = self.handles.reserves.blocks.now();
             let (fetch, built) = match self.pieces.needs_building(&cut) {
                 true => self.pieces.build(piece, &cut, fetch, bench, effort),
                 false => (fetch, Ok(())),
             };
+            if is_leaving {
+                self.handles.reserves.blocks.leave(since);
+            }
             Some((fetch, built.map(|()| Phase::Ready)))
         });
         if let Some((fetch, phase)) = back {

@@ -131,7 +131,7 @@ parser.add_argument("part", choices=list(PARTS))
 parser.add_argument("--writers", nargs="+", choices=WRITERS, default=WRITERS)
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--rows", type=int, default=SHARD_ROWS, help="of each shard in the bucket")
-parser.add_argument("--shards", type=int, default=12, help="in the bucket")
+parser.add_argument("--shards", type=int, default=8, help="in the bucket")
 parser.add_argument("--folder", type=Path, default=ROOT / "target", help="where files are written")
 args = parser.parse_args()
 for writer in args.writers:

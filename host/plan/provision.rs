@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{ColumnReading, Demand, Visiting};
 use crate::order::{Buckets, CHUNKS_PER_LANE, Cuts};
 use crate::source::Segments;
-use crate::store::{CacheRoom, HURRIED_BYTES, UNPACKED_BYTES};
+use crate::store::{CacheRoom, UNPACKED_BYTES, hurried_room};
 use crate::text::size;
 use crate::{Error, Result, Shuffle};
 
@@ -181,6 +181,9 @@ impl Provision {
         let kept = kept.map(|it| it.stored_row_bytes()).sum::<u64>();
         let kept =
             kept.saturating_mul(visits.lanes * visits.piece_rows + visits.stretch).min(1 << 46);
+        // About half of what lies ahead of the decoders is in their streams, and half in the depot.
+        self.streamed_bytes /= 2;
+        let kept = kept + self.streamed_bytes;
         self.depot_bytes = (kept + LEAST_AHEAD_BYTES).min(all + (1 << 20));
         self.wanted_depot_bytes = (kept + self.streamed_bytes + AHEAD_BYTES).min(all + (1 << 20));
     }
@@ -191,7 +194,7 @@ impl Provision {
 
     /// With an eighth more, since all this comes in pieces of many sizes from the allocator's heaps.
     pub fn bytes(&self) -> u64 {
-        let fetched = self.depot_bytes + self.wanted_depot_bytes.min(HURRIED_BYTES as u64);
+        let fetched = self.depot_bytes + hurried_room(self.depot_bytes as usize) as u64;
         (self.room.block_bytes + self.room.decoder_bytes + self.streamed_bytes + fetched) / 8 * 9
     }
 

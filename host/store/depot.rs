@@ -18,8 +18,11 @@ use crate::Result;
 /// The longest request. Shorter ones than a store likes best keep more of them in flight.
 pub const REQUEST_BYTES: usize = 4 << 20;
 pub const MOST_REQUESTS: usize = 128;
-/// How far past the budget requests go for a reader that has caught up with them.
-pub const HURRIED_BYTES: usize = 24 << 20;
+
+/// How far past its budget a depot goes for a reader that has caught up with the requests.
+pub fn hurried_room(budget: usize) -> usize {
+    budget.min(24 << 20)
+}
 
 /// An object's address in memory, which its parcels keep from being reused, and an offset in it.
 type ParcelKey = (usize, usize);
@@ -96,8 +99,16 @@ impl Parcels {
     /// Makes all parcels of a position urgent that have not been sent for. A decoder that needs one has
     /// neighbours that are about to need the others, and each would wait for its own in turn.
     fn hurry(&mut self, need: u64) {
-        for (&key, parcel) in self.all.iter_mut().filter(|(_, it)| it.need == need && !it.is_urgent)
-        {
+        for (&key, parcel) in &mut self.all {
+            // What earlier pieces have left unread waits for their lanes' next, and must not use up the room.
+            if parcel.is_urgent && matches!(parcel.state, Transit::Arrived(_)) {
+                parcel.is_urgent = false;
+                self.hurried_bytes -= parcel.end - key.1;
+                self.used_bytes += parcel.end - key.1;
+            }
+            if parcel.need != need || parcel.is_urgent {
+                continue;
+            }
             match parcel.state {
                 Transit::Dormant => self.queued_bytes += parcel.end - key.1,
                 Transit::Queued => {}
@@ -237,7 +248,9 @@ impl Depot {
             let used = parcels.used_bytes + parcels.hurried_bytes;
             let next = match parcels.urgent.is_empty() {
                 true if used < self.budget => parcels.queue.pop_front(),
-                false if used < self.budget || parcels.hurried_bytes < HURRIED_BYTES => {
+                false
+                    if used < self.budget || parcels.hurried_bytes < hurried_room(self.budget) =>
+                {
                     parcels.urgent.pop_front()
                 }
                 _ => None,

@@ -61,7 +61,7 @@ pub use blocks::{CacheRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpa
 #[cfg(feature = "buckets")]
 pub use bucket::{BucketClient, ObjectInfo, no_such_object};
 pub use cancel::{Cancel, Canceller};
-pub use depot::{Depot, HURRIED_BYTES, requests};
+pub use depot::{Depot, hurried_room, requests};
 pub use fetch::{Fetch, GAP_BYTES};
 pub use fetcher::FetchPool;
 pub use handles::Handles;

@@ -39,14 +39,14 @@ def parquet(path, columns, **options):
 
 
 def threads():
-    """The names of gpufeed's threads in this process."""
+    """The names of gpufeed's threads in this process, but for the network's, which stay."""
     names = []
     for task in Path("/proc/self/task").iterdir():
         try:
             names.append((task / "comm").read_text().strip())
         except (FileNotFoundError, ProcessLookupError):
             continue
-    return [name for name in names if name.startswith("gpufeed-")]
+    return [name for name in names if name.startswith("gpufeed-") and name != "gpufeed-net"]
 
 
 def resident_bytes():

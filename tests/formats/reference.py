@@ -55,7 +55,7 @@ def arrow(path):
 def tfrecord(path):
     rows = [
         tf.train.Example.FromString(record.numpy()).features.feature
-        for record in tf.data.TFRecordDataset(str(path))
+        for record in tf.data.TFRecordDataset(str(path), "GZIP" if path.suffix == ".gz" else "")
     ]
     columns = {}
     for name in rows[0]:
@@ -110,7 +110,7 @@ def columns(path):
         return arrow(path)
     if path.suffix == ".safetensors":
         return safetensors.numpy.load_file(path)
-    if path.suffix == ".tfrecord":
+    if path.parent.name == "tfrecord":
         return tfrecord(path)
     if path.suffix in (".bin", ".idx"):
         return tokens(path)
@@ -133,4 +133,6 @@ def described(path):
 
 
 files = sorted(path for path in Path(sys.argv[1]).rglob("*") if path.is_file())
+# The Python package's tests compare Parquet, with fills and vocabularies.
+files = [path for path in files if path.suffix != ".parquet"]
 json.dump({str(path): described(path) for path in files}, sys.stdout)

@@ -65,18 +65,23 @@ def speed(writer: str) -> None:
 def memory(writer: str) -> None:
     """The cgroup's limit is the loader's, so Python and the page cache must fit too."""
     print(f"\nwritten by {writer}: cold, with a limit of 1 GiB")
-    for rows, shards in [(SHARD_ROWS, 18), (SHARD_ROWS // 32, 60), (SHARD_ROWS // 32, 600)]:
+    for rows, shards, others in [
+        (SHARD_ROWS, 18, []),
+        (SHARD_ROWS // 32, 60, []),
+        (SHARD_ROWS // 32, 600, [["--lanes", "8"]]),
+    ]:
         with files(writer, rows, shards) as folder:
-            process.evict(folder)
-            own = epoch("gpufeed", folder / "*.parquet", "--limit", GIB, limit=GIB)
-            assert own["rows"] == rows * shards
-            print(
-                f"{shards:4} shards, {size(folder) / 1e9:.1f} GB: {own['lanes']} lanes, "
-                f"{own['rows_per_second']:,.0f} rows/s, first batch after "
-                f"{own['first_batch_seconds']:.2f} s, peak {own['peak_bytes'] >> 20} MiB, "
-                f"planned {own['planned_bytes'] >> 20} MiB",
-                flush=True,
-            )
+            for words in [[], *others]:
+                process.evict(folder)
+                own = epoch("gpufeed", folder / "*.parquet", "--limit", GIB, *words, limit=GIB)
+                assert own["rows"] == rows * shards
+                print(
+                    f"{shards:4} shards, {size(folder) / 1e9:.1f} GB: {own['lanes']} lanes, "
+                    f"{own['rows_per_second']:,.0f} rows/s, first batch after "
+                    f"{own['first_batch_seconds']:.2f} s, peak {own['peak_bytes'] >> 20} MiB, "
+                    f"planned {own['planned_bytes'] >> 20} MiB",
+                    flush=True,
+                )
 
 
 def column_bytes(folder: Path, names: list[str] | None) -> int:

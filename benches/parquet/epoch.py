@@ -29,6 +29,7 @@ def ours() -> Iterator[int]:
         device="cpu",
         framework="numpy",
         memory_limit=args.limit,
+        lanes=args.lanes,
         rank=args.rank,
         world_size=args.ranks,
     )
@@ -79,6 +80,7 @@ parser.add_argument("files")
 parser.add_argument("--columns", nargs="+")
 parser.add_argument("--options", type=json.loads)
 parser.add_argument("--limit", type=int)
+parser.add_argument("--lanes", type=int)
 parser.add_argument("--rank", type=int, default=0)
 parser.add_argument("--ranks", type=int, default=1)
 args = parser.parse_args()

@@ -60,6 +60,8 @@ def tfrecord(path):
     columns = {}
     for name in rows[0]:
         kind = rows[0][name].WhichOneof("kind")
+        if kind is None:
+            continue
         values = [list(getattr(row[name], kind).value) for row in rows]
         if kind == "bytes_list":
             values = [[list(string) for string in row] for row in values]

@@ -226,7 +226,7 @@ impl Blueprint {
         let (threads, batch_rows) = (ring.threads as u64, schedule.batch_rows());
         let least = supplies.provision.bytes();
         supplies.provision.widen(spare / 4 * 3);
-        let spare = spare - (supplies.provision.bytes() - least);
+        let spare = spare.saturating_sub(supplies.provision.bytes() - least);
         reasons.extend(supplies.provision.reason());
         if let Some(feed) = supplies.feeds.iter().find(|feed| feed.kind == SupplyKind::Window) {
             let window = &mut supplies.window;

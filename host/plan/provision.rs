@@ -201,6 +201,10 @@ impl Provision {
     /// Takes up to `spare` bytes more: for requests in flight, and then for decoders that lanes have
     /// left within a chunk. One of those would otherwise push out a decoder that is still wanted.
     pub fn widen(&mut self, spare: u64) {
+        // The room for hurried requests grows with a small depot, which so costs twice.
+        let [room, most] =
+            [self.depot_bytes, self.wanted_depot_bytes].map(|it| hurried_room(it as usize));
+        let spare = if room < most { spare / 2 } else { spare };
         let more = spare.min(self.wanted_depot_bytes - self.depot_bytes);
         self.depot_bytes += more;
         let wanted = self.lane_bytes * self.left_decoders.max(1);

@@ -104,7 +104,9 @@ def test_an_object_that_changes_in_mid_run_is_an_error(s3, change, is_signed):
     address = s3.upload(rows.tobytes(), key)
     address = s3.signed(f"data/{key}") if is_signed else address
     data = gf.open({"y": address}, dtype="int32", shape=1024, storage_options=s3.options)
-    batches = iter(gf.Loader(data, 64, memory_limit="24MiB", threads=1, framework="numpy"))
+    loader = gf.Loader(data, 64, memory_limit="24MiB", threads=1, framework="numpy")
+    assert loader.report().plan.host_bytes <= 24 << 20
+    batches = iter(loader)
     seen = [next(batches)["y"].copy()]
     if change == "changed":
         s3.upload((-rows).tobytes(), key)
@@ -148,7 +150,7 @@ def test_closing_and_ctrl_c_return_while_the_server_is_silent(proxy, shards):
             loader = gf.Loader(data, 100, shuffle=shuffle, framework="numpy")
             wait_for(lambda: next(iter(loader)))
             loader.close()
-            assert set(threads()) == {{"gpufeed-net"}}
+            assert not threads()
         wait_for(lambda: data.column("y"))
         # Nor does the interpreter wait at its end.
         left = gf.Loader(data, 100, framework="numpy")

@@ -92,5 +92,5 @@ fn dormant_bytes_are_requested_only_once_a_reader_asks_for_some() {
     assert!(server.answer().is_empty());
     canceller.cancel();
     assert!(depot.get(&remote, 0..1).is_err());
-    assert_eq!(server.answer(), [0, 4, 8]);
+    assert_eq!(server.answer(), [0, 4]);
 }

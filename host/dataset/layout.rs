@@ -7,7 +7,7 @@ use super::narrowing::Narrowing;
 use crate::order::{ChunkGrid, ChunkLayout, Terrain};
 
 /// The first of `0..count` that is not `is_before`, which holds for some first ones and no others.
-fn first_not(count: u64, is_before: impl Fn(u64) -> bool) -> u64 {
+pub fn first_not(count: u64, is_before: impl Fn(u64) -> bool) -> u64 {
     let (mut low, mut high) = (0, count);
     while low < high {
         let middle = low.midpoint(high);

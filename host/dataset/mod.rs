@@ -44,6 +44,7 @@ pub use damage::{Damaged, OnDamaged};
 pub use dataset::Dataset;
 pub(crate) use fingerprint::Fingerprint;
 pub use image_reader::ImageReader;
+pub(crate) use layout::first_not;
 pub use pack::{LongDocuments, PackOptions};
 pub use pack_counts::PackCounts;
 pub(crate) use selection::digest_text;

@@ -26,7 +26,7 @@ pub struct LoaderBuilder {
     bucket_by: Option<String>,
     wishes: Wishes,
     index: Option<String>,
-    pub(super) device: Device,
+    device: Device,
     io: Io,
     threads: Option<usize>,
     prefetch: Option<usize>,
@@ -262,9 +262,13 @@ impl LoaderBuilder {
     /// How the loader would read, and the memory it would need, without starting it.
     /// [`Device::Cuda`] is planned for even on a machine with no GPU.
     pub fn plan(&self) -> Result<Plan> {
+        Ok(self.blueprint()?.plan)
+    }
+
+    pub(super) fn blueprint(&self) -> Result<Blueprint> {
         let demand = self.demand()?;
         let free_on_gpu = (self.device.resolve() != Device::Cpu).then_some(u64::MAX);
-        Ok(Blueprint::new(&demand, &facts(&demand, free_on_gpu)?)?.plan)
+        Blueprint::new(&demand, &facts(&demand, free_on_gpu)?)
     }
 
     /// Checks the settings, opens the device and starts the threads. Reading begins with the first batch.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
 
 use crate::Dataset;
+use crate::dataset::first_not;
 use crate::source::Segments;
 
 #[derive(Clone)]
@@ -25,15 +26,8 @@ impl Units {
 
     /// One for each segment, if the dataset has their rows in order.
     pub fn of_segments(segments: &Segments, data: &Dataset) -> Option<Self> {
-        let (subset, mut first) = (Some(&data.subset).filter(|it| it.is_rising())?, 0);
-        let rows_before = |&end: &u64| {
-            let mut last = subset.rows();
-            while first < last {
-                let middle = first.midpoint(last);
-                if subset.stored(middle) < end { first = middle + 1 } else { last = middle }
-            }
-            first
-        };
+        let subset = Some(&data.subset).filter(|it| it.is_rising())?;
+        let rows_before = |&end: &u64| first_not(subset.rows(), |row| subset.stored(row) < end);
         let mut ends =
             Vec::from_iter(segments.ends().iter().map(rows_before).filter(|&end| end > 0));
         ends.dedup();

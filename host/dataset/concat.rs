@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::adapters::{Renumbered, WidenedLists};
-use super::columns::ColumnList;
-use super::composed::{Composed, Member};
+use super::columns::{ColumnList, Composed, Member, Renumbered, WidenedLists};
 use super::provenance::Provenance;
 use super::{Dataset, Subset};
 use crate::order::ChunkLayout;

@@ -5,10 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Subset;
-use super::columns::ColumnList;
-use super::composed::Composed;
+use super::chunks::layout_of;
+use super::columns::{ColumnList, Composed};
 use super::draws::Draw;
-use super::opened_layout::layout_of;
 use super::provenance::Provenance;
 use crate::order::ChunkLayout;
 use crate::source::{Heeded, Skipped, Stored, absent_column};

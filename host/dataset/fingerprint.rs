@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Dataset;
-use super::selection::Selection;
+use super::rows::Selection;
 use crate::Field;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,53 +1,32 @@
 //! Columns of equal length, and views of them: other columns, fewer rows, or several datasets as one.
+//!
+//! Begin with `dataset`, which has the type, and `open`, which makes one. A dataset is its `columns` and
+//! a choice of their `rows`. The other views are `concat`, `windows`, `packs` and `draws`, and none of
+//! them changes what is stored. `provenance` leads back from any view to the data as it was opened.
 
-mod adapters;
-mod album;
-mod apart;
-mod choose;
+mod chunks;
 mod columns;
-mod composed;
 mod concat;
-mod damage;
 #[allow(clippy::module_inception)]
 mod dataset;
-mod decoded_windows;
 mod described;
 mod draws;
 mod fingerprint;
-mod flattened;
-pub(crate) mod image_file;
-mod image_reader;
-mod layout;
-mod lists;
-mod narrowing;
+mod images;
 mod open;
-mod opened_layout;
 mod origins;
-mod pack;
-mod pack_counts;
-mod pack_plan;
-mod packed;
+mod packs;
 mod provenance;
 mod reading;
-mod row_list;
-mod selection;
-mod series;
-mod stack;
-mod strata;
-mod subset;
-mod track;
+mod rows;
 mod windows;
 
-pub(crate) use album::Album;
-pub(crate) use damage::DamageLog;
-pub use damage::{Damaged, OnDamaged};
+pub(crate) use chunks::first_not;
+pub(crate) use columns::{Strand, Track};
 pub use dataset::Dataset;
 pub(crate) use fingerprint::Fingerprint;
-pub use image_reader::ImageReader;
-pub(crate) use layout::first_not;
-pub use pack::{LongDocuments, PackOptions};
-pub use pack_counts::PackCounts;
-pub(crate) use selection::digest_text;
-pub(crate) use subset::Subset;
-pub(crate) use track::{Strand, Track};
+pub(crate) use images::{Album, DamageLog, image_file};
+pub use images::{Damaged, ImageReader, OnDamaged};
+pub use packs::{LongDocuments, PackCounts, PackOptions};
+pub(crate) use rows::{Subset, digest_text};
 pub use windows::Windows;

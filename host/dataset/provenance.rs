@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use super::Subset;
-use super::pack_plan::PackPlan;
+use super::packs::PackPlan;
 use crate::{Error, Result};
 
 pub enum Provenance {

@@ -4,13 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::engine::Engine;
-use super::facts::facts;
 use super::map::MapFunction;
-use super::mode::Mode;
-use super::receipts::Receipts;
-use super::reckoning::reckon;
-use super::resident::Upload;
+use super::prefetch::{Engine, Mode, Upload};
+use super::setup::facts;
+use super::timing::{Receipts, reckon};
 use super::{Batch, Bookmark, Checkpoint, Pending, Report};
 use crate::device::Opened;
 use crate::order::{Schedule, Step};

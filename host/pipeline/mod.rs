@@ -1,61 +1,38 @@
-//! From an order to batches: tickets, prefetch threads, buffer pools, checkpoints and timings.
+//! The loader. In the order of a batch:
 //!
-//! The consumer drives it. As it takes batches, it reserves memory for later steps and sends them
-//! to the prefetch threads as tickets. They come back filled, in any order, with errors on the same
-//! channel.
+//! 1. `setup` makes a plan of the settings, and a `loader` of the plan.
+//! 2. The consumer asks the `loader` for the batch at its `place`.
+//! 3. `prefetch` has sent that step to a thread as a ticket, with memory from `buffers`. The thread
+//!    fills it, through the user's `map` if there is one.
+//! 4. Tickets come back in any order, errors included, and the consumer gets a batch from `delivery`.
+//! 5. `timing` counts how long each stage took.
+//!
+//! The consumer drives all of it: a new ticket goes out only when it takes a batch. `overlap` and
+//! `stats` are users of a loader.
 
-mod batch;
 mod batches;
 mod binding;
-mod bookmark;
-mod builder;
-mod checkpoint;
-mod engine;
-mod facts;
-mod fetches;
-mod handover;
-mod host_batch;
-#[cfg(feature = "cuda")]
-mod listing;
+mod buffers;
+mod delivery;
 mod loader;
 mod map;
-mod meter;
-mod mode;
-mod network;
-mod outline;
 #[allow(unsafe_code)]
 pub mod overlap;
-#[allow(unsafe_code)]
-mod pending;
-mod pool;
-mod receipts;
-mod reckoning;
-mod report;
-mod resident;
-mod second_half;
-mod shelf;
-mod sizes;
+mod place;
+mod prefetch;
+mod setup;
 mod stats;
-mod ticket;
-mod usage;
-mod verdict;
-#[cfg(feature = "cuda")]
-#[allow(unsafe_code)]
-mod view;
-mod worker;
+mod timing;
 
-pub use batch::{Batch, Column};
 pub use batches::Batches;
-pub use bookmark::Bookmark;
-pub use builder::LoaderBuilder;
-pub use checkpoint::Checkpoint;
-pub use host_batch::HostBatch;
 #[cfg(feature = "cuda")]
-pub use listing::kernel_listings;
+pub use delivery::CudaView;
+pub use delivery::{Batch, Column, Pending, Target};
 pub use loader::Loader;
-pub use network::Network;
-pub use pending::{Pending, Target};
-pub use report::{Report, Stage, StageTimes};
-pub use stats::{Per, Stats};
+pub use map::HostBatch;
+pub use place::{Bookmark, Checkpoint};
+pub use setup::LoaderBuilder;
 #[cfg(feature = "cuda")]
-pub use view::CudaView;
+pub use setup::kernel_listings;
+pub use stats::{Per, Stats};
+pub use timing::{Network, Report, Stage, StageTimes};

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-pub use super::mode::Mode;
-use super::reckoning::reckon;
+pub use super::prefetch::Mode;
+use super::timing::reckon;
 use super::{Batch, Loader, LoaderBuilder, Report, Stage};
 use crate::{Device, Result};
 

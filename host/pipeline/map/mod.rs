@@ -5,9 +5,12 @@
 //! function makes of its batches as if that were stored.
 
 mod function;
+mod host_batch;
 mod probe;
+mod second_half;
 mod supply;
 
 pub use function::MapFunction;
-pub use probe::Probe;
+pub use host_batch::HostBatch;
+pub use second_half::second_half;
 pub use supply::Mapped;

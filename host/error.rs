@@ -14,6 +14,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What went wrong. Each message is complete: it names the cause and, where there is one, the cure.
+///
+/// Later releases may add variants and fields. A failure keeps the variant that it was released with,
+/// unless a loader is asked for [`error_fields`](crate::LoaderBuilder::error_fields).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -86,6 +89,54 @@ pub enum Error {
     /// One of gpufeed's threads panicked, or could not be started.
     #[error("a gpufeed thread {}", plain(.0))]
     Thread(String),
+    /// A column does not suit what was asked of it, or differs from its counterpart in another dataset.
+    #[error("{}", plain(problem))]
+    #[non_exhaustive]
+    Column {
+        /// The column.
+        name: String,
+        /// The whole message.
+        problem: String,
+    },
+    /// A view cannot be made of these rows, or cannot answer what it was asked.
+    #[error("{}", plain(problem))]
+    #[non_exhaustive]
+    View {
+        /// The call that makes such a view, such as `concat`, `mix` or `pack`.
+        view: &'static str,
+        /// The whole message.
+        problem: String,
+    },
+    /// A limit on memory would be passed. A loader gives this in the place of [`Memory`](Self::Memory)
+    /// if it is asked for [`error_fields`](crate::LoaderBuilder::error_fields).
+    #[error("{problem}")]
+    #[non_exhaustive]
+    MemoryLimit {
+        /// The limit to raise: `memory_limit`, `device_memory_limit`, `ulimit -v` or `ulimit -d`. It is
+        /// `None` if the GPU has too little free.
+        setting: Option<&'static str>,
+        /// What was needed, which is more than `allowed_bytes`.
+        needed_bytes: u64,
+        /// The limit. For held batches or a large image, it is what the limit leaves for those.
+        allowed_bytes: u64,
+        /// The whole message.
+        problem: String,
+    },
+    /// A checkpoint belongs to other data. A loader gives this in the place of
+    /// [`Checkpoint`](Self::Checkpoint) if it is asked for [`error_fields`](crate::LoaderBuilder::error_fields).
+    #[error("cannot resume: {}", plain(problem))]
+    #[non_exhaustive]
+    CheckpointMismatch {
+        /// The first thing that differs: `rows`, `column`, `subset`, `draw`, `bucket_by`,
+        /// `bucket_lengths` or `chunks`.
+        what: &'static str,
+        /// What the checkpoint has there, as text for people, or `None` if it has no such thing.
+        saved: Option<String>,
+        /// The same for the loader.
+        found: Option<String>,
+        /// The difference in words, and what to do.
+        problem: String,
+    },
 }
 
 /// The text of a refusal that names its own next step.
@@ -129,6 +180,24 @@ impl Error {
 
     pub(crate) fn setting(name: &'static str, problem: impl Into<String>) -> Self {
         Self::Setting { name, problem: problem.into() }
+    }
+
+    pub(crate) fn column(name: &str, problem: impl Into<String>) -> Self {
+        Self::Column { name: name.to_owned(), problem: problem.into() }
+    }
+
+    pub(crate) fn view(view: &'static str, problem: impl Into<String>) -> Self {
+        Self::View { view, problem: problem.into() }
+    }
+
+    /// The error as it leaves a loader. Programs match on `Memory` and `Checkpoint`, so they get those
+    /// unless they have asked for fields.
+    pub(crate) fn for_caller(self, wants_fields: bool) -> Self {
+        match self {
+            Self::MemoryLimit { problem, .. } if !wants_fields => Self::Memory(problem),
+            Self::CheckpointMismatch { problem, .. } if !wants_fields => Self::Checkpoint(problem),
+            other => other,
+        }
     }
 }
 

@@ -18,7 +18,7 @@ impl Dataset {
     pub fn concat<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let parts = Vec::from_iter(parts.into_iter().cloned());
         let Some(first) = parts.first() else {
-            return Err(Error::Data("there are no datasets; give at least one".into()));
+            return Err(Error::view("concat", "there are no datasets; give at least one"));
         };
         let columns = chained_columns(&parts)?;
         let starts = parts.iter().scan(0, |end, part| {
@@ -51,9 +51,12 @@ fn chained_columns(parts: &[Dataset]) -> Result<Arc<ColumnList>> {
         {
             if let Some(field) = with.fields().find(|it| without.columns.named(&it.name).is_none())
             {
-                return Err(Error::Data(format!(
-                    "dataset {has} has the column {field}, and dataset {lacks} does not; select the columns that all have"
-                )));
+                return Err(Error::column(
+                    &field.name,
+                    format!(
+                        "dataset {has} has the column {field}, and dataset {lacks} does not; select the columns that all have"
+                    ),
+                ));
             }
         }
     }
@@ -94,16 +97,17 @@ fn common_field(columns: &[&Arc<Composed>]) -> Result<Field> {
     for (number, other) in columns.iter().enumerate().skip(1) {
         let is_alike = Field { dtype: field.dtype, ..other.field.clone() } == field;
         field.dtype = common_integer(field.dtype, other.field.dtype).filter(|_| is_alike).ok_or_else(|| {
-            Error::Data(format!(
+            Error::column(&field.name, format!(
                 "dataset {number} has the column {}, and those before it have {field}; store them alike, or leave the column out with `select`",
                 other.field
             ))
         })?;
         if let Some(problem) = other_meaning(first.stored(), other.stored()) {
             let name = &field.name;
-            return Err(Error::Data(format!(
-                "in datasets 0 and {number}, column {name:?} {problem}"
-            )));
+            return Err(Error::column(
+                name,
+                format!("in datasets 0 and {number}, column {name:?} {problem}"),
+            ));
         }
     }
     Ok(field)

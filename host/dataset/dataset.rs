@@ -157,7 +157,10 @@ impl Dataset {
             return Err(different_subsets());
         }
         if self.draw.as_ref().zip(other.draw.as_ref()).is_some_and(|(a, b)| a != b) {
-            return Err(Error::Data("each of these datasets draws its rows by weights of its own; join them first, then mix, sample or balance".into()));
+            return Err(Error::view(
+                "join",
+                "each of these datasets draws its rows by weights of its own; join them first, then mix, sample or balance",
+            ));
         }
         self.draw = self.draw.or(other.draw.clone());
         self.opened_row_bytes += other.opened_row_bytes;

@@ -24,7 +24,7 @@ mod windows;
 pub(crate) use chunks::first_not;
 pub(crate) use columns::{Strand, Track};
 pub use dataset::Dataset;
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use fingerprint::{Difference, Fingerprint};
 pub(crate) use images::{Album, DamageLog, image_file};
 pub use images::{Damaged, ImageReader, OnDamaged};
 pub use packs::{LongDocuments, PackCounts, PackOptions};

@@ -136,7 +136,7 @@ fn refuse_irregular<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Result<(
             "ragged, but these rows have one length; make its field with Field::new, or give offsets to Dataset::from_lists"
         }
     };
-    Err(Error::Data(format!("column {:?} is declared as {problem}", field.name)))
+    Err(Error::column(&field.name, format!("column {:?} is declared as {problem}", field.name)))
 }
 
 impl OpenOptions {

@@ -120,9 +120,9 @@ impl Provenance {
                 }
                 of.trace(rows, openings)
             }
-            Self::Packs { .. } => Err(Error::Data(
-                "a pack is made of many rows, so it has no one source row; ask for its `documents`"
-                    .into(),
+            Self::Packs { .. } => Err(Error::view(
+                "pack",
+                "a pack is made of many rows, so it has no one source row; ask for its `documents`",
             )),
         }
     }

@@ -25,6 +25,7 @@ pub struct Loader {
     pub(super) device: Opened,
     pub(super) mark: Bookmark,
     pub(super) receipts: Receipts,
+    pub(super) wants_error_fields: bool,
 }
 
 impl Loader {
@@ -42,6 +43,7 @@ impl Loader {
             device,
             mark: Bookmark::default(),
             receipts: Receipts::new(),
+            wants_error_fields: false,
         })
     }
 
@@ -110,9 +112,10 @@ impl Loader {
             return Ok(None);
         };
         self.receipts.ask();
-        let batch = take(&mut self.engine, &step).inspect_err(|_| {
+        let batch = take(&mut self.engine, &step).map_err(|error| {
             self.mark = self.mark.after_failure();
             self.receipts.pause();
+            error.for_caller(self.wants_error_fields)
         })?;
         self.receipts.receive(step.rows);
         self.mark = self.mark.after(&step);
@@ -123,13 +126,18 @@ impl Loader {
     ///
     /// The batch is read again when its turn comes, so this is for a look, and not for each step.
     pub fn peek(&mut self) -> Result<Option<Batch>> {
-        self.schedule().step_from(self.mark.cursor).map(|step| self.engine.batch(&step)).transpose()
+        self.look(Engine::batch)
     }
 
     /// As [`peek`](Self::peek), for a batch that you write into memory of your own.
     pub fn peek_pending(&mut self) -> Result<Option<Pending>> {
+        self.look(Engine::pending)
+    }
+
+    fn look<T>(&mut self, take: impl FnOnce(&mut Engine, &Step) -> Result<T>) -> Result<Option<T>> {
         let step = self.schedule().step_from(self.mark.cursor);
-        step.map(|step| self.engine.pending(&step)).transpose()
+        let batch = step.map(|step| take(&mut self.engine, &step)).transpose();
+        batch.map_err(|error| error.for_caller(self.wants_error_fields))
     }
 
     /// The numbers of the rows that `peek` gives.
@@ -190,6 +198,10 @@ impl Loader {
     /// If those differ from the builder's, the loader has its buffers twice during the call, so that
     /// it still works after an error.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.resume(checkpoint).map_err(|error| error.for_caller(self.wants_error_fields))
+    }
+
+    fn resume(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let (order, cursor) = checkpoint.unpack(&self.demand().given)?;
         self.schedule().check_from(cursor.position)?;
         if order != self.demand().order {

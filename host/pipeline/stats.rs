@@ -87,16 +87,22 @@ impl Per {
     /// The shape of the figures, and how many neighbouring values count towards one.
     fn groups(self, field: &Field) -> Result<(Vec<usize>, usize)> {
         if field.is_encoded {
-            return Err(Error::Data(format!(
-                "column {:?} has encoded images, which have no fixed shape; take the figures from the batches of a loader that resizes them",
-                field.name
-            )));
+            return Err(Error::column(
+                &field.name,
+                format!(
+                    "column {:?} has encoded images, which have no fixed shape; take the figures from the batches of a loader that resizes them",
+                    field.name
+                ),
+            ));
         }
         if field.is_ragged {
-            return Err(Error::Data(format!(
-                "column {:?} is ragged, so its rows have no fixed shape; take the figures from its values or its lengths",
-                field.name
-            )));
+            return Err(Error::column(
+                &field.name,
+                format!(
+                    "column {:?} is ragged, so its rows have no fixed shape; take the figures from its values or its lengths",
+                    field.name
+                ),
+            ));
         }
         Ok(match self {
             Self::Feature => (field.shape.clone(), 1),

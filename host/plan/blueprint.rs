@@ -11,7 +11,8 @@ use super::supplies::Chooser;
 use super::tally::{Supplies, column_plans};
 use super::window::WindowSize;
 use super::{
-    ColumnReading, Decoding, Demand, Facts, Feed, Io, Load, Plan, Provision, SupplyKind, Visiting,
+    ColumnReading, Decoding, Demand, Facts, Feed, HostLimit, Io, Load, Plan, Provision, SupplyKind,
+    Visiting,
 };
 use crate::Result;
 use crate::device::GpuSetup;
@@ -22,8 +23,6 @@ use crate::transform::{Operation, Portion, portions};
 
 pub const MAX_THREADS: usize = 256;
 const DEFAULT_THREADS: usize = 8;
-/// The address space of a thread's stack, and of the heap that glibc reserves for it.
-const THREAD_ADDRESS_BYTES: u64 = 66 << 20;
 
 #[derive(Clone)]
 pub struct Blueprint {
@@ -74,8 +73,7 @@ impl Blueprint {
         let mut sizes = RingSizes::new(demand, facts.free_on_gpu.is_some(), threads);
         let smallest = *sizes.rings(prefetch.unwrap_or(1)).last().expect("there is a ring");
 
-        let roomy = facts.available_bytes / 4 * 3;
-        let limit = demand.memory_limit.unwrap_or(roomy);
+        let roomy = facts.usable_bytes();
         let (tracks, piece_rows) = (data.tracks(), demand.piece_rows());
         let lists = ListLoad::all(demand);
         let file_bytes = tracks.iter().filter(|it| !it.is_shared).map(|track| track.file_bytes);
@@ -112,21 +110,12 @@ impl Blueprint {
                 "io {io}, because {why}: {} of files, {} available, a limit of {}",
                 size(file_bytes),
                 size(facts.available_bytes),
-                size(limit)
+                size(demand.memory_limit.unwrap_or(roomy))
             ),
         ];
         let mapped_bytes = if given.is_resident(io) { file_bytes } else { 0 };
-        // Mapped pages count against a limit that the user states. The default was chosen beside them.
-        let room = limit.saturating_sub(demand.memory_limit.map_or(0, |_| mapped_bytes));
-        // At a limit on the process, any small allocation would abort it, so a margin is kept.
-        let addressable = facts.process_room.map(|(bytes, name)| {
-            let for_threads = (threads as u64 * THREAD_ADDRESS_BYTES).min(bytes / 2);
-            ((bytes - for_threads) / 4 * 3, name)
-        });
-        let (limit, room, host_setting) = match addressable {
-            Some((bytes, name)) if bytes < room => (bytes, bytes, name),
-            _ => (limit, room, "memory_limit"),
-        };
+        let limit = HostLimit::new(demand, facts, mapped_bytes, threads);
+        let room = limit.room;
 
         let load = |(track, (access, manner))| Load { track, access, manner, places: Vec::new() };
         let loads = Vec::from_iter(tracks.iter().cloned().zip(given.accesses(io)).map(load));
@@ -153,13 +142,9 @@ impl Blueprint {
         reasons.extend(chosen);
 
         let device_room = demand.device_memory_limit.or(facts.free_on_gpu).unwrap_or(0);
-        if supplies.bytes(smallest.threads) + smallest.host > room {
-            return Err(too_little_memory(
-                demand,
-                (limit, host_setting),
-                supplies.bytes(smallest.threads),
-                smallest,
-            ));
+        let least = supplies.bytes(smallest.threads);
+        if least + smallest.host > room {
+            return Err(too_little_memory(demand, limit, least + smallest.host, least, smallest));
         }
         if smallest.device > device_room {
             return Err(too_little_on_gpu(demand, facts, device_room, smallest));
@@ -167,8 +152,7 @@ impl Blueprint {
 
         let spare = room - supplies.bytes(smallest.threads) - smallest.host;
         let wanted = asked.unwrap_or(facts.cores.min(DECODING_THREADS));
-        let decoders =
-            decoding.reserve(wanted, spare, format!("{host_setting} is {}", size(limit)));
+        let decoders = decoding.reserve(wanted, spare, limit);
         supplies.decoding_bytes = decoders as u64 * decoding.thread_bytes();
         let room = room - decoding.shared_bytes;
 
@@ -238,7 +222,7 @@ impl Blueprint {
         }
         let supply_bytes = supplies.bytes(ring.threads);
         let (pool_limit, pool_setting) = match facts.free_on_gpu {
-            None => (room - supply_bytes - ring.scratch, host_setting),
+            None => (room - supply_bytes - ring.scratch, limit.setting),
             Some(free) => (ring.pool_limit(demand, free, 0), "device_memory_limit"),
         };
         let (bytes, spare_room) = match facts.free_on_gpu {
@@ -273,7 +257,7 @@ impl Blueprint {
             pinned_bytes: ring.pinned,
             host_bytes: supply_bytes + ring.host,
             device_bytes: ring.device,
-            memory_limit: limit,
+            memory_limit: limit.bytes,
             reasons,
             notes: demand.order_notes(is_decoded_once),
         };

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Demand;
 use super::ring::Ring;
+use super::{Demand, HostLimit};
 use crate::dataset::Album;
 use crate::store::{CHUNK_BYTES, Input};
 use crate::text::size;
@@ -42,8 +42,8 @@ pub struct Decoding {
     pub helpers: usize,
     /// What all threads together may take beyond their own, for large images.
     pub shared_bytes: u64,
-    /// The limit that decides that, in words.
-    pub limit: String,
+    /// The limit that decides that, for the refusal of an image that needs more.
+    pub limit: HostLimit,
 }
 
 impl Decoding {
@@ -79,7 +79,7 @@ impl Decoding {
 
     /// Takes its share of the memory that is `spare` with one thread, and leaves the rest for batches.
     /// Says how many of `threads` that allows.
-    pub fn reserve(&mut self, threads: usize, spare: u64, limit: String) -> usize {
+    pub fn reserve(&mut self, threads: usize, spare: u64, limit: HostLimit) -> usize {
         if !self.is_needed() {
             return threads;
         }

@@ -201,3 +201,10 @@ pub struct Facts {
     /// A file whose file system refuses direct reads.
     pub refuses_direct: Option<PathBuf>,
 }
+
+impl Facts {
+    /// The memory that a loader may count on, which leaves a quarter to the rest of the program.
+    pub fn usable_bytes(&self) -> u64 {
+        self.available_bytes / 4 * 3
+    }
+}

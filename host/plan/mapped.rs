@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::refusal::{count, too_little_memory, too_little_on_gpu};
 use super::ring::{MAX_PREFETCH, Ring, RingSizes};
-use super::{Blueprint, Demand, Facts, Plan};
+use super::{Blueprint, Demand, Facts, HostLimit, Plan};
 use crate::{Error, Result};
 
 impl Blueprint {
@@ -31,7 +31,10 @@ impl Blueprint {
             let smallest = *sizes.rings(prefetch.unwrap_or(1)).last().expect("there is a ring");
             match smallest.device > device_room {
                 true => too_little_on_gpu(demand, facts, device_room, smallest),
-                false => too_little_memory(demand, (limit, first.pool_setting), taken, smallest),
+                false => {
+                    let limit = HostLimit { bytes: limit, setting: first.pool_setting, room };
+                    too_little_memory(demand, limit, smallest.host, taken, smallest)
+                }
             }
         })?;
         let (pool_limit, pool_setting) = match facts.free_on_gpu {

@@ -9,6 +9,7 @@ mod chunks;
 mod decoding;
 mod demand;
 mod feed;
+mod limit;
 mod lists;
 mod mapped;
 #[allow(clippy::module_inception)]
@@ -31,6 +32,7 @@ pub(crate) use decoding::{Decoding, OWN_DECODING_BYTES, ROWS_PER_HELPER, Shoot};
 pub(crate) use demand::{Demand, Facts, FirstHalf, Given};
 pub use feed::SupplyKind;
 pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};
+pub(crate) use limit::HostLimit;
 pub(crate) use lists::ListLoad;
 pub use plan::{ColumnPlan, Plan};
 pub(crate) use provision::Provision;

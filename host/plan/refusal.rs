@@ -1,7 +1,7 @@
 //! Why settings cannot be planned for.
 
 use super::ring::Ring;
-use super::{Demand, Facts};
+use super::{Demand, Facts, HostLimit};
 use crate::text::size;
 use crate::{Error, Result, Shuffle};
 
@@ -16,73 +16,76 @@ pub fn count(name: &'static str, value: Option<usize>, max: usize) -> Result<Opt
     }
 }
 
+/// `wanted` did not fit the limit's room. `reading` is what the supplies take beside the `ring` of batches.
 pub fn too_little_memory(
     demand: &Demand,
-    (limit, setting): (u64, &str),
-    window: u64,
+    limit: HostLimit,
+    wanted: u64,
+    reading: u64,
     ring: Ring,
 ) -> Error {
-    let (order, limit) = (&demand.order, size(limit));
-    let limit = match (setting, demand.memory_limit) {
-        ("memory_limit", Some(_)) => format!("{setting} is {limit}"),
+    let (order, setting) = (&demand.order, limit.setting);
+    let [all, for_reading, for_batches] = [limit.bytes, reading, ring.host].map(size);
+    let cause = match (setting, demand.memory_limit) {
+        ("memory_limit", Some(_)) => format!("{setting} is {all}"),
         ("memory_limit", None) => {
-            format!("{setting} is {limit} (three quarters of the memory available)")
+            format!("{setting} is {all} (three quarters of the memory available)")
         }
-        _ => format!("{setting} leaves the loader {limit}"),
+        _ => format!("{setting} leaves the loader {all}"),
     };
-    let batches = format!("{} batches of {} rows", ring.prefetch + 1, demand.schedule.batch_rows());
-    if demand.is_resident {
-        return Error::Memory(format!(
-            "{limit}, but resident rows need {}, and {batches} need {}; {RESIDE_LESS}",
-            size(window),
-            size(ring.host)
-        ));
+    let (count, rows) = (ring.prefetch + 1, demand.schedule.batch_rows());
+    let batches = format!("{count} batches of {rows} rows need {for_batches}");
+    let problem = if demand.is_resident {
+        format!("{cause}, but resident rows need {for_reading}, and {batches}; {RESIDE_LESS}")
+    } else if reading > ring.host && matches!(demand.visits(), Shuffle::Block | Shuffle::Chunk) {
+        format!(
+            "{cause}, but the window of {} lanes of {} rows needs {for_reading}, and {batches}; raise it, or lower lanes or block_rows, which changes the order",
+            order.lanes, order.block_rows
+        )
+    } else if reading > 0 {
+        format!(
+            "{cause}, but reading needs {for_reading}, and {batches}; raise it, or lower batch_size, prefetch or block_rows"
+        )
+    } else {
+        format!("{cause}, but {batches}; raise it, or lower batch_size or prefetch")
+    };
+    Error::MemoryLimit {
+        setting: Some(setting),
+        needed_bytes: (limit.bytes - limit.room).saturating_add(wanted),
+        allowed_bytes: limit.bytes,
+        problem,
     }
-    let (needs, lower) =
-        if window > ring.host && matches!(demand.visits(), Shuffle::Block | Shuffle::Chunk) {
-            (
-                format!(
-                    "the window of {} lanes of {} rows needs {}, and {batches} need",
-                    order.lanes,
-                    order.block_rows,
-                    size(window)
-                ),
-                "lanes or block_rows, which changes the order",
-            )
-        } else if window > 0 {
-            (
-                format!("reading needs {}, and {batches} need", size(window)),
-                "batch_size, prefetch or block_rows",
-            )
-        } else {
-            (format!("{batches} need"), "batch_size or prefetch")
-        };
-    Error::Memory(format!("{limit}, but {needs} {}; raise it, or lower {lower}", size(ring.host)))
 }
 
-pub fn too_little_on_gpu(demand: &Demand, facts: &Facts, room: u64, ring: Ring) -> Error {
-    let (needed, room) = (size(ring.device), size(room));
-    Error::Memory(match demand.device_memory_limit {
-        Some(_) => format!(
-            "device_memory_limit is {room}, but batches on their way need {needed}; raise it, or lower batch_size or prefetch"
+pub fn too_little_on_gpu(demand: &Demand, facts: &Facts, allowed_bytes: u64, ring: Ring) -> Error {
+    let (needed, room) = (size(ring.device), size(allowed_bytes));
+    let setting = demand.device_memory_limit.map(|_| "device_memory_limit");
+    let problem = match setting {
+        Some(setting) => format!(
+            "{setting} is {room}, but batches on their way need {needed}; raise it, or lower batch_size or prefetch"
         ),
         None => format!(
             "the GPU is out of memory: it has {room} free, but batches on their way need {needed}; lower batch_size or prefetch{}",
             facts.gpu_holders
         ),
-    })
+    };
+    Error::MemoryLimit { setting, needed_bytes: ring.device, allowed_bytes, problem }
 }
 
+/// `rows` and `batches` are the bytes that those would take on the GPU.
 pub fn too_large_to_reside(demand: &Demand, facts: &Facts, rows: u64, batches: u64) -> Error {
-    let free = facts.free_on_gpu.unwrap_or(0);
-    let (room, holders) = match demand.device_memory_limit.filter(|&limit| limit <= free) {
-        Some(limit) => (format!("device_memory_limit is {}", size(limit)), ""),
-        None => (format!("the GPU has {} free", size(free)), &*facts.gpu_holders),
+    let allowed_bytes = demand.device_room(facts.free_on_gpu.unwrap_or(0));
+    let setting =
+        (demand.device_memory_limit == Some(allowed_bytes)).then_some("device_memory_limit");
+    let (room, holders) = match setting {
+        Some(setting) => (format!("{setting} is {}", size(allowed_bytes)), ""),
+        None => (format!("the GPU has {} free", size(allowed_bytes)), &*facts.gpu_holders),
     };
-    Error::Memory(format!(
+    let problem = format!(
         "{room}, but {} resident rows need {}, and batches need {}; {RESIDE_LESS}{holders}",
         demand.data.distinct_rows(),
         size(rows),
         size(batches)
-    ))
+    );
+    Error::MemoryLimit { setting, needed_bytes: rows + batches, allowed_bytes, problem }
 }

@@ -1,4 +1,8 @@
-"""The exceptions. Each derives from `Error` and from the built-in class that it resembles."""
+"""The exceptions. Each derives from `Error` and from the built-in class that it resembles.
+
+An attribute is `None` where a failure has no such thing. The native module sets the others on the
+instance, so pickling keeps them.
+"""
 
 import errno
 
@@ -10,6 +14,13 @@ class Error(Exception):
 class DataError(Error, ValueError):
     """A file's contents cannot be used, or columns do not fit together."""
 
+    path: str | None = None
+    """The file whose contents are at fault."""
+    column: str | None = None
+    """The column that does not suit the call."""
+    view: str | None = None
+    """The kind of view that cannot be made or cannot answer, such as "concat" or "pack"."""
+
 
 class ColumnError(DataError, KeyError):
     """There is no column of that name."""
@@ -20,6 +31,12 @@ class ColumnError(DataError, KeyError):
 class SettingError(Error, ValueError):
     """An argument, or a launcher's variable, has a value that cannot work."""
 
+    @property
+    def setting(self) -> str | None:
+        """The argument or the variable. A message about a single one begins with its name."""
+        name, colon, _ = str(self).partition(": ")
+        return name if colon and name.isidentifier() else None
+
 
 class ArgumentError(SettingError, TypeError):
     """An argument has the wrong type."""
@@ -28,17 +45,38 @@ class ArgumentError(SettingError, TypeError):
 class CheckpointError(Error, ValueError):
     """A state is damaged, or belongs to other data."""
 
+    what: str | None = None
+    """The first thing that differs, such as "rows" or "column"."""
+    saved: str | None = None
+    """What the state has there, as text."""
+    found: str | None = None
+    """What the loader has there, as text."""
+
 
 class MemoryLimitError(Error, MemoryError):
     """A memory limit was reached, or an allocation was refused."""
+
+    setting: str | None = None
+    """The limit to raise, such as "memory_limit". It is `None` if the GPU has too little free."""
+    needed_bytes: int | None = None
+    allowed_bytes: int | None = None
+    """The limit. For held batches or a large image, it is what the limit leaves for those."""
 
 
 class DeviceError(Error, RuntimeError):
     """There is no GPU to use, or its driver refused a call."""
 
+    call: str | None = None
+    """The driver's function."""
+    code: int | None = None
+    """Its `CUresult`."""
+
 
 class SourceError(Error, RuntimeError):
     """A column's own reader failed. Its exception is the `__cause__`."""
+
+    row: int | None = None
+    """The first row that was asked for."""
 
 
 class StateError(Error, RuntimeError):
@@ -55,6 +93,11 @@ class FrameworkError(Error, ImportError):
 
 class FileError(Error, OSError):
     """The operating system refused a file."""
+
+    @property
+    def path(self) -> str | None:
+        """The file, which is `OSError.filename` under the name that `DataError` uses."""
+        return None if self.filename is None else str(self.filename)
 
     def __str__(self) -> str:
         return str(self.strerror)

@@ -7,6 +7,7 @@ use gpufeed::Error;
 use gpufeed::internal::{respelled, shell_words};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use serde_json::json;
 
 pub type Result<T> = std::result::Result<T, Raised>;
@@ -89,28 +90,66 @@ fn from_library(py: Python<'_>, error: Error) -> PyErr {
         Error::File { .. } => for_python(&error.to_string()),
         _ => error.to_string(),
     };
-    let class = match error {
+    let fields = fields(py, &error);
+    let raised = match error {
         Error::Io { path, cause, .. } => return refused(message, &path, &cause),
         Error::Source { cause, .. } => {
-            let error = named(py, "SourceError", message);
+            let raised = named(py, "SourceError", message);
             match cause.downcast::<PyErr>() {
                 Ok(cause) if !cause.is_instance_of::<PyException>(py) => return *cause,
-                cause => error.set_cause(py, cause.ok().map(|cause| *cause)),
+                cause => raised.set_cause(py, cause.ok().map(|cause| *cause)),
             }
-            return error;
+            raised
         }
         Error::Map { cause, .. } => match cause.downcast::<PyErr>() {
             Ok(cause) => return *cause,
-            Err(_) => "DataError",
+            Err(_) => named(py, "DataError", message),
         },
-        Error::File { .. } | Error::Data(_) => "DataError",
+        other => named(py, class(&other), message),
+    };
+    let attributes = raised.value(py).getattr("__dict__");
+    let set = attributes.and_then(|attributes| attributes.call_method1("update", (fields?,)));
+    set.err().unwrap_or(raised)
+}
+
+fn class(error: &Error) -> &'static str {
+    match error {
+        Error::File { .. } | Error::Data(_) | Error::Column { .. } | Error::View { .. } => {
+            "DataError"
+        }
         Error::Setting { .. } => "SettingError",
-        Error::Checkpoint(_) => "CheckpointError",
-        Error::Memory(_) => "MemoryLimitError",
+        Error::Checkpoint(_) | Error::CheckpointMismatch { .. } => "CheckpointError",
+        Error::Memory(_) | Error::MemoryLimit { .. } => "MemoryLimitError",
         Error::Device(_) | Error::Cuda { .. } => "DeviceError",
         _ => "StateError",
-    };
-    named(py, class, message)
+    }
+}
+
+/// An error's fields, under the names of the attributes that its class declares.
+fn fields<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyDict>> {
+    let fields = PyDict::new(py);
+    match error {
+        Error::File { path, .. } => fields.set_item("path", path.as_os_str())?,
+        Error::Column { name, .. } => fields.set_item("column", name)?,
+        Error::View { view, .. } => fields.set_item("view", view)?,
+        Error::Source { row, .. } => fields.set_item("row", row)?,
+        Error::Cuda { call, code, .. } => {
+            fields.set_item("call", call)?;
+            fields.set_item("code", code)?;
+        }
+        Error::MemoryLimit { setting, needed_bytes, allowed_bytes, .. } => {
+            fields.set_item("setting", setting)?;
+            fields.set_item("needed_bytes", needed_bytes)?;
+            fields.set_item("allowed_bytes", allowed_bytes)?;
+        }
+        Error::CheckpointMismatch { what, saved, found, .. } => {
+            fields.set_item("what", what)?;
+            fields.set_item("saved", saved)?;
+            fields.set_item("found", found)?;
+        }
+        _ => {}
+    }
+    Ok(fields)
 }
 
 /// JSON text, which the package turns into plain data.

@@ -33,8 +33,9 @@ impl Draw {
             return Err(Error::setting("rows", problem));
         }
         if stake.mass() == 0.0 {
-            return Err(Error::Data(
-                "all rows that are left have the weight 0, so none can be drawn; keep one that has a weight".into(),
+            return Err(Error::view(
+                "sample",
+                "all rows that are left have the weight 0, so none can be drawn; keep one that has a weight",
             ));
         }
         let lottery = Arc::new(stake.lottery(rows, distinct_rows));

@@ -134,9 +134,12 @@ impl Stake {
         for (number, &(weight, ref old)) in members.iter().enumerate() {
             let (new, [had, has]) = old.narrowed(left)?;
             if rule == Rule::Mix && weight > 0.0 && new.mass() == 0.0 {
-                return Err(Error::Data(format!(
-                    "this leaves the mix no rows to draw from its dataset {number}, counted from 0; narrow the datasets first, and then mix them"
-                )));
+                return Err(Error::view(
+                    "mix",
+                    format!(
+                        "this leaves the mix no rows to draw from its dataset {number}, counted from 0; narrow the datasets first, and then mix them"
+                    ),
+                ));
             }
             let weight = match rule {
                 Rule::Concat => in_proportion(weight as u64, [had, has]) as f64,

@@ -10,10 +10,13 @@ use crate::{Error, Result};
 pub fn check_listable(rows: u64) -> Result<()> {
     match u32::try_from(rows) {
         Ok(_) => Ok(()),
-        Err(_) => Err(Error::Data(format!(
-            "{rows} rows are too many to weigh one by one, since the limit is {}; cut the data into parts with slice, and mix those",
-            u32::MAX
-        ))),
+        Err(_) => Err(Error::view(
+            "sample",
+            format!(
+                "{rows} rows are too many to weigh one by one, since the limit is {}; cut the data into parts with slice, and mix those",
+                u32::MAX
+            ),
+        )),
     }
 }
 

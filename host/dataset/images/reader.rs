@@ -17,7 +17,7 @@ impl Dataset {
     #[doc(hidden)]
     pub fn image_reader(&self, name: &str) -> Result<ImageReader> {
         let album = self.select([name])?.albums().pop();
-        let refusal = || Error::Data(format!("column {name:?} holds no encoded images"));
+        let refusal = || Error::column(name, format!("column {name:?} holds no encoded images"));
         album.map(ImageReader::new).ok_or_else(refusal)
     }
 }

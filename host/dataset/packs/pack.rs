@@ -194,13 +194,16 @@ impl Dataset {
                 tokens.read(first, &mut lengths[..len])?;
                 reader.read(first, &mut others[..len])?;
                 if let Some(at) = (0..len).find(|&at| lengths[at] != others[at]) {
-                    return Err(Error::Data(format!(
-                        "row {} has {} items in column {:?} and {} in {name:?}, so they cannot be packed together; leave the first out with `select`",
-                        first + at as u64,
-                        others[at],
-                        other.field.name,
-                        lengths[at]
-                    )));
+                    return Err(Error::column(
+                        &other.field.name,
+                        format!(
+                            "row {} has {} items in column {:?} and {} in {name:?}, so they cannot be packed together; leave the first out with `select`",
+                            first + at as u64,
+                            others[at],
+                            other.field.name,
+                            lengths[at]
+                        ),
+                    ));
                 }
             }
         }
@@ -216,7 +219,7 @@ impl Dataset {
             || format!("all {rows} rows of column {name:?} are empty, so there is nothing to pack");
         Some(planner.finish())
             .filter(|plan| plan.counts.packs > 0)
-            .ok_or_else(|| Error::Data(empty()))
+            .ok_or_else(|| Error::column(name, empty()))
     }
 
     /// The figures of the [`pack`](Self::pack) behind this view, or of all of them together behind a
@@ -236,8 +239,9 @@ impl Dataset {
         let (Provenance::Packs { plan, subset, of }, pack) =
             self.provenance.part(self.subset.stored(row))
         else {
-            return Err(Error::Data(
-                "these rows are not packs, so each is one document; see `source_rows`".into(),
+            return Err(Error::view(
+                "pack",
+                "these rows are not packs, so each is one document; see `source_rows`",
             ));
         };
         let (mut documents, tokens): (Vec<_>, Vec<_>) = plan.pieces(pack).unzip();

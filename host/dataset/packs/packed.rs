@@ -106,10 +106,13 @@ impl Segment for Packed {
                 each(items);
             })?;
             if given != wanted.len() * item_bytes {
-                return Err(Error::Data(format!(
-                    "row {document} of column {:?} is shorter than when it was packed; open and pack the data again",
-                    self.documents.field.name
-                )));
+                return Err(Error::column(
+                    &self.documents.field.name,
+                    format!(
+                        "row {document} of column {:?} is shorter than when it was packed; open and pack the data again",
+                        self.documents.field.name
+                    ),
+                ));
             }
         }
         Ok(())

@@ -42,7 +42,10 @@ impl Dataset {
             } else {
                 "read it with a loader"
             };
-            return Err(Error::Data(format!("the rows of {field} have no one shape; {cure}")));
+            return Err(Error::column(
+                name,
+                format!("the rows of {field} have no one shape; {cure}"),
+            ));
         }
         let mut values = room(name, rows.saturating_mul(field.row_bytes() as u64))?;
         let read = |rows, out: &mut [u8]| self.read_column(name, rows, out);

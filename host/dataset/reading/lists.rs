@@ -76,7 +76,7 @@ impl Dataset {
     pub(crate) fn ragged(&self, name: &str) -> Result<&Stored> {
         let composed = self.composed(name)?;
         composed.stored().filter(|it| it.field.is_ragged).ok_or_else(|| {
-            Error::Data(format!(
+            Error::column(name, format!(
                 "column {} is not ragged, so its rows have one length; name it in `ragged` when it is opened",
                 composed.field
             ))

@@ -46,7 +46,7 @@ impl Dataset {
             Provenance::chained([(0, &self.provenance), (0, &other.provenance)]).openings();
         if openings.len() == self.provenance.openings().len() + other.provenance.openings().len() {
             let problem = "these datasets were opened separately, so their rows cannot be compared; open the data once, and make both views of that";
-            return Err(Error::Data(problem.into()));
+            return Err(Error::view("apart_from", problem));
         }
         // Merging as they come keeps the list short, since neighbours mostly overlap.
         let mut taken = Vec::<Range<u64>>::new();
@@ -68,7 +68,7 @@ impl Dataset {
         traced?;
         if !is_any_clear {
             let problem = "every row shares a step with the other side, so none is left; hold out less, or in longer blocks";
-            return Err(Error::Data(problem.into()));
+            return Err(Error::view("apart_from", problem));
         }
         clear
     }

@@ -78,10 +78,20 @@ impl Pools {
 
     /// How many more batches could be leased, if the limit were this much higher.
     fn room(&self, state: &Accounts, more: u64) -> usize {
-        let sizes = self.columns.iter().map(|(_, bytes)| bytes);
-        let leased: u64 =
-            sizes.clone().zip(&state.leased).map(|(bytes, &count)| bytes * count as u64).sum();
-        (state.limit.saturating_add(more).saturating_sub(leased) / sizes.sum::<u64>()) as usize
+        let free = state.limit.saturating_add(more).saturating_sub(self.leased_bytes(state));
+        (free / self.batch_bytes()) as usize
+    }
+
+    fn batch_bytes(&self) -> u64 {
+        self.columns.iter().map(|(_, bytes)| bytes).sum()
+    }
+
+    fn leased_bytes(&self, state: &Accounts) -> u64 {
+        self.columns
+            .iter()
+            .zip(&state.leased)
+            .map(|((_, bytes), &count)| bytes * count as u64)
+            .sum()
     }
 
     pub fn would_fit(&self, more: u64) -> bool {
@@ -167,13 +177,19 @@ impl Pools {
             .zip(&state.leased)
             .map(|((field, bytes), &count)| (bytes * count as u64, count, &field.name));
         let (bytes, count, name) = held.max().expect("a dataset has a column");
-        Error::Memory(format!(
+        let problem = format!(
             "{count} batches are still held ({} in column {name:?}), and another would pass the {} that {} leaves for batches; \
              drop each batch after its step, keep only the small columns or a copy of what you need, or raise {2}",
             size(bytes),
             size(state.limit),
             self.setting,
-        ))
+        );
+        Error::MemoryLimit {
+            setting: Some(self.setting),
+            needed_bytes: self.leased_bytes(&state) + self.batch_bytes(),
+            allowed_bytes: state.limit,
+            problem,
+        }
     }
 
     pub fn close(&self) {

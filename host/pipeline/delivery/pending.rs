@@ -134,7 +134,10 @@ impl Pending {
                 ),
                 _ => return Ok(address),
             };
-            Err(Error::Data(format!("the target of column {:?} {problem}", field.name)))
+            Err(Error::column(
+                &field.name,
+                format!("the target of column {:?} {problem}", field.name),
+            ))
         };
         self.fields.iter().zip(targets).enumerate().map(check).collect()
     }

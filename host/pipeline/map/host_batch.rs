@@ -143,9 +143,12 @@ impl HostBatch {
         let HostColumn { field, .. } = &column;
         if column.bytes().len() != field.row_bytes() {
             let (given, wanted) = (column.bytes().len() / field.dtype.size(), field.row_len());
-            return Err(Error::Data(format!(
-                "{given} values were given for {field}, which has {wanted}; check the shape"
-            )));
+            return Err(Error::column(
+                &field.name,
+                format!(
+                    "{given} values were given for {field}, which has {wanted}; check the shape"
+                ),
+            ));
         }
         match self.columns.iter_mut().find(|own| own.field.name == field.name) {
             Some(own) => *own = column,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::{Fingerprint, digest_text};
+use crate::dataset::{Difference, Fingerprint, digest_text};
 use crate::order::{Cursor, DrawMark, Order};
 use crate::plan::Given;
 use crate::{Error, Result, Shuffle};
@@ -79,30 +79,8 @@ impl Checkpoint {
     /// The order and the place, if this is a checkpoint of the same data and buckets.
     pub(crate) fn unpack(&self, given: &Given) -> Result<(Order, Cursor)> {
         check_version(self.version)?;
-        let (data, now) = (&given.data, Self::new(given, self.order, self.cursor));
-        let in_draw = || DrawMark::difference(self.draw.as_ref(), now.draw.as_ref());
-        if let Some(difference) = self.dataset.difference(&now.dataset).or_else(in_draw) {
-            return Err(Error::Checkpoint(format!(
-                "the checkpoint is from other data: {difference}; open the same data, or start without it"
-            )));
-        }
-        if self.bucket_by != now.bucket_by {
-            let [then, now] = [&self.bucket_by, &now.bucket_by].map(|column| match column {
-                Some(column) => format!("bucket_by {column:?}"),
-                None => "no bucket_by".to_owned(),
-            });
-            return Err(Error::Checkpoint(format!(
-                "the checkpoint is from a loader with {then}, and this one has {now}; give it the same, or start without the checkpoint"
-            )));
-        }
-        if self.bucket_lengths != now.bucket_lengths {
-            let problem = "the checkpoint is from other data: the rows that bucket_by sorts have other lengths; open the same data, or start without it";
-            return Err(Error::Checkpoint(problem.into()));
-        }
-        if self.chunks != now.chunks {
-            let problem = "the checkpoint is from other data: its order goes by the data's chunks, and these rows are stored in other row groups, shards or chunks; open the files that it was made with, or start without it";
-            return Err(Error::Checkpoint(problem.into()));
-        }
+        let data = &given.data;
+        self.check_fit(&Self::new(given, self.order, self.cursor))?;
         let damaged = |problem| {
             Error::Checkpoint(format!("the checkpoint is damaged ({problem}); use an earlier one"))
         };
@@ -118,6 +96,50 @@ impl Checkpoint {
             )));
         }
         Ok((self.order.fitted(data.lottery()), self.cursor))
+    }
+
+    /// Compares this with the checkpoint that the loader would make at the same place.
+    fn check_fit(&self, now: &Self) -> Result<()> {
+        let refuse = |what, [saved, found]: [Option<String>; 2], problem: &str| {
+            Err(Error::CheckpointMismatch { what, saved, found, problem: problem.to_owned() })
+        };
+        let sides = |part: fn(&Self) -> &Option<String>| [self, now].map(|it| part(it).clone());
+        let difference = self.dataset.difference(&now.dataset).or_else(|| self.other_draw(now));
+        if let Some(Difference { what, sides, words }) = difference {
+            let problem = format!(
+                "the checkpoint is from other data: {words}; open the same data, or start without it"
+            );
+            return refuse(what, sides, &problem);
+        }
+        if self.bucket_by != now.bucket_by {
+            let [then, now] = [&self.bucket_by, &now.bucket_by].map(|column| match column {
+                Some(column) => format!("bucket_by {column:?}"),
+                None => "no bucket_by".to_owned(),
+            });
+            let problem = format!(
+                "the checkpoint is from a loader with {then}, and this one has {now}; give it the same, or start without the checkpoint"
+            );
+            return refuse("bucket_by", sides(|it| &it.bucket_by), &problem);
+        }
+        if self.bucket_lengths != now.bucket_lengths {
+            let problem = "the checkpoint is from other data: the rows that bucket_by sorts have other lengths; open the same data, or start without it";
+            return refuse("bucket_lengths", sides(|it| &it.bucket_lengths), problem);
+        }
+        if self.chunks != now.chunks {
+            let problem = "the checkpoint is from other data: its order goes by the data's chunks, and these rows are stored in other row groups, shards or chunks; open the files that it was made with, or start without it";
+            return refuse("chunks", sides(|it| &it.chunks), problem);
+        }
+        Ok(())
+    }
+
+    fn other_draw(&self, now: &Self) -> Option<Difference> {
+        let words = DrawMark::difference(self.draw.as_ref(), now.draw.as_ref())?;
+        let shown = |draw: &DrawMark| serde_json::json!(draw).to_string();
+        Some(Difference {
+            what: "draw",
+            sides: [self, now].map(|it| it.draw.as_ref().map(shown)),
+            words,
+        })
     }
 }
 

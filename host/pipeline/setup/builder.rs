@@ -2,39 +2,37 @@
 
 use std::sync::Arc;
 
-use super::facts::facts;
-use super::outline::Outline;
-use crate::order::{Order, Schedule};
-use crate::pipeline::map::{MapFunction, second_half};
+use crate::order::Schedule;
+use crate::pipeline::map::MapFunction;
 use crate::pipeline::prefetch::Mode;
 use crate::pipeline::{HostBatch, Loader};
-use crate::plan::{Blueprint, Demand, Given};
 use crate::transform::Wishes;
-use crate::{BoxError, Dataset, Device, Io, OnDamaged, Plan, Result, Shuffle, Transform, device};
+use crate::{BoxError, Dataset, Device, Io, OnDamaged, Result, Shuffle, Transform};
 
 /// Made by [`Loader::builder`]. The settings are checked by [`build`](Self::build).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LoaderBuilder {
-    data: Dataset,
-    schedule: Schedule,
-    shuffle: Shuffle,
-    block_rows: Option<u64>,
-    lanes: Option<u64>,
-    seed: u64,
-    bucket_by: Option<String>,
-    wishes: Wishes,
-    index: Option<String>,
-    device: Device,
-    io: Io,
-    threads: Option<usize>,
-    prefetch: Option<usize>,
-    memory_limit: Option<u64>,
-    device_memory_limit: Option<u64>,
-    held_batches: usize,
-    is_resident: bool,
-    on_damaged: OnDamaged,
-    map: Option<MapFunction>,
+    pub(super) data: Dataset,
+    pub(super) schedule: Schedule,
+    pub(super) shuffle: Shuffle,
+    pub(super) block_rows: Option<u64>,
+    pub(super) lanes: Option<u64>,
+    pub(super) seed: u64,
+    pub(super) bucket_by: Option<String>,
+    pub(super) wishes: Wishes,
+    pub(super) index: Option<String>,
+    pub(super) device: Device,
+    pub(super) io: Io,
+    pub(super) threads: Option<usize>,
+    pub(super) prefetch: Option<usize>,
+    pub(super) memory_limit: Option<u64>,
+    pub(super) device_memory_limit: Option<u64>,
+    pub(super) held_batches: usize,
+    pub(super) is_resident: bool,
+    pub(super) on_damaged: OnDamaged,
+    pub(super) map: Option<MapFunction>,
+    pub(super) wants_error_fields: bool,
     /// The mode of a benchmark.
     pub(crate) trial: Option<Mode>,
 }
@@ -69,6 +67,7 @@ impl Loader {
             is_resident: false,
             on_damaged: OnDamaged::Error,
             map: None,
+            wants_error_fields: false,
             trial: None,
         }
     }
@@ -258,76 +257,11 @@ impl LoaderBuilder {
         self
     }
 
-    /// How the loader would read, and the memory it would need, without starting it.
-    /// [`Device::Cuda`] is planned for even on a machine with no GPU.
-    pub fn plan(&self) -> Result<Plan> {
-        Ok(self.blueprint()?.plan)
-    }
-
-    pub(crate) fn blueprint(&self) -> Result<Blueprint> {
-        let demand = self.demand()?;
-        let free_on_gpu = (self.device.resolve() != Device::Cpu).then_some(u64::MAX);
-        Blueprint::new(&demand, &facts(&demand, free_on_gpu)?)
-    }
-
-    /// Checks the settings, opens the device and starts the threads. Reading begins with the first batch.
-    pub fn build(self) -> Result<Loader> {
-        let demand = self.demand()?;
-        let lengths = self.bucket_by.as_ref().map(|column| self.data.bucket_lengths(column));
-        let demand = demand.with_lengths(lengths.transpose()?.map(Into::into));
-        Loader::new(&demand, device::open(self.device)?, self.trial, self.map)
-    }
-
-    pub(crate) fn demand(&self) -> Result<Demand> {
-        let order = self.order()?;
-        let outline =
-            Outline::new(&self.data, &self.wishes, self.index.as_deref(), &self.schedule)?;
-        let (outline, later) = match self.map {
-            Some(_) => outline.split().map(|(first, later)| (first, Some(later)))?,
-            None => (outline, None),
-        };
-        let (recipes, data) = (outline.recipes()?, outline.data);
-        let demand = Demand {
-            given: Given {
-                data: self.data.clone(),
-                bucket_by: self.bucket_by.clone(),
-                bucket_lengths: None,
-            },
-            order,
-            schedule: self.schedule,
-            buckets: None,
-            recipes,
-            data,
-            has_block_rows: self.block_rows.is_some(),
-            io: self.io,
-            threads: self.threads,
-            prefetch: self.prefetch,
-            memory_limit: self.memory_limit,
-            device_memory_limit: self.device_memory_limit,
-            held_batches: self.held_batches,
-            is_resident: self.is_resident,
-            on_damaged: self.on_damaged,
-            damage: Default::default(),
-            first: None,
-        };
-        match self.map.as_ref().zip(later) {
-            Some((function, later)) => second_half(demand, function, later),
-            None => Ok(demand),
-        }
-    }
-
-    fn order(&self) -> Result<Order> {
-        self.schedule.check()?;
-        let (rows, row_bytes) = (self.data.distinct_rows(), self.data.opened_row_bytes);
-        let Self { shuffle, block_rows, lanes, seed, .. } = *self;
-        let layout = &self.data.layout;
-        let order =
-            match shuffle == Shuffle::Chunk || shuffle == Shuffle::Auto && layout.prefers_chunks {
-                true => layout.order(block_rows, lanes, seed)?,
-                false => Order::resolve(shuffle, block_rows, lanes, seed, rows, row_bytes)?,
-            };
-        let order = order.fitted(self.data.lottery());
-        let Some(column) = &self.bucket_by else { return Ok(order) };
-        self.data.check_bucket_by(column).map(|()| order.bucketed(self.schedule.step_rows()))
+    /// Whether a limit on memory is reported as [`MemoryLimit`](crate::Error::MemoryLimit), and a checkpoint of
+    /// other data as [`CheckpointMismatch`](crate::Error::CheckpointMismatch). By default the same
+    /// messages come as [`Memory`](crate::Error::Memory) and [`Checkpoint`](crate::Error::Checkpoint).
+    pub fn error_fields(mut self, wants_fields: bool) -> Self {
+        self.wants_error_fields = wants_fields;
+        self
     }
 }

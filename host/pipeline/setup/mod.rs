@@ -2,11 +2,11 @@
 //!
 //! `builder` collects the settings, and `build` checks them. The `outline` works out a batch's columns,
 //! for which `sizes` may look at a few images. `facts` asks the machine what the plan needs to know.
-//! `fetches` and `listing` say what a loader would do, without starting one.
+//! `listing` gives a loader's kernels to the tools that inspect them.
 
+mod build;
 mod builder;
 mod facts;
-mod fetches;
 #[cfg(feature = "cuda")]
 mod listing;
 mod outline;

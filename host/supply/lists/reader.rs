@@ -105,10 +105,13 @@ impl<'a> ListReader<'a> {
                 None => segment.items(*row, within.clone(), input, &mut |it| batch.extend(it))?,
             }
             if *is_whole && batch.items.len() - before != within.len() * load.form.item_bytes {
-                return Err(Error::Data(format!(
-                    "a row of column {:?} is shorter than when it was packed; open and pack the data again",
-                    load.stored.field.name
-                )));
+                return Err(Error::column(
+                    &load.stored.field.name,
+                    format!(
+                        "a row of column {:?} is shorter than when it was packed; open and pack the data again",
+                        load.stored.field.name
+                    ),
+                ));
             }
         }
         Ok(())

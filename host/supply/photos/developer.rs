@@ -10,10 +10,10 @@ use super::budget::Budget;
 use crate::dataset::image_file::{self, Setback, Whence};
 use crate::dataset::{DamageLog, Damaged, OnDamaged};
 use crate::picture::{Decoder, Header, Wanted};
-use crate::plan::{Blueprint, Decoding, OWN_DECODING_BYTES, Shoot};
+use crate::plan::{Blueprint, Decoding, HostLimit, OWN_DECODING_BYTES, Shoot};
 use crate::store::{CHUNK_BYTES, Cancel, Handles, Input, Manner, Reserves};
 use crate::system::{Workspace, copy_of, room_for};
-use crate::text::size;
+use crate::text::{plain, size};
 use crate::transform::Cutter;
 use crate::{Error, Result};
 
@@ -188,12 +188,15 @@ impl Developer {
         let (room, more) = (&self.allowance.room, bytes.saturating_sub(OWN_DECODING_BYTES));
         if more > room.budget.total {
             let name = Whence::of(&shoot.album, row, &mut self.input).name();
-            return Err(Error::Memory(crate::text::plain(format_args!(
-                "{name} needs {} to be decoded, but {} and leaves {} for that; raise it, or lower batch_size or prefetch",
-                size(bytes as u64),
-                room.plan.limit,
-                size((room.budget.total + OWN_DECODING_BYTES) as u64),
-            ))));
+            let HostLimit { setting, bytes: limit, .. } = room.plan.limit;
+            let [needed_bytes, allowed_bytes] =
+                [bytes, room.budget.total + OWN_DECODING_BYTES].map(|bytes| bytes as u64);
+            let [needed, limit, allowed] = [needed_bytes, limit, allowed_bytes].map(size);
+            let problem = plain(format_args!(
+                "{name} needs {needed} to be decoded, but {setting} is {limit} and leaves {allowed} for that; raise it, or lower batch_size or prefetch"
+            ));
+            let setting = Some(setting);
+            return Err(Error::MemoryLimit { setting, needed_bytes, allowed_bytes, problem });
         }
         if more > 0 {
             room.budget.take(more, &self.input.cancel)?;

@@ -54,6 +54,11 @@ impl DType {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
+    /// Booleans do not count as integers.
+    pub(crate) fn is_integer(self) -> bool {
+        !self.is_float() && !self.is_complex() && self != Self::Bool
+    }
+
     /// Whether `f32` would round some of its values.
     pub(crate) fn is_wide(self) -> bool {
         self.size() > 2 && self != Self::F32

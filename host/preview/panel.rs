@@ -80,9 +80,12 @@ impl<'a> Panel<'a> {
         let part = &recipe.parts[0];
         let (undone, keeps_levels) = match &part.operation {
             Operation::Image(_, arithmetic) | Operation::Convert(arithmetic) => {
-                let has = |wanted| arithmetic.ops.iter().any(|&(op, _)| op == wanted);
-                // A logarithm is there to be seen.
-                ((has(Op::Affine) && !has(Op::Log1p)).then_some(arithmetic), !has(Op::Log1p))
+                // Any other arithmetic, such as a logarithm, is there to be seen.
+                let ops = || arithmetic.ops.iter().map(|&(op, _)| op);
+                let keeps_levels =
+                    ops().all(|op| matches!(op, Op::Affine | Op::FillNan | Op::Clip));
+                let is_undone = keeps_levels && ops().any(|op| op == Op::Affine);
+                (is_undone.then_some(arithmetic), keeps_levels)
             }
             other => (None, !matches!(other, Operation::Custom(_))),
         };

@@ -4,7 +4,25 @@ use gpufeed_kernels::Op;
 
 use super::Values;
 
-/// An operation with constants that are fitted to the row. Those of `Affine` are mean and std.
+/// An operation as the user asked for it.
+#[derive(Clone, Debug)]
+pub(super) struct Computation {
+    pub op: Op,
+    /// The axis of a row along which lists of constants run. Without one, they broadcast.
+    pub axis: Option<isize>,
+    /// Each has the name that errors give it. Those of `Affine` are a mean and a standard deviation.
+    pub constants: [(&'static str, Values); 2],
+}
+
+impl Computation {
+    /// Multiplies by `factor`.
+    pub fn scaling(factor: f64) -> Self {
+        let constants = [("", 0.0.into()), ("", factor.recip().into())];
+        Self { op: Op::Affine, axis: None, constants }
+    }
+}
+
+/// An operation whose constants have been checked, and given as many axes as a row has.
 #[derive(Clone, Debug)]
 pub(super) struct FittedOp {
     pub op: Op,
@@ -12,13 +30,9 @@ pub(super) struct FittedOp {
 }
 
 impl FittedOp {
-    pub fn new(
-        op: Op,
-        row: &[usize],
-        axis: Option<isize>,
-        named: [(&str, &Values); 2],
-    ) -> Result<Self, String> {
-        let fit = |(name, values): (&str, &Values)| {
+    pub fn new(computation: &Computation, row: &[usize]) -> Result<Self, String> {
+        let &Computation { op, axis, constants: ref named } = computation;
+        let fit = |(name, values): &(&str, Values)| {
             let is_bad = |value: &f64| value.is_nan() || value.is_infinite() && op != Op::Clip;
             match values.data().iter().position(is_bad) {
                 Some(index) => Err(format!(
@@ -35,7 +49,7 @@ impl FittedOp {
                 "std is 0 at index {index}; use 1 for a feature that never varies"
             ));
         }
-        Ok(Self { op, constants: [fit(named[0])?, fit(named[1])?] })
+        Ok(Self { op, constants: [fit(&named[0])?, fit(&named[1])?] })
     }
 
     pub fn varying_axes(&self) -> impl Iterator<Item = usize> {
@@ -43,7 +57,8 @@ impl FittedOp {
     }
 }
 
-/// Element `e` of a row, or of a batch, takes each operation's constants number `e / repeat % len`.
+/// All of a chain's arithmetic, as the devices are given it. Element `e` of a row, or of a batch,
+/// takes each operation's constants number `e / repeat % len`.
 #[derive(Clone, Debug)]
 pub struct Arithmetic {
     pub repeat: usize,

@@ -2,7 +2,7 @@
 
 use gpufeed_kernels::Op;
 
-use super::arithmetic::FittedOp;
+use super::arithmetic::{Computation, FittedOp};
 use super::augment::{Augment, Augmentation, Reached};
 use super::image::{Move, Resumed, check_image};
 use super::link::Link;
@@ -62,16 +62,7 @@ pub fn reduce(
     if let Some(problem) = output.problem() {
         return Err(problem);
     }
-    Ok(Portion {
-        column,
-        input: input.clone(),
-        output,
-        operation,
-        in_matrix: None,
-        follows: None,
-        cut: None,
-        list: None,
-    })
+    Ok(Portion::new(column, input.clone(), output, operation))
 }
 
 /// A chain of arithmetic, casts and image moves, as far as it has been read.
@@ -87,20 +78,14 @@ struct Draft<'a> {
 
 impl Draft<'_> {
     fn add(&mut self, link: &Link) -> Result<(), String> {
-        let unused = ("", &Values::from(0.0));
         match link {
-            Link::Normalize { mean, std, axis } => {
-                self.compute(Op::Affine, *axis, [("mean", mean), ("std", std)])
-            }
+            Link::Compute(computation) => self.compute(computation),
             Link::Scale(factor) if factor.is_normal() => {
-                self.compute(Op::Affine, None, [unused, ("", &factor.recip().into())])
+                self.compute(&Computation::scaling(*factor))
             }
             Link::Scale(factor) => {
                 Err(format!("cannot scale by {factor}; give a finite factor other than 0"))
             }
-            Link::FillNan(value) => self.compute(Op::FillNan, None, [("the fill", value), unused]),
-            Link::Clip(min, max) => self.compute(Op::Clip, None, [("min", min), ("max", max)]),
-            Link::Log1p => self.compute(Op::Log1p, None, [unused, unused]),
             Link::Cast(target) => check_cast(self.dtype, *target)
                 .map(|()| (self.dtype, self.is_cast) = (*target, true)),
             Link::Move(next) => self.reshape(Some(*next)),
@@ -122,19 +107,14 @@ impl Draft<'_> {
         }
     }
 
-    fn compute(
-        &mut self,
-        op: Op,
-        axis: Option<isize>,
-        constants: [(&str, &Values); 2],
-    ) -> Result<(), String> {
+    fn compute(&mut self, computation: &Computation) -> Result<(), String> {
         if self.input.dtype.is_complex() {
             return Err(format!(
                 "{} is delivered only as it is; save the two parts as floats",
                 self.input.dtype
             ));
         }
-        self.stages.push(FittedOp::new(op, &self.shape, axis, constants)?);
+        self.stages.push(FittedOp::new(computation, &self.shape)?);
         self.become_float();
         Ok(())
     }
@@ -145,10 +125,14 @@ impl Draft<'_> {
         }
     }
 
+    /// The first link that needs an image takes the row for one.
+    fn take_image(&mut self) -> Result<Image, String> {
+        self.image.take().map_or_else(|| Image::new(&self.shape, self.resumed), Ok)
+    }
+
     /// The kernel moves pixels first, so earlier arithmetic must not mind being done afterwards.
     fn reshape(&mut self, next: Option<Move>) -> Result<(), String> {
-        let mut image =
-            self.image.take().map_or_else(|| Image::new(&self.shape, self.resumed), Ok)?;
+        let mut image = self.take_image()?;
         let channel_axis = image.shape().1;
         let pads = match next {
             Some(next) => image.push(next)?,
@@ -181,8 +165,7 @@ impl Draft<'_> {
     }
 
     fn augment(&mut self, link: &Augmentation) -> Result<(), String> {
-        let mut image =
-            self.image.take().map_or_else(|| Image::new(&self.shape, self.resumed), Ok)?;
+        let mut image = self.take_image()?;
         let reached = Reached {
             stored: self.resumed.stored.unwrap_or(self.input.dtype),
             dtype: self.dtype,
@@ -224,11 +207,9 @@ impl Draft<'_> {
 }
 
 fn check_cast(from: DType, to: DType) -> Result<(), String> {
-    let is_integer =
-        |dtype: DType| !dtype.is_float() && !dtype.is_complex() && dtype != DType::Bool;
     let widens = from == DType::Bool
-        || is_integer(from) && to.size() > from.size() && (to.is_signed() || !from.is_signed());
-    if from == to || to.is_float() && !from.is_complex() || is_integer(to) && widens {
+        || from.is_integer() && to.size() > from.size() && (to.is_signed() || !from.is_signed());
+    if from == to || to.is_float() && !from.is_complex() || to.is_integer() && widens {
         return Ok(());
     }
     Err(format!(

@@ -10,7 +10,7 @@ use crate::DType;
 const MAX_SIDE: usize = 1 << 20;
 pub(super) const MAX_MOVES: usize = 64;
 const MAX_CHANNELS: usize = 1024;
-/// More than one chain draws.
+/// Each view of a column gets this many random numbers, which is more than any chain draws.
 pub(super) const VIEW_DRAWS: u32 = 1 << 10;
 
 #[derive(Clone, Copy, Debug)]
@@ -101,10 +101,11 @@ pub struct Image {
     /// Height and width, as delivered.
     pub size: [usize; 2],
     pub channels_last: bool,
-    /// Whether there are crops or flips before the resize, or without one, and after it.
+    /// Whether there are crops or flips before the resize, and whether there are any after it.
+    /// Without a resize, all count as before it.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub is_moved: [bool; 2],
-    /// Whether those can show padding.
+    /// Whether the crops before the resize can show padding, and whether those after it can.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub is_padded: [bool; 2],
     /// Its colour, erasing and mixing, if it has any.
@@ -230,7 +231,7 @@ pub(super) fn check_size(size: [usize; 2]) -> Result<(), String> {
     }
 }
 
-/// The pairs that have a kernel.
+/// Refuses a pair of a stored and a delivered type for which there is no kernel.
 pub(super) fn check_image(stored: DType, delivered: DType) -> Result<(), String> {
     use DType::{Bf16, F16, F32, I16, I64, U8, U16};
     match (stored, delivered) {

@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use super::arithmetic::Computation;
 use super::augment::Augmentation;
 use super::image::{Move, Resumed};
 use super::lists::Pad;
 use super::resizing::{Goal, Resizing};
-use super::{CustomKernel, OutOfRange, Values};
+use super::{CustomKernel, OutOfRange};
 use crate::DType;
 
 /// One link in the chain that a column goes through. The whole chain runs as one kernel, with one
@@ -27,15 +28,10 @@ pub struct Transform(pub(super) Link);
 
 #[derive(Clone, Debug)]
 pub(super) enum Link {
-    Normalize {
-        mean: Values,
-        std: Values,
-        axis: Option<isize>,
-    },
+    Compute(Computation),
+    /// It is kept apart from other arithmetic because it leaves 0 as it is, so it may come before
+    /// a crop that pads.
     Scale(f64),
-    FillNan(Values),
-    Clip(Values, Values),
-    Log1p,
     Cast(DType),
     /// `sizes` is `None` where every code has `classes` classes.
     OneHot {
@@ -44,7 +40,7 @@ pub(super) enum Link {
         out_of_range: OutOfRange,
     },
     Move(Move),
-    /// It goes to a cut, or else becomes a move.
+    /// `cut::split` gives a resize to the prefetch threads, or else turns it into a move.
     Resize(Resizing),
     ChannelsFirst,
     /// Stands in place of the links that a cut has taken, or at the start of a view's chain.
@@ -55,37 +51,6 @@ pub(super) enum Link {
 }
 
 impl Transform {
-    /// `(x - mean) / std`. Both broadcast against a row as in NumPy, so a list runs along the last axis.
-    pub fn normalize(mean: impl Into<Values>, std: impl Into<Values>) -> Self {
-        Self(Link::Normalize { mean: mean.into(), std: std.into(), axis: None })
-    }
-
-    /// `(x - mean) / std`, with lists that run along `axis` of a row: 0 for channels-first images.
-    /// A negative axis counts from the end.
-    pub fn normalize_along(axis: isize, mean: impl Into<Values>, std: impl Into<Values>) -> Self {
-        Self(Link::Normalize { mean: mean.into(), std: std.into(), axis: Some(axis) })
-    }
-
-    /// `x * factor`.
-    pub fn scale(factor: f64) -> Self {
-        Self(Link::Scale(factor))
-    }
-
-    /// Puts `value`, which broadcasts against a row, in place of NaN.
-    pub fn fill_nan(value: impl Into<Values>) -> Self {
-        Self(Link::FillNan(value.into()))
-    }
-
-    /// Keeps values from `min` to `max`, which broadcast against a row and may be infinite.
-    pub fn clip(min: impl Into<Values>, max: impl Into<Values>) -> Self {
-        Self(Link::Clip(min.into(), max.into()))
-    }
-
-    /// `ln(1 + x)`.
-    pub fn log1p() -> Self {
-        Self(Link::Log1p)
-    }
-
     /// Converts to any float type, or to an integer type that holds every value.
     pub fn cast(dtype: DType) -> Self {
         Self(Link::Cast(dtype))

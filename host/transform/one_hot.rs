@@ -22,7 +22,7 @@ pub struct OneHot {
 }
 
 impl OneHot {
-    /// With the shape of a delivered row.
+    /// Also returns the shape of a delivered row.
     pub(super) fn new(
         input: &Field,
         classes: usize,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use gpufeed_kernels::augment::MixOdds;
 
-use super::argument::Parameter;
 use super::augment::{Augment, MixedLabels};
+use super::custom::Parameter;
 use super::{Arithmetic, CustomKernel, Image, ImageCut, Lead, ListForm, ListPart, OneHot};
 use crate::{DType, Field};
 
@@ -53,11 +53,18 @@ pub struct Portion {
     pub in_matrix: Option<(usize, usize)>,
     /// For next-token targets: the stored column of inputs, from whose upload a GPU makes them.
     pub follows: Option<usize>,
-    /// If it is made of a ragged column. Its input and its operation are then those of one item.
+    /// This is set if the part is made of a ragged column. Its input and its operation are then
+    /// those of one item.
     pub list: Option<ListPart>,
 }
 
 impl Portion {
+    /// A part that has a column of the batch to itself, and needs no cut.
+    pub(super) fn new(column: usize, input: Field, output: Field, operation: Operation) -> Self {
+        let (cut, in_matrix, follows, list) = (None, None, None, None);
+        Self { column, cut, input, output, operation, in_matrix, follows, list }
+    }
+
     pub fn stored(&self) -> &Field {
         self.cut.as_ref().map_or(&self.input, |cut| &cut.stored)
     }
@@ -77,7 +84,7 @@ impl Portion {
         }
     }
 
-    /// The form of its ragged column, if it is the first that is made of that.
+    /// The form of its ragged column, if this part is the one that carries the column's items.
     pub fn led(&self) -> Option<&ListForm> {
         self.list.as_ref().filter(|list| list.leader == self.column).map(|list| &list.form)
     }

@@ -25,7 +25,7 @@ impl Recipe {
 
 /// The bytes of these rows, padded to the alignment of `cuMemAlloc`.
 pub fn padded_bytes(row_bytes: usize, rows: u64) -> u64 {
-    // Far more than any machine has, and still safe to add up.
+    // This is far more than any machine has, and still safe to add up.
     const HUGE: u64 = 1 << 46;
     (row_bytes as u64).saturating_mul(rows).min(HUGE).next_multiple_of(256)
 }
@@ -40,16 +40,8 @@ pub fn share_tokens(recipes: &mut [Recipe], (inputs, targets): (usize, usize)) {
     part.follows = Some(inputs);
     if let Operation::Custom(Custom { before, .. }) = &mut part.operation {
         // A user's kernel needs whole rows, so those are put together for it first.
-        let copy = || Portion {
-            column: targets,
-            input: part.input.clone(),
-            output: part.input.clone(),
-            operation: Operation::Copy,
-            in_matrix: None,
-            follows: None,
-            cut: None,
-            list: None,
-        };
+        let copy =
+            || Portion::new(targets, part.input.clone(), part.input.clone(), Operation::Copy);
         before.get_or_insert_with(|| Box::new(copy())).follows = Some(inputs);
     }
 }
@@ -61,7 +53,7 @@ pub struct Wishes {
     pub concats: Vec<(String, Vec<String>)>,
     /// Each stored column that is delivered several times, with the names of its views.
     pub views: Vec<(String, Vec<String>)>,
-    /// Of the encoded columns whose chains ask for them.
+    /// The sizes of the images in each encoded column whose chain needs them to have one size.
     pub sizes: HashMap<String, Sizes>,
     /// The parts that need no chain: of the columns that are made of ragged ones, and of images that
     /// are only cut.
@@ -129,7 +121,8 @@ impl Wishes {
         Ok(recipes)
     }
 
-    /// Divides them at a map. Before it, lists are laid out and encoded images are cut.
+    /// Divides the wishes into those before a map and those after it. Before the map, lists are
+    /// laid out and encoded images are cut.
     pub fn split<'a>(&self, inputs: impl Iterator<Item = &'a Field>) -> Result<(Self, Self)> {
         let mut first = Self { parts: self.parts.clone(), ..Self::default() };
         let mut later = Self { parts: HashMap::new(), sizes: HashMap::new(), ..self.clone() };

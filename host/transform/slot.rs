@@ -10,19 +10,20 @@ use super::{Augment, Operation, Recipe, padded_bytes, portions};
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub struct SlotPlace {
-    /// For a ragged column: of the head that says where its arrays are.
+    /// Where its rows begin. A ragged column has a head here, which says where its arrays are.
     pub rows: u64,
-    /// Of its images' placements, if it has any. With augmentation, of its blend and its rows' choices.
+    /// Where its images' placements begin. With augmentation, the batch's blend and each row's
+    /// choices lie here instead.
     pub placements: u64,
-    /// In the scratch memory: of what built-in transforms make for a custom kernel.
+    /// Where built-in transforms put a custom kernel's input, in the scratch memory.
     pub scratch: u64,
-    /// In the same: of its images' mean greys, for contrast.
+    /// Where its images' mean greys lie in the scratch memory. A change of contrast needs them.
     pub means: u64,
 }
 
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub struct SlotLayout {
-    /// In the order of the stored columns.
+    /// There is a place for each stored column, in their order.
     pub places: Vec<SlotPlace>,
     pub batch_rows: usize,
     /// Where the ragged columns' arrays begin. They follow each other as closely as each batch allows.
@@ -38,7 +39,7 @@ impl SlotLayout {
         for (_, part) in portions(recipes) {
             let first = part.first();
             let is_image = matches!(first.operation, Operation::Image(..));
-            let is_two = !std::ptr::eq(first, part);
+            let has_two_steps = !std::ptr::eq(first, part);
             let placement_bytes = match part.augment() {
                 Some(_) => size_of::<RowChoices>(),
                 None if is_image => size_of::<Placement>(),
@@ -55,7 +56,7 @@ impl SlotLayout {
                 placements: extend(&mut bytes, placement_bytes),
                 scratch: extend(
                     &mut scratch_bytes,
-                    if is_two { first.output.row_bytes() } else { 0 },
+                    if has_two_steps { first.output.row_bytes() } else { 0 },
                 ),
                 means: extend(&mut scratch_bytes, if needs_means { size_of::<f32>() } else { 0 }),
             });
@@ -74,13 +75,13 @@ impl SlotLayout {
 
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub struct ResidentLayout {
-    /// Of each of the dataset's columns, each a multiple of 256.
+    /// Where each of the dataset's columns begins. Each offset is a multiple of 256.
     pub offsets: Vec<u64>,
     pub bytes: u64,
 }
 
 impl ResidentLayout {
-    /// For `rows` rows of the first `columns` stored columns, which leaves out the index.
+    /// Lays out `rows` rows of the first `columns` stored columns, which leaves out the index.
     pub fn new(recipes: &[Recipe], columns: usize, rows: u64) -> Self {
         let mut bytes = 0;
         let parts = portions(recipes).into_iter().take(columns);

@@ -29,22 +29,28 @@ class Transform:
         }
 
 
-def _array(values: Any) -> tuple[list[int], list[float]]:
-    array = numeric(values, "a transform's constant")
-    return list(array.shape), array.reshape(-1).tolist()
-
-
 # How each field of these names is handed to the native module.
 _PREPARE: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(["mean", "std", "value", "min", "max"], _array),
     **dict.fromkeys(["dtype", "input_dtype"], dtype_name),
     **dict.fromkeys(["shape", "arguments", "block"], listed),
     "size": image_size,
 }
 
 
+class _Arithmetic(Transform):
+    """Arithmetic on each element. Each field but `axis` is a number or an array of constants."""
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: it if name == "axis" else _array(it) for name, it in vars(self).items()}
+
+
+def _array(values: Any) -> tuple[list[int], list[float]]:
+    array = numeric(values, "a transform's constant")
+    return list(array.shape), array.reshape(-1).tolist()
+
+
 @dataclass(frozen=True)
-class Normalize(Transform):
+class Normalize(_Arithmetic):
     """`(x - mean) / std`. Both broadcast against a row as in NumPy, or run along its `axis`."""
 
     mean: Any
@@ -67,14 +73,14 @@ class Cast(Transform):
 
 
 @dataclass(frozen=True)
-class FillNaN(Transform):
+class FillNaN(_Arithmetic):
     """Puts `value`, which broadcasts against a row, in place of NaN. Other transforms keep NaN."""
 
     value: Any = 0.0
 
 
 @dataclass(frozen=True)
-class Clip(Transform):
+class Clip(_Arithmetic):
     """Keeps values from `min` to `max`, which broadcast against a row."""
 
     min: Any = -float("inf")
@@ -82,7 +88,7 @@ class Clip(Transform):
 
 
 @dataclass(frozen=True)
-class Log1p(Transform):
+class Log1p(_Arithmetic):
     """`log(1 + x)`."""
 
 
@@ -117,9 +123,6 @@ class Pad(Transform):
     side: Literal["right", "left"] = "right"
     mask: str | None = None
     max_length: int | None = None
-
-    def _settings(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ use gpufeed_kernels::{Delivered, Element, Op, Real};
 
 use crate::device::gather::{RowMap, Unaligned};
 use crate::device::pace::Pace;
-use crate::transform::Arithmetic;
+use crate::transform::{Arithmetic, specialised};
 
 /// A loop shorter than this is not worth starting.
 const LONG: usize = 256;
@@ -114,13 +114,11 @@ impl<R: Real> Constants<R> {
             #[inline(always)]
             || {
                 for (op, a, b) in &self.ops {
-                    // Each arm is a loop of its own.
-                    match op {
-                        Op::Affine => self.each(start, values, a, b, Op::Affine),
-                        Op::FillNan => self.each(start, values, a, b, Op::FillNan),
-                        Op::Clip => self.each(start, values, a, b, Op::Clip),
-                        Op::Log1p => self.each(start, values, a, b, Op::Log1p),
-                    }
+                    specialised(
+                        *op,
+                        #[inline(always)]
+                        |op| self.each(start, values, a, b, op),
+                    );
                 }
             },
         );

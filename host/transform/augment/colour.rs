@@ -6,7 +6,7 @@ use gpufeed_kernels::augment::Odds;
 
 use super::check;
 
-/// Far beyond any use, and small enough that a pixel times a factor is finite.
+/// This is far beyond any use, and small enough that a pixel times a factor is finite.
 const MAX_FACTOR: f64 = 1e6;
 
 /// How much one property of colour varies: by a number either way, or within a range.

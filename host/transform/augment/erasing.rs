@@ -17,7 +17,7 @@ pub struct RandomErasing {
     probability: f64,
     scale: [f64; 2],
     ratio: [f64; 2],
-    /// `None` is noise.
+    /// Without a value, the rectangle is filled with noise.
     value: Option<Values>,
 }
 

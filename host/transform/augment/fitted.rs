@@ -11,7 +11,7 @@ use super::{ColorJitter, RandomErasing, check, erasing};
 use crate::DType;
 use crate::transform::arithmetic::FittedOp;
 
-/// One link of a chain.
+/// A link of a chain that changes colour, erases or mixes.
 #[derive(Clone, Debug)]
 pub enum Augmentation {
     Jitter(ColorJitter),
@@ -30,7 +30,7 @@ impl Augmentation {
         }
     }
 
-    /// Links come in the order of this.
+    /// A link may not follow one of a higher rank.
     fn rank(&self) -> u8 {
         match self {
             Self::Jitter(_) | Self::Greyscale(_) => 0,
@@ -42,7 +42,7 @@ impl Augmentation {
 
 /// The image as a link of its chain finds it.
 pub struct Reached<'a> {
-    /// Before any cut, so that it says what white is.
+    /// The column's type before any cut, which decides what value is white.
     pub stored: DType,
     /// The type that the chain would deliver if it ended here.
     pub dtype: DType,
@@ -62,12 +62,12 @@ pub struct Augment {
     /// It is empty if nothing is erased.
     pub fills: Vec<[f64; 2]>,
     pub mixing: Option<Mixing>,
-    /// Each with the steps of arithmetic before it.
+    /// The links so far, each with the number of steps of arithmetic that came before it.
     links: Vec<(Augmentation, usize)>,
 }
 
 impl Augment {
-    /// For this view of a column.
+    /// Each of a column's views has random choices of its own, so `view` is its number.
     pub(in crate::transform) fn new(view: u32) -> Self {
         Self { odds: Odds { view: view.into(), ..Odds::default() }, ..Self::default() }
     }

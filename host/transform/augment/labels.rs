@@ -8,15 +8,16 @@ use crate::{DType, Field};
 
 #[derive(Clone, Debug)]
 pub struct MixedLabels {
-    /// They draw the batch's choice as the images do, so either column can be made without the other.
+    /// The labels draw the batch's random choice from the same odds as the images do, so either
+    /// column can be made without the other.
     pub odds: MixOdds,
     /// `None` if the labels are stored soft.
     pub one_hot: Option<OneHot>,
 }
 
 impl MixedLabels {
-    /// With the shape of a delivered row. `encoded` is the column's own one-hot and the shape that it
-    /// gives, and `vocabulary` the number of its classes' names.
+    /// Also returns the shape of a delivered row. `encoded` is the column's own one-hot and the
+    /// shape that it gives, and `vocabulary` the number of its classes' names.
     pub(in crate::transform) fn new(
         mixing: &Mixing,
         input: &Field,

@@ -7,7 +7,7 @@ use super::check;
 /// Beyond these, lambda is as good as always 0 or 1, or always a half.
 const ALPHAS: [f64; 2] = [1e-6, 1e6];
 
-/// MixUp, or CutMix.
+/// A MixUp as the user asked for it, or a CutMix if `cuts` is set.
 #[derive(Clone, Debug)]
 pub struct MixWish {
     pub cuts: bool,
@@ -16,7 +16,8 @@ pub struct MixWish {
     pub classes: Option<usize>,
 }
 
-/// Those of which each batch gets one, with their weights. `None` is a transform of another kind.
+/// The ways of mixing, with their weights. Each batch gets one of them. `None` stands for a
+/// transform that does not mix, which `fit` refuses.
 #[derive(Clone, Debug)]
 pub struct MixChoice(pub Vec<(Option<MixWish>, f64)>);
 
@@ -29,7 +30,7 @@ pub struct Mixing {
 }
 
 impl MixChoice {
-    /// For images of this height and width.
+    /// Checks the choice, and works out its odds for images of this height and width.
     pub(super) fn fit(&self, size: [u32; 2]) -> Result<Mixing, String> {
         let (first, last) = match &self.0[..] {
             [(Some(only), _)] => (only, only),

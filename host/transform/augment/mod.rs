@@ -6,9 +6,9 @@ mod erasing;
 mod fitted;
 mod labels;
 mod mixing;
+mod transforms;
 
 pub use colour::{ColorJitter, Jitter};
 pub use erasing::RandomErasing;
 pub use fitted::{Augment, Augmentation, Reached};
 pub use labels::MixedLabels;
-pub use mixing::{MixChoice, MixWish};

@@ -24,7 +24,7 @@ pub struct ImageCut {
     pub(super) channels: usize,
     pub(super) channels_last: bool,
     pub(super) view: u32,
-    /// All but the last end in a resize.
+    /// Each leg but the last ends in a resize.
     pub(super) legs: Vec<Leg>,
 }
 
@@ -41,7 +41,7 @@ impl Leg {
     }
 }
 
-/// Each reads what the one before it wrote.
+/// One pass over an image's pixels. Each stroke reads what the one before it wrote.
 pub(super) enum Stroke {
     Copy(Frame),
     Resize([Scaling; 2]),
@@ -50,7 +50,7 @@ pub(super) enum Stroke {
 /// A cut for one image, with its random choices made.
 pub struct Choice<'a> {
     pub(super) cut: &'a ImageCut,
-    /// Empty if all that is left of the image is padding.
+    /// There are none if all that is left of the image is padding.
     pub(super) strokes: SmallVec<[Stroke; 3]>,
 }
 
@@ -60,7 +60,8 @@ impl ImageCut {
         self.legs.iter().any(|leg| leg.has_box() || leg.moves.iter().any(|next| next.draws() > 0))
     }
 
-    /// An error follows the image's name.
+    /// Makes the random choices for an image of this size. An error is worded to follow the image's
+    /// name.
     pub fn choose(&self, mut size: [usize; 2], key: u64) -> Result<Choice<'_>, String> {
         let [height, width] = size;
         if let Some([usual_height, usual_width]) = self.size.filter(|&usual| usual != size) {

@@ -5,7 +5,7 @@ use crate::picture::{Pixels, Resampler};
 use crate::system::Workspace;
 use crate::{DType, Error, Result};
 
-/// How many random boxes stand for all, when a plan asks for the memory.
+/// The memory that a cut needs is estimated from this many random boxes.
 const TRIED_KEYS: u64 = 32;
 
 #[derive(Default)]

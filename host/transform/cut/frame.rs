@@ -25,7 +25,7 @@ impl Frame {
         self.spans.map(|span| span.step < 0)
     }
 
-    /// Only this part of it.
+    /// The frame that shows only this area of it.
     pub fn cropped(mut self, area: &Area) -> Self {
         for ((span, len), part) in self.spans.iter_mut().zip(&mut self.size).zip(area) {
             (span.offset, *len) = (span.offset + span.step * part.start as i32, part.len());

@@ -1,6 +1,9 @@
 //! Dividing a column's chain into its cut and the rest.
 
+use gpufeed_kernels::Op;
+
 use super::choice::{ImageCut, Leg, ONE_SIZE, resized_type};
+use crate::transform::arithmetic::Computation;
 use crate::transform::image::{Image, MAX_MOVES, Move, Resumed, check_image};
 use crate::transform::link::{Link, Transform};
 use crate::transform::resizing::Goal;
@@ -10,7 +13,7 @@ use crate::{DType, Field};
 #[derive(Clone, Debug)]
 pub enum Sizes {
     Same([usize; 2]),
-    /// Two that differ, in words.
+    /// The text describes two images whose sizes differ.
     Varying(String),
 }
 
@@ -67,7 +70,7 @@ pub fn split(
         match link {
             Link::Move(next) => {
                 let (end, pads) = next.checked(now)?;
-                if pads && rest.iter().any(|it| matches!(it, Transform(Link::Normalize { .. }))) {
+                if pads && rest.iter().any(|it| matches!(it, Transform(Link::Compute(_)))) {
                     return Err("this crop may pad, with zeros that are not normalised; put the normalisation after it".to_owned());
                 }
                 (now, resumed.draws) = (end, resumed.draws + next.draws());
@@ -82,8 +85,8 @@ pub fn split(
             }
             // These give the same after a cut as before it.
             Link::ChannelsFirst | Link::Scale(_) | Link::Cast(_) => rest.push(transform.clone()),
-            Link::Normalize { mean, std, .. }
-                if [mean, std].iter().all(|it| [1, channels].contains(&it.data().len())) =>
+            Link::Compute(Computation { op: Op::Affine, constants, .. })
+                if constants.iter().all(|(_, it)| [1, channels].contains(&it.data().len())) =>
             {
                 rest.push(transform.clone());
             }

@@ -15,7 +15,8 @@ const IGNORED: f64 = -100.0;
 /// A column of the batch: its name, what it holds, and the value of its padding.
 type MadeColumn = (String, Made, f64);
 
-/// The dataset with a column for each that is made of a ragged one. `wishes` gains their parts.
+/// Returns the dataset with all the columns that a batch makes of its ragged ones, such as offsets
+/// and masks. The parts that make those columns are added to `wishes`.
 pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Dataset> {
     let mut shown = Vec::new();
     let mut leader = 0;
@@ -26,7 +27,7 @@ pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Da
             continue;
         }
         let refuse = &refusal(field);
-        // A view of labels has another name.
+        // A view of the labels has a name of its own, so the stored name counts too.
         let are_labels =
             [field, &column.members[0].stored.field].iter().any(|it| it.name == LABELS);
         let (pad, links) = take_pad(wishes.chain(&field.name)).map_err(refuse)?;
@@ -39,7 +40,8 @@ pub fn spread(data: &Dataset, wishes: &mut Wishes, batch_rows: u64) -> Result<Da
             }
             Some(packing) => packed(data, field, packing),
             None => {
-                // The lengths of compressed lists cost as much as their items.
+                // Reading the lengths of compressed lists costs as much as reading their items, so
+                // it is avoided, or else done once.
                 let segments = &column.members[0].stored.segments;
                 let known = Some(&segments.longest)
                     .filter(|_| segments.is_forward() && data.subset.is_all());
@@ -151,17 +153,13 @@ fn packed(data: &Dataset, field: &Field, packing: Packing) -> (ListForm, Vec<Mad
         return (form, vec![if name == LABELS { labels } else { (name, Made::Items, 0.0) }]);
     };
     let mut wanted = vec![(name, Made::Items, pad as f64)];
-    // Frames of features are no classes to predict.
-    let are_tokens = field.shape.is_empty() && is_integer(field.dtype);
+    // Only tokens get labels. Frames of features are not classes that could be predicted.
+    let are_tokens = field.shape.is_empty() && field.dtype.is_integer();
     wanted.extend((are_tokens && data.columns.named(LABELS).is_none()).then_some(labels));
     wanted.push(("position_ids".into(), Made::Positions, 0.0));
     let bounds = ["cu_seq_lens_q", "cu_seq_lens_k"].map(|name| (name.into(), Made::Bounds, 0.0));
     wanted.extend(bounds.into_iter().filter(|_| has_cu_seq_lens));
     (form, wanted)
-}
-
-fn is_integer(dtype: DType) -> bool {
-    !dtype.is_float() && !dtype.is_complex() && dtype != DType::Bool
 }
 
 /// Both devices count a batch's elements in 31 bits.
@@ -187,14 +185,15 @@ fn portion(
     let name = &*stored.name;
     let mut part = match list.made {
         Made::Items | Made::Labels => {
-            // An embedding takes int64, and so does a loss. Narrower types are bytes or sound.
+            // An embedding takes int64, and so does a loss. Lists of narrower types are usually
+            // bytes or sound, and keep their type.
             let are_tokens = list.form.is_packed
                 || are_labels
                 || stored.shape.is_empty()
                     && !matches!(stored.dtype, DType::U8 | DType::I8 | DType::I16);
             let widens = links.is_empty()
                 && are_tokens
-                && is_integer(stored.dtype)
+                && stored.dtype.is_integer()
                 && stored.dtype != DType::U64;
             let widened = [Transform::cast(DType::I64)];
             items(stored, if widens { &widened } else { links })?
@@ -225,8 +224,7 @@ fn items(stored: &Field, links: &[Transform]) -> Result<Portion, String> {
     let problem =
         "a ragged column takes arithmetic, a cast and Pad; do the rest in the training loop";
     let is_plain = |Transform(link): &Transform| {
-        use Link::{Cast, Clip, FillNan, Log1p, Normalize, Scale};
-        matches!(link, Normalize { .. } | Scale(_) | FillNan(_) | Clip(..) | Log1p | Cast(_))
+        matches!(link, Link::Compute(_) | Link::Scale(_) | Link::Cast(_))
     };
     links.iter().all(is_plain).then_some(()).ok_or(problem)?;
     chain::reduce(0, stored, links, false)

@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy, Debug)]
 pub struct ListForm {
     pub laid: Laid,
-    /// The items that the user wants of a row, and the most that any row has of those.
+    /// A row is cut to `taken` items. After that, no row has more than `longest`.
     pub taken: u32,
     pub longest: u32,
-    /// A padded batch's width is at least the first of these, and a multiple of the second.
+    /// A padded batch's width is at least `least`, and a multiple of `multiple`.
     pub least: u32,
     pub multiple: u32,
     /// Whether every batch has the greatest width.
@@ -45,13 +45,14 @@ impl ListForm {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ListPart {
-    /// The column whose rows it is made of, which is the first that is made of them.
+    /// The number of the first column that is made of the same ragged one. That column carries the
+    /// items for all of them.
     pub leader: usize,
-    /// That column's number among the ragged ones.
+    /// The number of its ragged column, among the ragged ones.
     pub number: usize,
     pub form: ListForm,
     pub made: Made,
-    /// The bits of a delivered element: of the padding, or for a mask of one.
+    /// The padding, as the bits of a delivered element. For a mask, these are the bits of 1.
     pub fill: u64,
 }
 
@@ -87,17 +88,18 @@ pub struct ListSize {
 }
 
 impl ListSize {
-    /// Of any packs among these.
+    /// The length of the batch's longest document, if any of its ragged columns is packed.
     #[inline]
     pub fn longest_document(sizes: &[Self]) -> Option<usize> {
         sizes.iter().map(|size| size.longest as usize).find(|&longest| longest > 0)
     }
 }
 
-/// For each ragged column.
+/// A batch has a size for each ragged column.
 pub type ListSizes = SmallVec<[ListSize; 2]>;
 
-/// The axes that a batch's column has before those of its field. The numbers are ragged columns'.
+/// The axes that a batch's column has before those of its field. A variant's number says which
+/// ragged column's size gives the axis its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lead {
     Rows,

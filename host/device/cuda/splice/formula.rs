@@ -4,7 +4,7 @@ use gpufeed_kernels::{Op, VECTOR_BYTES};
 
 use super::fragment::{copy, number, step};
 use crate::DType;
-use crate::transform::{Arithmetic, OneHot, Operation, Portion};
+use crate::transform::{Arithmetic, OneHot, Operation, Portion, step_name};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Formula {
@@ -121,15 +121,9 @@ impl Formula {
     fn compute(&self, value: &str, lane: usize) -> String {
         let Method::Computed { real, ops } = &self.method else { return String::new() };
         let apply = |(index, op): (usize, &Op)| {
-            let name = match op {
-                Op::Affine => "affine",
-                Op::FillNan => "fill_nan",
-                Op::Clip => "clip",
-                Op::Log1p => "log1p",
-            };
             let first = 2 * (index * self.lanes + lane % self.lanes);
             let [a, b] = [first, first + 1].map(|constant| format!("%k{constant}"));
-            step(&format!("{name}_{real}"), value, &[value, &a, &b])
+            step(&format!("{}_{real}", step_name(*op)), value, &[value, &a, &b])
         };
         ops.iter().enumerate().map(apply).collect()
     }

@@ -4,7 +4,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeclaredParameter {
     pub bytes: usize,
-    /// Declared as a float. Newer compilers declare floats as plain bits, so `false` proves nothing.
+    /// Whether it is declared as a float. Newer compilers declare floats as plain bits, so `false`
+    /// proves nothing.
     pub float: bool,
 }
 

@@ -10,7 +10,7 @@ pub const MAX_PARAMETERS: usize = 32;
 pub enum Argument {
     /// A pointer to the batch's rows: as they are stored, or as the transforms before it leave them.
     Input,
-    /// The same as a Rust slice: one parameter from `gpufeed-build`, or a pointer and a length
+    /// The input as a Rust slice: one parameter from `gpufeed-build`, or a pointer and a length
     /// from `cuda_builder`.
     InputSlice,
     /// A pointer to the delivered rows, all of which the kernel must write.
@@ -25,14 +25,14 @@ pub enum Argument {
     OutputSlice,
 }
 
-/// What one `.param` gets. A narrow one takes the low bytes.
+/// What one `.param` of the PTX is given. A parameter of 32 bits takes the value's low bytes.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub enum Parameter {
-    /// Followed by the input's length, for a parameter of 16 bytes.
+    /// The input's address. A parameter of 16 bytes also gets the input's length, after that.
     Input,
     InputLen,
-    /// Followed by the output's length, in the same way.
+    /// The output's address, and likewise its length.
     Output,
     OutputLen,
     Rows,

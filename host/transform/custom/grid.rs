@@ -1,6 +1,6 @@
 //! The shape of a custom kernel's launch, and the limits that every GPU sets on it.
 
-/// The same from compute capability 3.0 on.
+/// These limits are the same on every GPU from compute capability 3.0 on.
 const MOST_THREADS: usize = 1024;
 const MOST_BLOCK: [usize; 3] = [1024, 1024, 64];
 const MOST_GRID: [usize; 3] = [(1 << 31) - 1, 65_535, 65_535];
@@ -15,7 +15,7 @@ pub enum Blocks {
     Fixed(usize),
 }
 
-/// What the user asked for. An axis that is left out is 1.
+/// The launch that the user asked for. An axis that is left out is 1.
 #[derive(Clone, Debug)]
 pub struct LaunchWish {
     pub block: Vec<usize>,
@@ -31,7 +31,8 @@ impl Default for LaunchWish {
 }
 
 impl LaunchWish {
-    /// Refuses what no GPU could launch for any batch. A message follows the kernel's name.
+    /// Refuses what no GPU could launch for any batch. An error is worded to follow the kernel's
+    /// name.
     pub fn check(&self) -> Result<(), String> {
         let block = &self.block;
         if self.threads_per_row == Some(0) {

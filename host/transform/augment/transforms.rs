@@ -1,8 +1,8 @@
 //! The transforms that change an image's colour, erase a part of it, or mix it with another.
 
-use super::augment::{Augmentation, MixChoice, MixWish};
-use super::link::Link;
-use super::{ColorJitter, RandomErasing, Transform};
+use super::mixing::{MixChoice, MixWish};
+use super::{Augmentation, ColorJitter, RandomErasing};
+use crate::transform::link::{Link, Transform};
 
 /// These follow torchvision's `transforms.v2`. A chain may have one of each, in the order here, and
 /// after its crops and resizing. They leave the choices of its crops and flips as they were.

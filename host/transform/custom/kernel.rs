@@ -1,4 +1,4 @@
-//! Users' own kernels.
+//! A kernel of the user's own, and its checks against the column that it reads.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -10,7 +10,8 @@ use super::signature::Signature;
 use crate::nvidia::ptx::Header;
 use crate::{BoxError, DType, Field, Scalar};
 
-/// Takes the shape of a row, its bytes, and the bytes to fill.
+/// What the CPU device runs in a kernel's place. It takes the shape of a row, the row's bytes, and
+/// the bytes to fill.
 type Twin = dyn Fn(&[usize], &[u8], &mut [u8]) -> Result<(), BoxError> + Send + Sync;
 
 /// A kernel of your own, as the last transform of a chain.
@@ -24,7 +25,7 @@ pub struct CustomKernel {
     pub(crate) entry: String,
     input: DType,
     input_shape: Option<Vec<usize>>,
-    pub(super) output: (DType, Vec<usize>),
+    pub(in crate::transform) output: (DType, Vec<usize>),
     arguments: Vec<Argument>,
     pub(crate) launch: LaunchWish,
     pub(crate) twin: Option<Arc<Twin>>,
@@ -162,8 +163,13 @@ impl fmt::Debug for CustomKernel {
 }
 
 impl CustomKernel {
-    /// Checks the kernel against its PTX and its input, which is as stored or else transformed.
-    pub(super) fn fit(&self, input: &Field, is_stored: bool) -> Result<Vec<Parameter>, String> {
+    /// Checks the kernel against its PTX and its input, which has been through earlier transforms
+    /// unless `is_stored`.
+    pub(in crate::transform) fn fit(
+        &self,
+        input: &Field,
+        is_stored: bool,
+    ) -> Result<Vec<Parameter>, String> {
         let Self { entry, arguments, output, launch, .. } = self;
         let (type_is, shape_is) = match is_stored {
             true => ("the column is stored as", "the column's are"),

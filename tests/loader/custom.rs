@@ -33,6 +33,10 @@ fn a_kernel_is_checked_against_its_ptx_and_its_column() {
     assert_refused(run(add("kernels.ptx", "add")), &["not its path"]);
     assert_refused(run(add(ADD, "add")), &["no CPU twin"]);
     assert_refused(
+        run(add(&ADD.replace("sm_70", "sm_80a"), "add").cpu_twin(add_twin)),
+        &["can run on no GPU", "no target sm_80a", "use sm_80"],
+    );
+    assert_refused(
         run(miscalled(&[Argument::InputSlice, Argument::Output, Argument::Rows])),
         &["[8, 8, 8, 4]", "Rows"],
     );

@@ -11,6 +11,7 @@ use super::image::ImageMap;
 use crate::device::gather::{Bytes, Gather, RowMap, RowsOut, Unaligned, gather};
 use crate::device::pace::Pace;
 use crate::device::{Rows, WholeBatch};
+use crate::nvidia::ptx::Header;
 use crate::system::zeros;
 use crate::transform::{Arithmetic, Custom, OneHot, Operation, Portion};
 use crate::{DType, Error, Field, Result};
@@ -31,7 +32,7 @@ macro_rules! with_type {
     }};
 }
 
-/// For a part that is not mixed.
+/// The loop that makes the rows of a part that has no MixUp or CutMix.
 pub fn compile(part: &Portion) -> Result<Gather> {
     use DType as D;
     let (stored, delivered) = (part.input.dtype, part.output.dtype);
@@ -93,7 +94,7 @@ pub fn compile(part: &Portion) -> Result<Gather> {
     })
 }
 
-/// For a part that is mixed.
+/// The loop that makes whole batches of a part that has MixUp or CutMix.
 pub fn mixer(part: &Portion) -> Result<Mixer> {
     let augmented = Augmented::new(part.first(), compile)?;
     let (row_bytes, between_bytes) = (part.output.row_bytes(), part.first().output.row_bytes());
@@ -178,6 +179,10 @@ fn encoder(one_hot: OneHot, delivered: DType) -> Gather {
 
 fn twin(custom: &Custom, stored: &Field) -> Result<impl RowWork + use<>> {
     let name = format!("column {:?}: kernel {:?}", stored.name, custom.kernel.entry);
+    // A program that is tried on the CPU should not first fail when it meets a GPU.
+    if let Some(flaw) = Header::parse(&custom.kernel.ptx).and_then(|header| header.flaw()) {
+        return Err(Error::setting("transforms", format!("{name} can run on no GPU: {flaw}")));
+    }
     let missing = || {
         Error::setting(
             "transforms",

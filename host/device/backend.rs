@@ -34,16 +34,18 @@ pub(crate) trait Filler: Send {
     /// a slot has none.
     fn gather(&mut self, column: usize, rows: Rows, buffers: &mut [Buffer]) -> Result<()>;
 
-    /// Stands for `gather` for a ragged column, and for all that are made of it.
+    /// Is called in place of `gather` for a ragged column, once for all columns that are made of
+    /// it.
     fn spread(&mut self, leader: usize, rows: &ListRows, buffers: &mut [Buffer]) -> Result<()>;
 
-    /// Stands for `gather` on the CPU device, for a column whose rows are mixed with each other.
+    /// Is called in place of `gather` on the CPU device, for a column whose rows are mixed with
+    /// each other.
     fn mix(&mut self, _column: usize, _batch: WholeBatch, _buffers: &mut [Buffer]) -> Result<()> {
         unreachable!("a GPU's kernel does the mixing")
     }
 
     /// Where a column's rows go end to end, if nothing else is done with them. Writing them there
-    /// stands for `gather`.
+    /// takes the place of `gather`.
     fn untransformed<'a>(
         &self,
         _column: usize,
@@ -60,7 +62,7 @@ pub(crate) trait Filler: Send {
 /// are launched when the consumer takes it, since only then is it known where the batch goes.
 pub(crate) trait Slot: Filler + Sync {
     /// Has `submit` draw these rows from those that are resident, in place of any gathering. Any
-    /// `numbers` take the place of those that its order gives.
+    /// `numbers` take the place of the row numbers that the drawing's order gives.
     fn draw(&mut self, drawing: Drawing, numbers: &[u64]);
 
     /// Queues the transforms into a buffer for each column.
@@ -89,7 +91,8 @@ pub(crate) trait Residence: Send + Sync {
 /// What a slot's last batch cost the GPU.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DeviceTimes {
-    /// When it had the bus and the kernels, by the GPU's clock, if it was one of those that are timed.
+    /// When the batch was copied, and when its kernels ran, by the GPU's clock. Only a sample of
+    /// the batches is timed.
     pub copy: Option<Range<Instant>>,
     pub kernel: Option<Range<Instant>>,
     /// How long the thread waited for the device to catch up.

@@ -83,7 +83,8 @@ pub(crate) struct Opened {
     pub info: DeviceInfo,
     #[cfg(feature = "cuda")]
     pub gpu: Option<Arc<super::cuda::Gpu>>,
-    /// Once it is there, backends draw their batches from it.
+    /// The dataset's rows in the GPU's memory. Once they are set, backends draw their batches from
+    /// them.
     #[cfg(feature = "cuda")]
     resident: std::sync::OnceLock<Arc<super::cuda::ResidentRows>>,
 }
@@ -121,7 +122,7 @@ impl Opened {
         String::new()
     }
 
-    /// Where a loader that keeps so many threads busy is to run them.
+    /// The cores on which a loader is to run this many threads: near its GPU, if that has enough.
     #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
     pub fn placement(&self, threads: usize) -> crate::system::Placement {
         #[cfg(feature = "cuda")]

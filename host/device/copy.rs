@@ -40,8 +40,9 @@ pub fn copy_rows(from: Scattered, out: &mut [u8], pitch: usize) {
     }
 }
 
-/// The loop is so short that the processor runs far enough ahead without prefetching rows. Plain loads,
-/// a group at a time, are faster than the vector instructions that gather.
+/// Copies rows of exactly `N` bytes. The loop is so short that the processor runs far enough ahead
+/// without prefetching rows. Plain loads, a group at a time, are faster than the vector
+/// instructions that gather.
 ///
 /// # Safety
 /// Rows have `N` bytes, and `out` has room for all.

@@ -1,7 +1,8 @@
-//! Asking for a later row line by line, between the work on the row in hand.
+//! Prefetching a later row one cache line at a time, between the work on the row in hand.
 //!
-//! Asked for all at once, a wide row's lines fill the core's queue of misses, and the work stalls
-//! behind them. The batch is asked for too, since it has mostly left the core's cache since its last use.
+//! If all of a wide row's lines are asked for at once, they fill the core's queue of misses, and
+//! the work stalls behind them. The batch is prefetched too, since it has mostly left the core's
+//! cache since its last use.
 
 use std::ops::Range;
 

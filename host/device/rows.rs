@@ -12,7 +12,8 @@ const PREFETCH_BYTES: usize = 2048;
 /// How many cache lines are asked for ahead of the row in hand, and how many rows at most.
 const LINES_AHEAD: usize = 96;
 const ROWS_AHEAD: usize = 32;
-/// Narrower rows are asked for at once. A wider one would not wait in the cache for its turn.
+/// Rows of these widths are prefetched line by line, as `pace` describes. Narrower rows are
+/// prefetched at once, and wider ones would leave the cache before their turn.
 pub const PACED_BYTES: RangeInclusive<usize> = 257..=64 << 10;
 
 /// Work that needs a list of its own for rows takes this many at a time.
@@ -161,7 +162,7 @@ impl<'a> Scattered<'a> {
         }
     }
 
-    /// Asks for all of them.
+    /// Prefetches all of the rows.
     #[inline(always)]
     pub fn prefetch(self) {
         self.indexes.iter().for_each(|&index| self.prefetch_row(index));
@@ -170,7 +171,8 @@ impl<'a> Scattered<'a> {
     #[inline(always)]
     fn prefetch_row(&self, index: u64) {
         let (address, last) = (self.address(index), self.row_bytes.min(PREFETCH_BYTES) - 1);
-        // The same steps for every row, wherever it begins in a line, so that no branch is mispredicted.
+        // The loop takes the same steps for every row, wherever it begins in a line, so that no
+        // branch is mispredicted.
         let mut offset = 0;
         while offset < last {
             prefetch(address.wrapping_add(offset));
@@ -211,7 +213,7 @@ impl Rows<'_> {
 /// One stored column of all of a batch's rows.
 #[derive(Clone, Copy)]
 pub struct WholeBatch<'a> {
-    /// End to end.
+    /// The rows lie end to end.
     pub bytes: &'a [u8],
     pub numbers: &'a [u64],
     pub epoch_key: EpochKey,

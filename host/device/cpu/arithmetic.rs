@@ -108,7 +108,8 @@ impl<R: Real> Constants<R> {
         self.ops.is_empty()
     }
 
-    /// Not generic in the stored and delivered types, so that there is one copy for each `R`.
+    /// Applies every operation in place. This is not generic in the stored and delivered types, so
+    /// that there is one copy for each `R`.
     pub fn apply(&self, start: usize, values: &mut [R]) {
         crate::system::vectorised(
             #[inline(always)]

@@ -24,7 +24,8 @@ pub struct Augmented {
     delivered: DType,
 }
 
-/// The memory that a thread needs for this part: a row for each of its planes, itself and its neighbour.
+/// The memory that a thread needs for this part. That is three rows of `f32`: the image in hand,
+/// the neighbour that it is mixed with, and the image as a plane for each channel.
 pub fn work_bytes(part: &Portion) -> usize {
     let part = part.first();
     let rows = if part.augment().is_some() || part.mix().is_some() { 3 } else { 0 };
@@ -49,7 +50,7 @@ impl Augmented {
         })
     }
 
-    /// For a column that is not mixed.
+    /// Makes rows of a column that has no MixUp or CutMix.
     pub fn gather(&self, rows: Rows, target: RowsOut) -> Result<()> {
         self.with_room(|[row, _, planes]| {
             for (index, (stored, &number)) in rows.from.iter().zip(rows.numbers).enumerate() {
@@ -61,7 +62,8 @@ impl Augmented {
         })
     }
 
-    /// For one that is. Calls `take` with each row's place in the batch, and what delivers the row.
+    /// Makes a batch of a column that is mixed. `take` is called with each row's place in the
+    /// batch, and a function that writes the row.
     pub fn mix(
         &self,
         batch: WholeBatch,

@@ -90,7 +90,7 @@ impl Backend for Cpu {
 struct CpuFiller {
     routes: Arc<[Route]>,
     scratch: Box<[CacheLine]>,
-    /// For short rows: as they are stored, and as they are delivered.
+    /// Short rows are laid end to end in the first of these, and transformed into the second.
     tiles: [[u64; TILE_LEN]; 2],
     stores: Stores,
     /// The time that the batch in hand has spent on columns that may be streamed.

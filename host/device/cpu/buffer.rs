@@ -11,7 +11,7 @@ pub struct CacheLine([u8; 64]);
 
 pub enum HostBuffer {
     Small(Box<[CacheLine]>),
-    /// In huge pages.
+    /// A large buffer lies in huge pages.
     Large(Region),
 }
 

@@ -11,7 +11,7 @@ use crate::transform::{Arithmetic, Augment, Image};
 pub struct Painter {
     augment: Augment,
     channels: usize,
-    /// As delivered.
+    /// Whether the channels come last in the delivered image.
     channels_last: bool,
     constants: Constants<f32>,
 }
@@ -31,8 +31,8 @@ impl Painter {
         self.channels_last && self.augment.adjustments() != 0
     }
 
-    /// Makes `image` the one with this key, but for mixing. `fetch` writes its moved pixels, to
-    /// `planes` if this interleaves.
+    /// Does all but the mixing to `image`, with the random choices that come from `key`. `fetch`
+    /// writes its moved pixels, to `planes` if this interleaves.
     pub fn paint<E>(
         &self,
         key: u64,
@@ -119,7 +119,8 @@ fn shade<const N: usize>(palette: Palette, mut shading: Shading, planes: &mut [f
     }
 }
 
-/// The first of the steps. Each has a loop of its own, in which nothing is left to decide.
+/// Applies the first of the shading's steps. Each kind of step has a loop of its own, in which
+/// nothing is left to decide.
 fn adjust<const N: usize>(
     palette: Palette,
     shading: Shading,

@@ -19,7 +19,8 @@ struct Pick {
     is_last: bool,
 }
 
-/// It takes a pick for each element at most, and has room on the stack for those of two tiles.
+/// A picker needs at most one pick for each element, and has room on the stack for the picks of two
+/// tiles.
 pub struct Picker {
     picks: SmallVec<[Pick; 2048]>,
     line_bytes: usize,
@@ -65,7 +66,7 @@ impl Picker {
     }
 
     /// `steps` are the bytes of `out` from one group to the next, and from one half to the other.
-    /// The line is at the start of `bytes`. The same places of the line at `later` are asked for.
+    /// The line is at the start of `bytes`. The same places of the line at `later` are prefetched.
     #[inline(always)]
     pub fn pick(&self, bytes: &[u8], later: *const u8, out: &mut [u8], steps: [usize; 2]) {
         let mut short = [0; HALF];

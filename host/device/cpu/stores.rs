@@ -55,7 +55,7 @@ impl Stores {
         }
         self.batches = (self.batches + 1) % PERIOD;
         if self.batches == 2 * TRIAL {
-            // The median, since page faults and other threads hold up some batches.
+            // The medians are compared, since page faults and other threads hold up some batches.
             let [cached, streamed] = self.times.map(|mut times| {
                 times.sort_by(f64::total_cmp);
                 times[TRIAL / 2]

@@ -14,7 +14,7 @@ use crate::transform::Image;
 
 /// Bytes are picked in whole groups, so a tile has room to spare.
 const ROOM: usize = TILE + 2 * HALF;
-/// How far ahead of the delivered line the stored ones are asked for.
+/// How far ahead of the delivered line the stored ones are prefetched.
 const LINES_AHEAD: i32 = 2;
 
 #[repr(align(32))]
@@ -55,7 +55,7 @@ impl<S: Element> Tiler<S> {
         }
     }
 
-    /// If so, tiles are of `f32`, and not of `S`.
+    /// Whether the image is resized. Its tiles are then of `f32`, and not of `S`.
     pub fn resizes(&self) -> bool {
         self.geometry.resized_from[0] != 0
     }
@@ -171,7 +171,8 @@ impl<S: Element> Tiler<S> {
         }
 
         let mut picked = [[0.0_f32; ROOM]; 2];
-        // Neighbouring lines have their places by turns. One more is padding.
+        // Even and odd stored lines each have a buffer, so two neighbours never displace each
+        // other. The third buffer stays zero, for padding.
         let (mut resized, mut held) = ([Tile::ZEROS; 3], [None; 2]);
         self.lines::<f32>(
             stripe,

@@ -20,7 +20,7 @@ use crate::device::Caller;
 pub struct GpuBuffer {
     memory: DeviceMemory,
     len: usize,
-    /// Of the batch that was last written to it.
+    /// The guard of the batch that was last written to it.
     pub(super) guard: Option<Arc<Guard>>,
     /// Which of the guard's borrowers have this column.
     loans: Mutex<Vec<usize>>,

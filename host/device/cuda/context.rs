@@ -54,7 +54,7 @@ pub struct Context {
     /// The newest CUDA that the driver supports.
     pub cuda: Version,
     pub capability: u32,
-    /// `None` on a machine with one node.
+    /// The NUMA node that the GPU is attached to, or `None` on a machine with one node.
     pub node: Option<NumaNode>,
 }
 

@@ -13,7 +13,7 @@ use crate::nvidia::errors::explain;
 use crate::transform::{Custom, CustomKernel, MAX_PARAMETERS, Parameter, Portion};
 use crate::{Error, Result};
 
-/// What a block may have without asking.
+/// The shared memory that a block may have without asking the driver for more.
 const PLAIN_SHARED_BYTES: usize = 48 << 10;
 
 pub struct CustomLaunch {
@@ -105,12 +105,9 @@ fn make_room(
         return Ok(());
     }
     let which = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
-    let (mut device, mut most) = (0, 0);
-    // SAFETY: the context is current, and the pointers are to locals.
-    unsafe {
-        call!(cuCtxGetDevice(&mut device))?;
-        call!(cuDeviceGetAttribute(&mut most, which, device))?;
-    }
+    let mut most = 0;
+    // SAFETY: the device came from the driver, and the pointer is to a local.
+    unsafe { call!(cuDeviceGetAttribute(&mut most, which, gpu.context.device))? };
     if dynamic.saturating_add(fixed) > most as usize {
         return Err(refuse(format!(
             "asks for {dynamic} bytes of shared memory besides the {fixed} that it declares, but a block on {name} can have {most} in all; lower shared_bytes"
@@ -121,7 +118,7 @@ fn make_room(
 
 /// A driver error of a loader that launches these kernels, with what they may have to do with it.
 pub fn blame<'a>(kernels: impl Iterator<Item = &'a CustomLaunch>, mut error: Error) -> Error {
-    // After these, which only a kernel causes, every call in the context fails.
+    // Only a kernel causes these codes. After one of them, every call in the context fails.
     let Error::Cuda { code: code @ (700 | 702 | 710 | 714..=719), explanation, .. } = &mut error
     else {
         return error;

@@ -21,9 +21,9 @@ pub struct Fused(Vec<FusedLaunch>);
 
 struct FusedLaunch {
     function: Arc<Function>,
-    /// Plain copies and casts need none.
+    /// The kernel's constants. Plain copies and casts have none.
     tables: Option<DeviceMemory>,
-    /// Enough for a whole batch. In a short one, the spare threads leave at once.
+    /// There are enough blocks for a whole batch. In a short one, the spare threads leave at once.
     blocks: u32,
     block_threads: u32,
     targets: Range<usize>,
@@ -44,7 +44,7 @@ impl Fused {
         listings.into_iter().map(load).collect::<Result<_>>().map(Self)
     }
 
-    /// A target of 0 is left out.
+    /// Queues the built-in transforms. A column whose target is 0 is not made.
     ///
     /// # Safety
     /// `staged` holds a batch, and each target has room for `rows` rows and is aligned to 16 bytes.

@@ -15,11 +15,12 @@ use crate::nvidia::ptx::{OWN_PTX, own_kernel};
 pub(crate) struct Gpu {
     pub(super) copy: Stream,
     pub(super) compute: Stream,
-    /// For reading batches back, which must not queue behind later batches.
+    /// Batches are read back on a stream of their own, so that a read does not queue behind later
+    /// batches.
     pub(super) download: Stream,
-    /// One moment on both clocks.
+    /// The same moment on the GPU's clock and on the host's, to convert between the two.
     origin: (Event, Instant),
-    /// Loading it shows a broken JIT while `auto` can still choose the CPU.
+    /// This kernel is loaded only so that a broken JIT shows while `auto` can still choose the CPU.
     _probe: Arc<Function>,
     pub(super) context: Arc<Context>,
 }
@@ -56,7 +57,7 @@ impl Gpu {
     }
 
     pub fn holders(&self) -> String {
-        self.context.enter().map(|current| memory::holders(&current)).unwrap_or_default()
+        memory::holders(&self.context)
     }
 
     pub(super) fn kernel(&self, name: &str) -> Result<Arc<Function>> {

@@ -22,7 +22,7 @@ pub struct Guard {
     context: Arc<Context>,
 }
 
-/// The first `used` are this batch's. The others keep their events for later batches.
+/// The first `used` borrowers belong to this batch. The others keep their events for later batches.
 struct Borrowers {
     all: Vec<Borrower>,
     used: usize,
@@ -158,7 +158,8 @@ impl Guards {
         let mut guard = match free {
             Some(guard) => guard,
             None => {
-                // One of a batch that the consumer keeps is let go, so that the search stays short.
+                // All guards are in use, so the consumer is keeping batches. The oldest leaves the
+                // list, so that the search stays short.
                 self.0.pop_front();
                 Arc::new(Guard::new(context)?)
             }

@@ -46,7 +46,7 @@ impl Launcher {
         Ok(Self { built_in: built_in.transpose()?, customs })
     }
 
-    /// A target of 0 is left out.
+    /// Queues all transforms of a batch. A column whose target is 0 is not made.
     ///
     /// # Safety
     /// As for [`Fused::launch`].

@@ -10,7 +10,8 @@ use super::stream::{Event, StreamRef};
 use crate::Result;
 
 pub struct Marker {
-    /// Streams wait for an event at less cost if it takes no time, so the others are kept for samples.
+    /// An event that records no time is cheaper to wait for. So `start` and `end` are used only for
+    /// the few batches that are timed.
     untimed: Event,
     start: Event,
     end: Event,

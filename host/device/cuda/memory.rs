@@ -24,13 +24,10 @@ fn shortage(error: Error, describe: impl FnOnce() -> String) -> Error {
     }
 }
 
-/// Who holds the memory of the current context's GPU, as the end of a message.
-pub fn holders(_: &Current) -> String {
-    let mut device = 0;
-    // SAFETY: the pointer is to a local.
-    let found = unsafe { call!(cuCtxGetDevice(&mut device)) };
+/// Who holds the GPU's memory, as the end of a message.
+pub fn holders(context: &Context) -> String {
     // NVML numbers the GPUs in its own way, so the GPU is named by its address.
-    let holders = found.ok().and_then(|()| describe_holders(&bus_id(device)?).ok());
+    let holders = bus_id(context.device).and_then(|address| describe_holders(&address).ok());
     holders.unwrap_or_else(|| "; `gpufeed doctor` shows what else uses it".to_owned())
 }
 
@@ -41,13 +38,13 @@ pub struct DeviceMemory {
 
 impl DeviceMemory {
     pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
-        let current = context.enter()?;
+        let _current = context.enter()?;
         let mut address = 0;
         // SAFETY: the context is current, and the pointer is to a local.
         unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) }.map_err(|error| {
             shortage(error, || {
                 let free = context.free_bytes().map_or("too little".to_owned(), |free| size(free).to_string());
-                format!("{} is out of memory: {} was asked for and {free} is free; lower batch_size or prefetch, or hold fewer batches{}", context.name, size(bytes as u64), holders(&current))
+                format!("{} is out of memory: {} was asked for and {free} is free; lower batch_size or prefetch, or hold fewer batches{}", context.name, size(bytes as u64), holders(context))
             })
         })?;
         Ok(Self { address, context: Arc::clone(context) })

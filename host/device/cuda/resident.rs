@@ -23,7 +23,7 @@ use crate::transform::{
 /// The rows outlive a loader's threads and slots, which a checkpoint with another order replaces.
 pub struct ResidentRows {
     memory: DeviceMemory,
-    /// In the order of the stored columns, which the index follows.
+    /// There is a part for each stored column, in their order, and then one for any index column.
     parts: Vec<Portion>,
     offsets: Vec<u64>,
     gpu: Arc<Gpu>,
@@ -59,7 +59,8 @@ impl Residence for ResidentRows {
     }
 }
 
-/// All of its launches go on one stream, so one list of row numbers serves every slot.
+/// Fills slots from the resident rows. All of its launches go on one stream, so one list of row
+/// numbers serves every slot.
 pub struct Drawer {
     draw: Arc<Function>,
     copy: Arc<Function>,

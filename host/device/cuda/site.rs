@@ -21,7 +21,7 @@ impl Site {
         result.map_err(|error| self.launcher.blame(error))
     }
 
-    /// The same for calls that only queue work, whose time is counted.
+    /// As `enter`, for calls that only queue work. Their time is counted for `caller`.
     pub fn queue<T>(&self, caller: Caller, calls: impl FnOnce(&Current) -> Result<T>) -> Result<T> {
         self.clock.time(caller, || self.enter(calls))
     }

@@ -27,11 +27,11 @@ const TIMED_EVERY: u64 = 32;
 
 /// What the slots of one loader share.
 pub struct SlotShare {
-    /// In the order of the stored columns.
+    /// There is a part for each stored column, in their order.
     pub parts: Vec<Portion>,
     pub layout: SlotLayout,
     pub setup: GpuSetup,
-    /// If the rows are resident.
+    /// This is set if the rows are resident.
     pub drawer: Option<Drawer>,
     /// Counts the batches. It is locked while a copy is queued, so that events time that copy alone.
     pub submitted: Mutex<u64>,
@@ -41,10 +41,11 @@ pub struct SlotShare {
 }
 
 pub struct GpuSlot {
-    /// Empty if the rows are resident, and `drawing` says which they are.
+    /// The gathered rows. It is empty if the rows are resident, and `drawing` then says which of
+    /// them the batch has.
     host: HostMemory,
     drawing: Option<Drawing>,
-    /// Their numbers, if the host worked them out.
+    /// The numbers of the resident rows to draw, if the host worked them out.
     numbers: Vec<u64>,
     /// The device's copy of `host`. Without it, kernels read across the bus.
     staging: Option<DeviceMemory>,
@@ -52,13 +53,14 @@ pub struct GpuSlot {
     rows: usize,
     /// The bytes of `host` that the batch has filled.
     filled: usize,
-    /// Follows the copy, if `is_uploading`.
+    /// Marks the end of the copy, if `is_uploading`.
     uploaded: Marker,
     is_uploading: bool,
-    /// Whether the host has seen it end, so that no stream need wait for it.
+    /// Whether the host has seen the copy end, so that no stream need wait for it.
     has_arrived: bool,
     times_kernels: bool,
-    /// Of the latest launch that reads the slot, which follows the copy and any earlier launch.
+    /// The guard of the latest launch that reads the slot. That launch follows the copy and any
+    /// earlier launch.
     launched: Option<Arc<Guard>>,
     share: Arc<SlotShare>,
 }
@@ -186,7 +188,8 @@ impl Filler for GpuSlot {
         })?;
         self.is_uploading = true;
         if drawer.is_some() && (times_copy || times_kernels) && !setup.times_all {
-            // Drawing takes a call more than copying does. Waiting here saves the consumer its own.
+            // Drawing takes one more driver call than copying does, and timing takes another. If
+            // this thread waits here, the consumer saves its call to wait for the slot.
             site.enter(|current| self.uploaded.event().synchronize(current))?;
             self.has_arrived = true;
         }

@@ -15,7 +15,7 @@ use crate::transform::{Operation, Portion, SlotPlace};
 
 pub enum HostMemory {
     Pinned(PinnedMemory),
-    /// For a benchmark's baseline.
+    /// Only a benchmark's baseline copies from ordinary memory.
     Pageable(Vec<u8>),
 }
 

@@ -6,7 +6,8 @@ use super::Gpu;
 use super::memory::{DeviceMemory, PinnedMemory};
 use crate::{Error, Result};
 
-/// `None` for an empty table, since the driver refuses to allocate nothing.
+/// Copies a table to the device. An empty one gives `None`, since the driver refuses to allocate
+/// nothing.
 pub fn upload<T: Copy>(gpu: &Gpu, values: &[T]) -> Result<Option<DeviceMemory>> {
     let len = size_of_val(values);
     if len == 0 {
@@ -24,7 +25,7 @@ pub fn upload<T: Copy>(gpu: &Gpu, values: &[T]) -> Result<Option<DeviceMemory>> 
     gpu.compute.synchronize(&current).map(|()| Some(memory))
 }
 
-/// The kernels count in 31 bits.
+/// Checks that a count fits the 31 bits that the kernels count in, and prepares it for division.
 pub fn divisor(count: usize) -> Result<Divisor> {
     let problem = || {
         format!(

@@ -74,7 +74,7 @@ pub fn task(part: &FusedPart, batch_rows: usize, tables: &mut TableBytes) -> Res
 struct Fold {
     flat: Flat,
     group_len: usize,
-    /// Those that need constants of their own.
+    /// How many elements of a group need constants of their own.
     lanes: usize,
     threads: u32,
 }

@@ -117,7 +117,7 @@ impl Formula {
         }
     }
 
-    /// All but the last rounding.
+    /// The steps of the arithmetic, without the rounding to the delivered type.
     fn compute(&self, value: &str, lane: usize) -> String {
         let Method::Computed { real, ops } = &self.method else { return String::new() };
         let apply = |(index, op): (usize, &Op)| {

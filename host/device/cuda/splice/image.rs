@@ -44,7 +44,7 @@ pub fn task(
     Ok(FusedTask::new(part, variant, (threads, table), &pixels))
 }
 
-/// For a walker that makes `len` channels at once, in each of `bands` bands.
+/// Describes the work of a walker that makes `len` channels at once, in each of `bands` bands.
 pub fn walk(
     part: &FusedPart,
     image: &Image,

@@ -15,11 +15,12 @@ use crate::transform::{Augment, Operation};
 use crate::{Error, Result};
 
 pub const ENTRY: &str = "gpufeed_batch";
-/// Small, so that a small batch still spreads over many multiprocessors.
+/// Blocks are small, so that a small batch still spreads over many multiprocessors.
 const BLOCK_THREADS: u32 = 128;
 /// A kernel's parameters may take 4,096 bytes, of which the others take 32.
 const MAX_TARGETS: usize = 500;
-/// Every driver that knows such a GPU takes this version.
+/// The header of a module that uses the instructions of sm_80. Every driver that knows such a GPU
+/// takes this version.
 const SM_80: &str = ".version 7.0\n.target sm_80\n.address_size 64\n";
 
 /// One launch. Its parameters are the staged batch, the scratch memory, the tables, the rows, and its targets.

@@ -9,8 +9,8 @@ use crate::Result;
 use crate::device::cuda::table::divisor;
 use crate::transform::ListPart;
 
-/// About as many as a large GPU runs at once. Most batches are far smaller than the largest that
-/// could come, and more threads would only be started to find that out.
+/// This is about as many threads as a large GPU runs at once. Most batches are far smaller than the
+/// largest that could come, and more threads would only be started to find that out.
 const MOST_THREADS: u64 = 1 << 18;
 
 pub fn task(

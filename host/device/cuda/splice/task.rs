@@ -10,9 +10,11 @@ pub const WARP_THREADS: usize = 32;
 /// A part, and where it is read and written.
 pub struct FusedPart<'a> {
     pub portion: &'a Portion,
-    /// Where its stored rows lie in the staged batch. For targets that follow, those of the inputs.
+    /// Where its stored rows lie in the staged batch. Next-token targets are made from the inputs'
+    /// rows, and have their offset.
     pub source: u64,
-    /// Where that lies which comes with them: images' placements, or each row's last target.
+    /// Where the data that comes with the rows lies: the images' placements, or each row's last
+    /// next-token target.
     pub extras: u64,
     /// Where its images' mean greys lie in the scratch memory, if it has any.
     pub means: u64,

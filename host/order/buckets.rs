@@ -14,7 +14,8 @@ use super::{Cursor, Order, Schedule, Sequence, Shuffle, Step, Terrain};
 /// The groups in a stretch. The longest rows pad their groups most, and it takes this many groups to
 /// make up for that where lengths have a heavy tail.
 const STRETCH_GROUPS: u64 = 1024;
-/// So many rows are sorted in a few milliseconds, however small the groups are.
+/// A stretch has at least this many rows, however small the groups are. They are sorted in a few
+/// milliseconds.
 const LEAST_STRETCH_ROWS: u64 = 1 << 16;
 /// Under a chunk shuffle a stretch has only the window's rows, but no fewer groups than this.
 const LEAST_CHUNKED_GROUPS: u64 = 64;
@@ -49,15 +50,16 @@ impl Stretches {
     }
 }
 
-/// Is shared by a loader's threads, so that a stretch is sorted once.
+/// The order of `bucket_by`. A loader's threads share it, so that a stretch is sorted once.
 pub struct Buckets {
     order: Order,
     rows: u64,
     terrain: Terrain,
-    /// Of each distinct row.
+    /// The length of each distinct row.
     pub lengths: Arc<Vec<u32>>,
     stretches: Stretches,
-    /// Neighbouring stretches take turns, since threads are at both sides of a stretch's end.
+    /// The two latest stretches. At the end of one, some threads still need it while others need
+    /// the next.
     sorted: [RwLock<Option<SortedStretch>>; 2],
 }
 
@@ -163,8 +165,9 @@ impl Buckets {
     }
 }
 
-/// Gives each of these sorted rows a place, above its index. A drawn row's copies are neighbours,
-/// and would fill one step, so they are put a group apart.
+/// Makes a key for each of these sorted rows, with its new place in the high half and its index in
+/// the low one. A drawn row's copies are neighbours, and would fill one step, so they are put a
+/// group apart.
 fn spread_copies(rows: &[u64], group_rows: u64, keys: &mut Vec<u64>) {
     let all = rows.len() as u64;
     for copies in rows.chunk_by(u64::eq) {
@@ -184,7 +187,7 @@ fn alone(rows: u64) -> Schedule {
 /// One thread's way to its rank's row numbers.
 pub enum RowNumbers {
     Own(Box<Sequence>),
-    /// With the world size.
+    /// The number is the world size.
     Bucketed(Arc<Buckets>, u64),
 }
 

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::drawn_lanes::gcd;
 use super::epoch::Course;
+use super::steps::gcd;
 use super::{Cursor, Cut, Order, Schedule, Terrain};
 
-/// Runs on from epoch to epoch.
+/// As an iterator, it runs on from one epoch into the next.
 pub struct Cuts {
     order: Order,
     schedule: Schedule,

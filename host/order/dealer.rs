@@ -3,8 +3,7 @@
 use gpufeed_kernels::order::{Permutation, SHORT_LEN};
 
 use super::epoch::Course;
-use super::short::{Listed, listed};
-use super::walkers::{Grids, Walkers};
+use super::permute::{Grids, Listed, Walkers, listed};
 use super::{Cuts, Order, Schedule};
 
 /// The most lanes whose pieces are remembered. Past that, lanes share entries.
@@ -24,9 +23,10 @@ pub struct Dealer {
     origins: Vec<u64>,
     first_rows: Vec<u64>,
     lens: Vec<u64>,
-    /// Of the pieces that are neither short nor huge. The others have a length of 0 here.
+    /// The permutations of the pieces that are neither short nor huge. The others have a length of
+    /// 0 here.
     grids: Grids,
-    /// Of the short pieces.
+    /// The permutations of the short pieces, each written out in full.
     lists: Vec<Listed>,
 }
 
@@ -56,7 +56,7 @@ impl Dealer {
         Cuts::own_lanes(order, schedule).min(MAX_REMEMBERED) as usize
     }
 
-    /// Comes before the positions of each epoch.
+    /// Forgets the open pieces. It must be called whenever the epoch changes.
     pub fn forget(&mut self) {
         self.owners.fill(u32::MAX);
     }
@@ -67,7 +67,7 @@ impl Dealer {
         let (mut turns, mut owner) = (visit / self.own_lanes * self.stride, visit % self.own_lanes);
         let mut place = 0;
         while place < rows.len() {
-            // Visits that have neighbouring entries.
+            // Each pass of this loop takes a run of visits whose entries are neighbours.
             let (mut entry, start) = ((owner % MAX_REMEMBERED) as usize, place);
             let count = (self.owners.len() - entry).min((self.own_lanes - owner) as usize);
             let end = rows.len().min(start + count);

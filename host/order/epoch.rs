@@ -3,11 +3,9 @@
 use gpufeed_kernels::fetch::PlainOrder;
 use gpufeed_kernels::order::{Cut, Permutation, derive};
 
-use super::chunk_lanes::ChunkLanes;
-use super::drawn_chunks::DrawnChunks;
-use super::drawn_lanes::DrawnLanes;
+use super::chunks::ChunkLanes;
+use super::draws::{DrawnChunks, DrawnLanes, Quotas};
 use super::lanes::Lanes;
-use super::quotas::Quotas;
 use super::{Order, Shuffle, Terrain};
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +26,7 @@ impl EpochOrder {
         }
     }
 
-    /// As a GPU is given it.
+    /// The form in which a GPU is given this order, to draw resident rows by it.
     pub fn plain(&self) -> PlainOrder {
         match *self {
             Self::Stored { .. } => PlainOrder::default(),
@@ -61,7 +59,7 @@ pub enum Course {
 }
 
 impl Course {
-    /// It has no epoch before `enter`.
+    /// `enter` must give it an epoch before it is used.
     pub fn new(order: Order, rows: u64, Terrain { lottery, grid }: &Terrain) -> Self {
         match (lottery, order.shuffle) {
             (None, Shuffle::Chunk) => Self::Chunked(ChunkLanes::new(order, grid)),

@@ -2,7 +2,7 @@
 
 use gpufeed_kernels::order::derive;
 
-/// Stands for the seed and the epoch, for some rows that follow each other on a rank.
+/// The key of a seed and an epoch, from which each of a rank's successive rows derives its own.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EpochKey {
     pub key: u64,
@@ -17,7 +17,7 @@ impl EpochKey {
         Self { key: derive(!seed, epoch), positions }
     }
 
-    /// For the rows that follow the first so many.
+    /// The key for the rows that come after the first `rows`.
     #[inline]
     pub fn after(self, rows: usize) -> Self {
         let after = |(first, stride)| (first + rows as u64 * stride, stride);

@@ -2,7 +2,7 @@
 
 use gpufeed_kernels::order::{Cut, LaneLayout};
 
-use super::short::{Listed, listed};
+use super::permute::{Listed, listed};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lanes {

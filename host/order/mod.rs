@@ -1,48 +1,38 @@
 //! Which row comes when: pure functions, with no I/O.
 //!
 //! Users' results depend on these, so what they compute never changes between releases.
+//!
+//! `steps` deals an epoch's *positions* out to steps and ranks. Positions go to the lanes in rotation,
+//! and a lane's *turn* counts the positions that it has had. `epoch` says which piece, or [`Cut`], a
+//! lane has at each turn. From that, `sequence` gives a batch's row numbers, and `cuts` gives the
+//! pieces in the order in which they must be read. docs/shuffling.md explains lanes and pieces.
 
 mod buckets;
-mod chunk_lanes;
-#[cfg(test)]
-mod chunk_pins;
-#[cfg(test)]
-mod chunk_tests;
+mod chunks;
 mod cuts;
 mod dealer;
-mod drawn_chunks;
-mod drawn_lanes;
+mod draws;
 mod epoch;
-mod grid;
 mod keys;
 mod lanes;
-mod layout;
-mod lottery;
-mod mark;
-mod quotas;
+mod permute;
 mod sequence;
 mod settings;
-mod short;
 mod steps;
-mod stints;
-mod tabled;
-mod walkers;
-mod weaver;
-mod weights;
+mod terrain;
 
 pub(crate) use buckets::{Buckets, RowNumbers};
+pub(crate) use chunks::{CHUNKS_PER_LANE, ChunkGrid, ChunkLayout};
 pub(crate) use cuts::Cuts;
-#[cfg(feature = "cuda")]
-pub(crate) use drawn_lanes::gcd;
+pub(crate) use draws::{DrawMark, FRACTION_BITS, Lottery, Stratum};
 pub(crate) use epoch::EpochOrder;
 pub(crate) use gpufeed_kernels::order::{Cut, below, derive};
-pub(crate) use grid::ChunkGrid;
 pub(crate) use keys::EpochKey;
-pub(crate) use layout::{CHUNKS_PER_LANE, ChunkLayout, Terrain};
-pub(crate) use lottery::{FRACTION_BITS, Lottery, Stratum};
-pub(crate) use mark::DrawMark;
+pub(crate) use permute::Tabled;
 pub(crate) use sequence::Sequence;
 pub(crate) use settings::Order;
 pub use settings::Shuffle;
+#[cfg(feature = "cuda")]
+pub(crate) use steps::gcd;
 pub(crate) use steps::{Cursor, Schedule, Step};
-pub(crate) use tabled::Tabled;
+pub(crate) use terrain::Terrain;

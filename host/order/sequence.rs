@@ -5,22 +5,22 @@ use std::sync::Arc;
 use gpufeed_kernels::order::SHORT_LEN;
 
 use super::dealer::Dealer;
+use super::draws::Weaver;
 use super::epoch::{Course, EpochOrder};
-use super::walkers::Walkers;
-use super::weaver::Weaver;
+use super::permute::Walkers;
 use super::{Lottery, Order, Schedule, Shuffle, Step, Tabled, Terrain};
 
 /// Remembers what it can from one step to the next. The rank's steps may still come in any order.
 pub struct Sequence {
     world_size: u64,
-    /// The one that `course` is in.
+    /// The epoch that `course` is in.
     epoch: Option<u64>,
     course: Course,
-    /// For a plain full shuffle, if a table repays its making within an epoch.
+    /// A plain full shuffle has a table, if that repays its making within an epoch.
     tabled: Option<Tabled>,
-    /// For a shuffle that has lanes.
+    /// A shuffle that has lanes has a dealer.
     dealer: Option<Dealer>,
-    /// For a lottery without one.
+    /// A lottery whose shuffle has no lanes has a weaver.
     weaver: Option<Weaver>,
     walkers: Walkers,
 }

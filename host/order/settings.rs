@@ -8,7 +8,7 @@ use super::Lottery;
 use crate::text::words;
 use crate::{Error, Result};
 
-/// Has many divisors, so that most world sizes split the lanes evenly.
+/// This number has many divisors, so that most world sizes split the lanes evenly.
 const DEFAULT_LANES: u64 = 1920;
 const MAX_LANES: u64 = 1 << 20;
 const DEFAULT_BLOCK_BYTES: u64 = 256 << 10;
@@ -52,18 +52,20 @@ impl From<bool> for Shuffle {
 /// All that decides the order, besides the number of rows and the epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Order {
-    /// Never `Auto`.
+    /// This is never `Auto`, which has been resolved by now.
     pub shuffle: Shuffle,
     pub block_rows: u64,
     pub lanes: u64,
     pub seed: u64,
-    /// If rows of similar length are put together, how many: a step's, when the run began.
+    /// With `bucket_by`, how many rows of similar length are put together. That is the size that a
+    /// step had when the run began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bucket_rows: Option<u64>,
 }
 
 impl Order {
-    /// Fills in what the user left open, from the dataset's size alone. It is not for `Chunk`.
+    /// Fills in what the user left open, from the dataset's size alone. `ChunkLayout::order` does
+    /// that for `Chunk`.
     pub fn resolve(
         shuffle: Shuffle,
         block_rows: Option<u64>,
@@ -96,7 +98,7 @@ impl Order {
         }
     }
 
-    /// With rows of similar length together in each step of this size.
+    /// The same order, but with rows of similar length together in each step of this size.
     pub fn bucketed(self, step_rows: u64) -> Self {
         Self { bucket_rows: Some(step_rows.min(MOST_BUCKETED_ROWS)), ..self }
     }

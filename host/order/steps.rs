@@ -157,3 +157,8 @@ impl Schedule {
         Cursor { position: self.position_after(cursor.position, steps), ..cursor }
     }
 }
+
+/// The greatest common divisor. That of the ranks and the lanes says how they share each other.
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::epoch::Course;
-use super::{ChunkGrid, Cut, FRACTION_BITS, Lottery, Order, Shuffle, Stratum, Terrain};
+use crate::order::epoch::Course;
+use crate::order::{ChunkGrid, Cut, FRACTION_BITS, Lottery, Order, Shuffle, Stratum, Terrain};
 
 fn grids() -> impl Strategy<Value = ChunkGrid> {
     let run = (1..400_u64, prop_oneof![Just(1), 2..9_u64, 9..300_u64], any::<bool>());

@@ -17,7 +17,7 @@ pub struct Stratum {
     /// How far each member lies after `first`, unless they are neighbours.
     listed: Option<Arc<Vec<u32>>>,
     pub weights: Option<Arc<RowWeights>>,
-    /// Of `listed` and `weights`.
+    /// A digest of `listed` and `weights`.
     contents: u64,
 }
 
@@ -38,7 +38,7 @@ impl Stratum {
         Self { listed: Some(Arc::new(rows)), contents, ..Self::span(0, len as u64) }
     }
 
-    /// With a positive or zero weight for each member.
+    /// Gives each member a weight, which is positive or zero.
     pub fn weighted(self, weights: Vec<f64>) -> Self {
         let contents = weights.iter().fold(self.contents, |all, it| derive(all, it.to_bits()));
         Self { weights: Some(Arc::new(RowWeights::new(weights))), contents, ..self }
@@ -68,10 +68,11 @@ impl Stratum {
 /// The strata, and each one's share of an epoch.
 #[derive(Debug, Default)]
 pub struct Lottery {
-    /// Of the dataset, with those that are never drawn.
+    /// The rows of the dataset, including those that are never drawn.
     pub distinct_rows: u64,
     pub strata: Vec<Stratum>,
-    /// For each, the rows that it and those before it are expected to give. The last is an epoch's.
+    /// For each stratum, the rows that it and those before it are expected to give, in fixed point.
+    /// So the last is the length of an epoch.
     pub ends: Vec<u128>,
     /// The numbers of the strata that wait for all before them, when there is no shuffle.
     pub seams: Vec<usize>,
@@ -93,7 +94,7 @@ impl Lottery {
         self.strata.iter().all(|stratum| stratum.plain_first().is_some())
     }
 
-    /// Differs between lotteries that draw differently. Checkpoints store it.
+    /// A number that differs between lotteries that draw differently. Checkpoints store it.
     pub fn digest(&self) -> u64 {
         let words = |(it, &end): (&Stratum, &u128)| {
             [it.first, it.len, it.contents, end as u64, (end >> 64) as u64]

@@ -6,7 +6,7 @@ const RUN: usize = 16;
 #[derive(Debug)]
 pub struct RowWeights {
     pub each: Vec<f64>,
-    /// Of all weights before each run, and at last of all.
+    /// For each run, the sum of all weights before it. One more entry has the total.
     sums: Vec<f64>,
     /// The line is cut into as many equal parts as there are runs. This has the run in which each
     /// part begins, and then the last run that has any weight.

@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
-use super::grid::ChunkGrid;
-use super::{Lottery, Order, Shuffle};
+use super::ChunkGrid;
 use crate::Result;
+use crate::order::{Order, Shuffle};
 
-/// The most that mixes well enough, and then fewer. Each is a multiple of the usual world sizes.
+/// The numbers of lanes that are tried in turn. The first mixes well enough, and the others need
+/// less memory. Each is a multiple of the usual world sizes.
 const LANES: [u64; 4] = [64, 32, 16, 8];
 /// What the lanes' open chunks may take together.
 const DECODER_BYTES: u64 = 400 << 20;
 /// What the lanes' open pieces take together.
 const WINDOW_BYTES: u64 = 128 << 20;
-/// Two lanes that meet within a chunk both decode it. One chunk in this many may be such a one.
+/// Two lanes that meet within a chunk both decode it. By default, that happens to at most one chunk
+/// in this many.
 pub const CHUNKS_PER_LANE: u64 = 12;
 
-/// Is fixed when a dataset is opened, so that choosing among its columns does not change the order.
+/// A layout is fixed when its dataset is opened, so that choosing among its columns does not change
+/// the order.
 #[derive(Clone, Debug)]
 pub struct ChunkLayout {
-    /// In the view's own distinct rows.
+    /// The chunks, counted in the view's own distinct rows.
     pub grid: Arc<ChunkGrid>,
     /// The bytes of a row in the columns that the grid is from, or 0 if none has chunks.
     pub grid_row_bytes: u64,
@@ -63,7 +66,8 @@ impl ChunkLayout {
         Self { grid: Arc::new(grid), ..*self }
     }
 
-    /// With the columns of `other` beside its own. The chunks with more bytes decide.
+    /// The layout with the columns of `other` beside its own. It takes the grid of the side whose
+    /// chunked columns have more bytes in a row.
     pub fn beside(&self, other: &Self) -> Self {
         let decider = if other.grid_row_bytes > self.grid_row_bytes { other } else { self };
         Self {
@@ -74,7 +78,7 @@ impl ChunkLayout {
         }
     }
 
-    /// Of these datasets' rows, one after another.
+    /// The layout of these datasets' rows, one after another.
     pub fn chained<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let mut grid = ChunkGrid::default();
         parts.clone().for_each(|part| grid.extend(&part.grid, 0..part.grid.rows()));
@@ -87,11 +91,4 @@ impl ChunkLayout {
             prefers_chunks: parts.clone().any(|part| part.prefers_chunks),
         }
     }
-}
-
-/// All that an order needs to know of a dataset, besides the rows of an epoch.
-#[derive(Clone)]
-pub struct Terrain {
-    pub lottery: Option<Arc<Lottery>>,
-    pub grid: Arc<ChunkGrid>,
 }

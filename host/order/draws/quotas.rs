@@ -10,7 +10,7 @@ use std::sync::Arc;
 use gpufeed_kernels::order::{derive, round_hash};
 
 use super::lottery::{FRACTION_BITS, Lottery};
-use super::{Order, Shuffle};
+use crate::order::{Order, Shuffle};
 
 const ONE: u128 = 1 << FRACTION_BITS;
 /// Each epoch moves the point at which quotas are rounded on by the golden ratio. The step is odd,
@@ -84,18 +84,18 @@ pub struct Section {
 pub struct Quotas {
     pub lottery: Arc<Lottery>,
     pub order: Order,
-    /// Of how the strata are interleaved.
+    /// The key that decides how the strata are interleaved.
     pub key: u64,
     pub each: Vec<Quota>,
     pub sections: Vec<Section>,
-    /// The rows of all strata before each, and at last of all.
+    /// For each stratum, the epoch's rows from all strata before it. One more entry has the total.
     sums: Vec<u64>,
-    /// Each is at the number of the first stratum on its right.
+    /// The tree of forks. A fork's index is the number of the first stratum on its right side.
     forks: Vec<Fork>,
 }
 
 impl Quotas {
-    /// It has no epoch before `enter`.
+    /// `enter` must give it an epoch before it is used.
     pub fn new(lottery: &Arc<Lottery>, order: Order) -> Self {
         let count = lottery.strata.len();
         Self {

@@ -12,7 +12,7 @@ pub struct DrawMark {
     /// The view that was made last.
     view: String,
     rows: u64,
-    /// Of a mix, as fractions. They are text, since they only explain a difference.
+    /// The weights of a mix, as fractions. They are text, since they only explain a difference.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     weights: Option<String>,
     digest: String,

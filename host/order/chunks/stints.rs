@@ -9,7 +9,8 @@ use gpufeed_kernels::order::{Permutation, below, derive};
 
 use super::grid::ChunkGrid;
 
-/// Where blocks are more than this, a stint has several, so that a list of stints stays small.
+/// If the rows make more pieces than this, each stint has several, so that a list of stints stays
+/// small.
 const MOST_BLOCKS: u64 = 1 << 16;
 
 /// A stint's place in a list that is gone through from start to end.
@@ -28,7 +29,8 @@ pub struct Stagger(pub u64, pub u64);
 impl Stagger {
     pub const NONE: Self = Self(0, 1);
 
-    /// By how many the lane's first part of so many rows is short. It is never all of them.
+    /// How many rows the lane's first part lacks, where a whole part has `rows`. It never lacks all
+    /// of them.
     fn lack(self, rows: u64) -> u64 {
         (u128::from(rows) * u128::from(self.0) / u128::from(self.1)) as u64
     }
@@ -37,7 +39,7 @@ impl Stagger {
 /// The sizes into which rows are cut.
 #[derive(Clone, Copy)]
 pub struct Grain {
-    /// No piece has more.
+    /// The most rows that a piece has.
     pub piece_rows: u64,
     /// Small chunks are merged up to this. It is a multiple of `piece_rows`.
     stint_rows: u64,

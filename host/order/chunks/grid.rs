@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gpufeed_kernels::order::derive;
 
-/// A view that moves each end by itself keeps about this many, and merges the chunks between.
+/// `moved` keeps about this many ends of chunks at most, and merges the chunks between them.
 const MOST_MOVED_ENDS: u64 = 1 << 17;
 
 /// Neighbouring chunks of one length. Rows that can be cut anywhere are chunks of one row.
@@ -24,7 +24,7 @@ pub struct ChunkGrid {
 }
 
 impl ChunkGrid {
-    /// Of rows that can be cut anywhere.
+    /// The grid of rows that can be cut anywhere.
     pub fn free(rows: u64) -> Self {
         let mut grid = Self::default();
         grid.push(rows, 1, false);
@@ -103,7 +103,7 @@ impl ChunkGrid {
         self.runs.iter().filter(|run| run.chunk_rows > 1)
     }
 
-    /// Rows that can be cut anywhere are in none.
+    /// The number of chunks. Rows that can be cut anywhere do not count as chunks here.
     pub fn chunk_count(&self) -> u64 {
         self.chunked().map(|run| (run.end - run.start) / run.chunk_rows).sum()
     }
@@ -125,7 +125,7 @@ impl ChunkGrid {
         matches!(self.runs[..], [run] if (run.end / run.chunk_rows).is_multiple_of(parts))
     }
 
-    /// Differs between grids that give other orders. Checkpoints store it.
+    /// A number that differs between grids that give other orders. Checkpoints store it.
     pub fn digest(&self) -> u64 {
         let words = |run: &ChunkRun| [run.end, run.chunk_rows, run.is_indivisible.into()];
         self.runs.iter().flat_map(words).fold(0, derive)

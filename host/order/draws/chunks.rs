@@ -11,10 +11,9 @@ use std::sync::Arc;
 
 use gpufeed_kernels::order::{Cut, Permutation, below, derive};
 
-use super::grid::ChunkGrid;
-use super::quotas::Quotas;
-use super::stints::{self, Grain, Stagger, Stint};
-use super::{Lottery, Order};
+use super::{Lottery, Quotas};
+use crate::order::chunks::stints::{self, Grain, Stagger, Stint};
+use crate::order::{ChunkGrid, Order};
 
 /// A stratum with less than a lane's rows comes at least this often in an epoch.
 const LEAST_ROUNDS: u64 = 16;
@@ -25,7 +24,7 @@ const ROUND_PIECES: u64 = 4;
 #[derive(Clone, Copy)]
 struct StreamLeg {
     stratum: usize,
-    /// It counts from the start of the quota's first pass.
+    /// Where the span begins, counted from the start of the quota's first pass.
     start: u64,
     rows: u64,
     /// The rows before its first whole stint. They come last, since reaching them is slow.
@@ -38,7 +37,7 @@ struct LegSpot {
     stint: Range<u64>,
     /// The stint's rows that the leg goes through without a jump.
     reach: Range<u64>,
-    /// Of its pass.
+    /// The key of the pass that it lies in.
     key: u64,
 }
 
@@ -55,7 +54,7 @@ pub struct DrawnChunks {
 }
 
 impl DrawnChunks {
-    /// It has no epoch before `enter`.
+    /// `enter` must give it an epoch before it is used.
     pub fn new(order: &Order, lottery: &Lottery, grid: &Arc<ChunkGrid>) -> Self {
         let (grain, [lanes, strata, stints]) = Self::sizes(order, lottery);
         Self {

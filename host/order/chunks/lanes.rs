@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use gpufeed_kernels::order::{Cut, Permutation, below, derive};
 
-use super::Order;
-use super::grid::ChunkGrid;
+use super::ChunkGrid;
 use super::stints::{self, Grain, Stagger, Stint};
+use crate::order::Order;
 
 /// Keeps these keys apart from those of the other orders.
 const SALT: u64 = 0x63_6875_6e6b;
@@ -20,7 +20,7 @@ pub struct ChunkLanes {
     order: Order,
     grid: Arc<ChunkGrid>,
     grain: Grain,
-    /// Of the rows' order within the pieces.
+    /// The key from which the order of the rows within each piece is derived.
     key: u64,
     stints: Vec<Stint>,
     /// Which of the stints each lane has.
@@ -28,7 +28,7 @@ pub struct ChunkLanes {
 }
 
 impl ChunkLanes {
-    /// It has no epoch before `enter`.
+    /// `enter` must give it an epoch before it is used.
     pub fn new(order: Order, grid: &Arc<ChunkGrid>) -> Self {
         let (grain, lanes, stints) = Self::sizes(&order, grid.rows());
         let (stints, lanes) = (Vec::with_capacity(stints), vec![0..0; lanes]);

@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use gpufeed_kernels::order::{Permutation, SHORT_LEN, derive};
 
-use super::lottery::Lottery;
-use super::quotas::Quotas;
-use super::walkers::Walkers;
-use super::{Shuffle, Tabled};
+use super::{Lottery, Quotas};
+use crate::order::Shuffle;
+use crate::order::permute::{Tabled, Walkers};
 
 const FRAME: usize = 64;
 /// The rows that are worked out together, so that their lists stay in the first-level cache.
@@ -44,7 +43,7 @@ struct Skein {
     tabled: Tabled,
     /// The length and the key of the pass that the table is for.
     pass: Option<(u64, u64)>,
-    /// They rise, and count from the start of the quota's first pass.
+    /// The indexes rise, and count from the start of the quota's first pass.
     indexes: Vec<u64>,
     places: Vec<u16>,
 }

@@ -8,7 +8,8 @@
 
 use gpufeed_kernels::order::{Cut, LaneLayout, Permutation, below, derive};
 
-use super::quotas::Quotas;
+use super::Quotas;
+use crate::order::steps::gcd;
 
 /// The blocks in a round, for each stratum. Fewer would cut more pieces short.
 const ROUND_BLOCKS: u64 = 4;
@@ -79,8 +80,4 @@ impl DrawnLanes {
             within: Some(Permutation::new(before + after, derive(key, first_row))),
         }
     }
-}
-
-pub fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ChunkGrid, ChunkLayout, Cursor, Cuts, Schedule, Terrain, derive};
+use crate::order::{ChunkGrid, ChunkLayout, Cursor, Cuts, Schedule, Terrain, derive};
 
 const KIB: u64 = 1 << 10;
 
@@ -52,5 +52,5 @@ fn the_usual_layouts_keep_their_defaults_and_their_pieces() {
         )
     };
     let found = LAYOUTS.map(line).concat();
-    assert!(found == include_str!("../../tests/fixtures/pinned/chunk-layouts.txt"), "\n{found}");
+    assert!(found == include_str!("../../../tests/fixtures/pinned/chunk-layouts.txt"), "\n{found}");
 }

@@ -9,7 +9,9 @@ takes results back to a file:
 """
 
 from ._augmentation import ColorJitter, CutMix, MixUp, RandomChoice, RandomErasing, RandomGrayscale
-from ._dataset import Dataset, Stats, concat, mix
+from ._combine import concat, mix
+from ._contents import Stats
+from ._dataset import Dataset
 from ._errors import (
     ArgumentError,
     CheckpointError,

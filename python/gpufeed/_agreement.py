@@ -34,7 +34,7 @@ _SAME = (
 
 _Store = Callable[[str, str], str]
 
-#: Each loader of this process, begun or not, in a few words.
+#: For each loader of this process, begun or not, its number of rows, its shuffle and its seed.
 kinds: "weakref.WeakKeyDictionary[object, str]" = weakref.WeakKeyDictionary()
 
 

@@ -12,7 +12,8 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from . import _native
-from ._dataset import Dataset, concat, joined
+from ._combine import concat
+from ._dataset import Dataset, joined
 from ._errors import ColumnError, DataError, Error, FileError, FrameworkError, SettingError
 from ._paths import as_typed, from_files, is_address
 from ._slicing import sliced
@@ -210,6 +211,6 @@ def _from_stores(name: str | None, stores: list[_Store], options: dict[str, Any]
     whole = shards[0] if len(shards) == 1 else concat(shards)
     native = _native.as_stores(whole._native, stores[0].path, skipped)
     data = Dataset(native, _from_stores, name, stores, options)
-    # Its readers live only as long as the datasets that they were made for.
+    # The native dataset holds its readers weakly. They belong to `whole`, which must live as long.
     vars(data)["_whole"] = whole
     return data

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from . import _native, _torch
 from ._errors import ArgumentError, ExchangeError
 from ._frameworks import DLPACK_GPUS, LEGACY_STREAM
-from ._values import dtype_name
+from ._values import dtype_name, is_of
 
 
 class Memory(NamedTuple):
@@ -24,20 +24,16 @@ class Memory(NamedTuple):
 
 
 def is_tensor(array: Any) -> bool:
-    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
-
-
-def _is_of(library: str, array: Any, kind: str = "ndarray") -> bool:
-    return isinstance(array, getattr(sys.modules.get(library), kind, ()))
+    return is_of(array, "torch", "Tensor")
 
 
 def memory_of(array: Any, what: str, stream: int | None) -> Memory:
     """`stream` will write the array, if that is on a GPU."""
     if is_tensor(array):
         return _of_tensor(array, what)
-    if _is_of("jax", array, "Array"):
+    if is_of(array, "jax", "Array"):
         raise ArgumentError(f"{what} is a JAX array, which cannot change; iterate over the loader")
-    if _is_of("numpy", array):
+    if is_of(array, "numpy", "ndarray"):
         memory = _of_interface(array, array.__array_interface__, "cpu")
         return memory._replace(dtype=array.dtype.name if array.dtype.isnative else array.dtype.str)
     if hasattr(array, "__dlpack__"):
@@ -96,7 +92,7 @@ def own_stream(array: Any, device: str) -> tuple[object, Callable[[], int]]:
     """The stream on which an array's library works: a name for it, and what gives its handle."""
     if is_tensor(array):
         return "PyTorch's current stream", _torch.current_stream(sys.modules["torch"], device)
-    if _is_of("cupy", array):
+    if is_of(array, "cupy", "ndarray"):
         cupy, ordinal = sys.modules["cupy"], array.device.id
         return "CuPy's current stream", lambda: int(cupy.cuda.get_current_stream(ordinal).ptr)
     named = getattr(array, "__cuda_array_interface__", {}).get("stream") or LEGACY_STREAM

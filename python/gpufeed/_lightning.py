@@ -13,7 +13,8 @@ from typing import Any
 
 from . import _native
 
-#: By fit loop, for the new loaders that it gets under `reload_dataloaders_every_n_epochs`.
+#: Each fit loop's offset is kept here too, for the new loaders that the loop gets under
+#: `reload_dataloaders_every_n_epochs`.
 _offsets: "weakref.WeakKeyDictionary[Any, int]" = weakref.WeakKeyDictionary()
 
 
@@ -54,7 +55,7 @@ def _ends_at_once(loop: Any) -> bool:
 class Count:
     """How Lightning's count of epochs stands to a loader's."""
 
-    #: How far it is ahead. None until Lightning or a state has said.
+    #: How far Lightning's count is ahead. It is None until Lightning or a loaded state has said.
     offset: int | None = None
     #: Whether the coming pass must be empty, since Lightning would cut it short.
     sits_out = False

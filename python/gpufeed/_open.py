@@ -13,13 +13,14 @@ from ._errors import ArgumentError, DataError, SettingError
 from ._lists import from_rows
 from ._paths import as_typed, from_files, native_settings, storage_settings
 from ._slicing import described, sliced
-from ._tables import from_arrow_lists, is_of, open_table
+from ._tables import from_arrow_lists, open_table
 from ._values import (
     Path,
     Progress,
     by_column,
     is_boolean,
     is_costly_to_copy,
+    is_of,
     is_path,
     listed,
     numeric,
@@ -31,7 +32,7 @@ from ._values import (
 _BY_COLUMN = ("schema", "vocabularies", "fill", "pad")
 _BY_NAME = ("images", "ragged")
 _HARMLESS = ("index_folder", "storage_options", "ragged")
-# Stored pickles know them by these names.
+# Stored pickles name these two functions in this module.
 _files, _sliced = from_files, sliced
 
 

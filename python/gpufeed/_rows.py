@@ -1,9 +1,10 @@
-"""Masks and row numbers, from whichever library a user has them in."""
+"""Masks, row numbers and weights, from whichever library a user has them in."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ._errors import ArgumentError, SettingError
+from ._values import numeric
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -60,3 +61,15 @@ def row_numbers(rows: Any) -> "NDArray[Any]":
     if array.size and array.min() < 0:
         raise SettingError(f"rows: has {array.min()}; rows count from 0, and not from the end")
     return array.astype(np.uint64)
+
+
+def weights_for(things: str, weights: Any) -> "NDArray[Any]":
+    """A copy of the weights, so that a pickle has them as they were given."""
+    array = numeric(weights, "weights:")
+    if array.ndim != 1 or array.dtype.kind == "c":
+        raise ArgumentError(
+            f"weights: is {array.dtype} of shape {array.shape}; "
+            f"give a list with a real number for each of the {things}"
+        )
+    copy: NDArray[Any] = array.copy()
+    return copy

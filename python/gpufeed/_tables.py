@@ -1,20 +1,14 @@
 """The tables of Hugging Face's datasets, pandas and pyarrow, each as an Arrow table."""
 
-import sys
 from typing import Any
 
 from ._arrow import from_table, pyarrow, wanted
 from ._dataset import Dataset
 from ._errors import ArgumentError, DataError
 from ._lists import flattened
+from ._values import is_of
 
 _DICTIONARY_ADVICE = "encode them with pyarrow.compute.dictionary_encode"
-
-
-def is_of(value: object, module: str, *classes: str) -> bool:
-    """Imports nothing, since whoever has such a value has imported its module."""
-    known = (getattr(sys.modules.get(module), name, None) for name in classes)
-    return any(isinstance(kind, type) and isinstance(value, kind) for kind in known)
 
 
 def open_table(source: Any, options: dict[str, Any]) -> Dataset | None:

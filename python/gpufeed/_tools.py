@@ -13,7 +13,7 @@ from ._values import Path, Progress, Report, image_size, listed
 
 # -P keeps a folder named gpufeed in the working directory from being imported instead.
 COMMAND = [sys.executable, "-P", "-m", "gpufeed"]
-# Of each kind. A wide table can have thousands.
+# At most this many warnings of each kind are given. A wide table can have thousands.
 _MOST_WARNINGS = 20
 
 

@@ -3,6 +3,7 @@
 import json
 import mmap
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -15,6 +16,14 @@ Progress = Callable[[int, int], object]
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def is_of(value: object, module: str, *classes: str) -> bool:
+    """Whether `value` has one of a module's classes. It imports nothing, since whoever has such a
+    value has imported its module.
+    """
+    known = (getattr(sys.modules.get(module), name, None) for name in classes)
+    return any(isinstance(kind, type) and isinstance(value, kind) for kind in known)
 
 
 def listed(value: Any) -> list[Any]:

@@ -16,7 +16,8 @@ class Writer:
     this rank's rows if there was an exception.
 
     Args:
-        path: The file, which one writer may have at a time. With several ranks, its folder must be one that they share.
+        path: The file, which one writer may have at a time. With several ranks, its folder must be
+            one that they share.
         rows: The dataset, or its length.
         rank: Found as the loader's is if None, as is `world_size`.
         run: Names this attempt, alike on all ranks, so that the parts of a failed one are never

@@ -82,15 +82,15 @@ pub fn rows(
 pub fn padded(
     array: &ArrayRef,
     widths: &[usize],
-    first_row: u64,
+    row_of: &dyn Fn(usize) -> u64,
     column: &mut Column,
 ) -> Result<Vec<usize>, Fault> {
     let (values, ranges) = lists(array);
     let ranges: Vec<_> = ranges.into_iter().map(Option::unwrap_or_default).collect();
     let kept = || ranges.iter().map(|range| range.clone().take(widths[0]));
-    let row_of = |index| {
-        let mut rows = kept().zip(first_row..).flat_map(|(list, row)| list.map(move |_| row));
-        rows.nth(index).unwrap_or(first_row)
+    let row_of = |item| {
+        let mut lists = kept().enumerate().flat_map(|(number, list)| list.map(move |_| number));
+        row_of(lists.nth(item).unwrap_or(0))
     };
     let bytes = rows(pick(&values, kept().flatten().map(Some))?, &widths[1..], &row_of, column)?;
     let (holds, shape) = column.declared().expect("the column was declared");

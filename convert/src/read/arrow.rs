@@ -101,7 +101,9 @@ fn batches<R: RecordBatchReader>(
     let mut rows = 0_u64;
     while let Some(batch) = decoding(path, "Arrow", || reader.next().transpose())? {
         let kept = spool::kept(&batch, rows, &dropped);
-        leaves.iter().try_for_each(|leaf| leaf.write(kept.column(leaf.root), rows, table))?;
+        leaves
+            .iter()
+            .try_for_each(|leaf| leaf.write(kept.column(leaf.root), rows, &dropped, table))?;
         rows = rows.saturating_add(batch.num_rows() as u64);
         gauge.report(meter)?;
     }

@@ -22,6 +22,12 @@ impl Dropped {
         self.0.len() as u64
     }
 
+    /// The shard's number for a row that was kept. `index` counts the kept rows from row `first` on.
+    pub fn row(&self, first: u64, index: usize) -> u64 {
+        let later = &self.0[self.0.partition_point(|&it| it < first)..];
+        later.iter().fold(first + index as u64, |row, &dropped| row + u64::from(dropped <= row))
+    }
+
     /// Whether each of these rows is kept, unless all are.
     pub fn mask(&self, rows: Range<u64>) -> Option<Vec<bool>> {
         let [first, end] = [rows.start, rows.end].map(|row| self.0.partition_point(|&it| it < row));

@@ -11,6 +11,7 @@ use gpufeed::internal::ArrowTensor;
 
 use super::arrays::{lists, padded, pick, rows, uneven};
 use super::elements::{holds, item, reserve_listed};
+use super::encoded::Dropped;
 use super::spool::ImageField;
 use crate::write::{Column, Fault, Holds, PANDAS_INDEX, Table};
 use crate::{Error, Result};
@@ -87,8 +88,15 @@ impl Leaf {
         Ok((leaves, encoded))
     }
 
-    /// Adds this leaf's part of a root array, which starts at the shard's row `first_row`.
-    pub fn write(&self, root: &ArrayRef, first_row: u64, table: &mut Table) -> Result<()> {
+    /// Adds this leaf's part of a root array, which has the shard's rows from `first_row` on, except
+    /// those that were `dropped`.
+    pub fn write(
+        &self,
+        root: &ArrayRef,
+        first_row: u64,
+        dropped: &Dropped,
+        table: &mut Table,
+    ) -> Result<()> {
         let mut lengths = Vec::new();
         table.write(self.column, |column| {
             let mut array = root.clone();
@@ -119,7 +127,8 @@ impl Leaf {
                     column.suggest(holds, shape);
                 }
                 lengths = self.pad.map_or(Vec::new(), |_| lengths_of(&array));
-                return column.lack(count as u64, || format!("in row {first_row}"));
+                return column
+                    .lack(count as u64, || format!("in row {}", dropped.row(first_row, 0)));
             };
             if column.is_categories() && !element.is_empty() {
                 return Err(Fault::Unfit("holds raw bytes, which cannot be categories".into()));
@@ -129,11 +138,11 @@ impl Leaf {
             let piece_rows = (PIECE_ELEMENTS / widths.iter().product::<usize>()).max(1);
             for start in (0..array.len()).step_by(piece_rows) {
                 let piece = array.slice(start, piece_rows.min(array.len() - start));
-                let first_row = first_row + start as u64;
+                let row_of = |index| dropped.row(first_row, start + index);
                 match self.pad {
-                    Some(_) => lengths.extend(padded(&piece, &widths, first_row, column)?),
+                    Some(_) => lengths.extend(padded(&piece, &widths, &row_of, column)?),
                     None => {
-                        let bytes = rows(piece, &widths, &|i| first_row + i as u64, column)?;
+                        let bytes = rows(piece, &widths, &row_of, column)?;
                         column.append(&bytes)?;
                     }
                 }

@@ -167,7 +167,7 @@ fn copy(
                 )
             });
             let bytes = kept.as_deref().unwrap_or(all);
-            let place = |index| format!("in row {}", rows + (index / row_len) as u64);
+            let place = |index| format!("in row {}", dropped.row(rows, index / row_len));
             table.write(number, |column| {
                 let widened;
                 let bytes = match (words, values.dtype()) {

@@ -100,7 +100,7 @@ pub fn read(
             {
                 for (leaves, array) in by_root().zip(spool::kept(&batch, done, &dropped).columns())
                 {
-                    leaves.iter().try_for_each(|leaf| leaf.write(array, done, table))?;
+                    leaves.iter().try_for_each(|leaf| leaf.write(array, done, &dropped, table))?;
                 }
                 done += batch.num_rows() as u64;
                 let share = (weight as f64 * done as f64 / rows as f64) as u64;

@@ -3,7 +3,10 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, Int64Array, RecordBatch, StringArray, StructArray};
+use arrow_array::types::Int64Type;
+use arrow_array::{
+    ArrayRef, BinaryArray, Int64Array, ListArray, RecordBatch, StringArray, StructArray,
+};
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions};
 use flate2::write::GzEncoder;
@@ -103,4 +106,32 @@ fn tables_have_images_when_asked_and_keep_their_other_columns() {
         assert_refused(source().images(["label"]).run(), &["images:", &path.to_string_lossy()]);
         assert_refused(source().images(["photo"]).run(), &["images:", "photo"]);
     }
+}
+
+#[test]
+fn a_message_counts_the_rows_of_the_images_that_were_skipped() {
+    let bench = Bench::new();
+    let lists = |last: &[Option<i64>]| -> ArrayRef {
+        let rows = [vec![Some(1)], vec![Some(2)], last.to_vec()].map(Some);
+        Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(rows))
+    };
+    let columns: [(_, ArrayRef); 4] = [
+        ("image", Arc::new(BinaryArray::from_iter_values(files()))),
+        ("label", Arc::new(Int64Array::from(vec![Some(0), Some(1), None]))),
+        ("uneven", lists(&[Some(3), Some(4)])),
+        ("padded", lists(&[None])),
+    ];
+    let convert =
+        |path| bench.converter().source(path).images(["image"]).size(2, 2).skip_damaged(true);
+    let table = convert(bench.parquet("parquet", columns));
+    let summary = table.run().unwrap();
+    assert_left_out(&summary, "label", "in row 2,");
+    assert_left_out(&summary, "uneven", "in row 2;");
+    assert_refused(table.pad("padded", 2).run(), &["\"padded\"", "in row 2,"]);
+
+    let record = |(label, bytes): (i64, Vec<u8>)| {
+        example(&[("image", field(1, &field(1, &bytes))), ("label", integers(&[label]))])
+    };
+    let records = convert(bench.write("records", tfrecord((0..).zip(files()).map(record))));
+    assert_left_out(&records.missing(["2"]).run().unwrap(), "label", "in row 2,");
 }

@@ -79,15 +79,20 @@ pub mod internal {
     pub use crate::dataset::ImageReader;
     #[cfg(feature = "cuda")]
     pub use crate::device::cuda::foreign::{clear, ordinal_of};
-    pub use crate::picture::{Decoder, Header, MAX_PIXELS, Pixels, Resampler, Scaling, Wanted};
+    pub use crate::picture::{
+        Decoder, Header, MAX_PIXELS, Pixels, Resampler, Scaling, Wanted, check_file_bytes,
+    };
     #[cfg(feature = "cuda")]
     pub use crate::pipeline::kernel_listings;
     pub use crate::pipeline::{Bookmark, overlap};
     pub use crate::source::formats::FileKind;
-    #[cfg(feature = "parquet")]
-    pub use crate::source::formats::int96_nanoseconds;
     #[cfg(feature = "arrow")]
     pub use crate::source::formats::{ArrowTensor, arrow_dtype};
+    #[cfg(feature = "parquet")]
+    pub use crate::source::formats::{int96_nanoseconds, is_parquet_too_deep};
+    /// The deepest schema that [`is_parquet_too_deep`] lets pass.
+    #[cfg(feature = "parquet")]
+    pub const MAX_PARQUET_DEPTH: usize = crate::source::formats::MAX_PARQUET_DEPTH;
     #[cfg(feature = "parquet")]
     pub use crate::source::hive::{partition_number_type, partition_pair};
     pub use crate::source::photos::names::is_visible;

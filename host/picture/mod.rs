@@ -6,6 +6,6 @@ mod decode;
 mod pixels;
 mod resample;
 
-pub use decode::{Decoder, Header, MAX_PIXELS, Wanted};
+pub use decode::{Decoder, Header, MAX_PIXELS, Wanted, check_file_bytes};
 pub use pixels::{Area, Pixels};
 pub use resample::{Resampler, Scaling};

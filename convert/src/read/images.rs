@@ -1,11 +1,10 @@
 //! Folders of images, with a subfolder for each class.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use gpufeed::internal::MAX_PIXELS;
+use gpufeed::internal::check_file_bytes;
 
 use super::classes::{self, LABEL};
 use super::find::subfolder;
@@ -39,10 +38,11 @@ pub fn read(root: &Path, files: &[PathBuf], table: &mut Table, meter: &mut Meter
     })?;
 
     let load = |row: usize, studio: &mut Studio| -> Result<_> {
-        let mut bytes = Vec::new();
-        let read = |file: File| file.take(8 * MAX_PIXELS).read_to_end(&mut bytes);
-        File::open(files[row]).and_then(read).map_err(Error::io(files[row]))?;
-        Ok(studio.picture(&bytes, settings))
+        let path = files[row];
+        if let Err(problem) = check_file_bytes(path.metadata().map_err(Error::io(path))?.len()) {
+            return Ok(Err(problem));
+        }
+        Ok(studio.picture(&fs::read(path).map_err(Error::io(path))?, settings))
     };
     let (mut gallery, mut rows) = (Gallery::default(), 0);
     in_order(

@@ -1,14 +1,19 @@
 //! Parquet.
 
 use std::fs::File;
+use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
+use gpufeed::internal::{MAX_PARQUET_DEPTH, is_parquet_too_deep};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::FooterTail;
+use parquet::file::reader::{ChunkReader, Length};
 
 use super::int96::FarDates;
 use super::leaf::Leaf;
@@ -24,8 +29,24 @@ const BATCH_VALUES: u64 = 1 << 19;
 const BATCH_IMAGES: usize = 32;
 const FORMAT: &str = "Parquet";
 
+/// The parquet crate follows a schema by recursion, so one that would overflow the stack is refused
+/// first.
 pub fn load(path: &Path, file: &File) -> Result<ArrowReaderMetadata> {
+    if footer(file).is_some_and(|footer| is_parquet_too_deep(&footer)) {
+        let problem = format!(
+            "has a schema that is nested over {MAX_PARQUET_DEPTH} levels deep, which is the limit; unless it is damaged, flatten its structures"
+        );
+        return Err(Error::file(path, problem));
+    }
     decoding(path, FORMAT, || ArrowReaderMetadata::load(file, Default::default()))
+}
+
+/// The footer's bytes. If they cannot be read, the parquet crate goes on to say why.
+fn footer(file: &File) -> Option<impl Deref<Target = [u8]>> {
+    let end = file.len().checked_sub(FOOTER_SIZE as u64)?;
+    let tail = FooterTail::try_from(&file.get_bytes(end, FOOTER_SIZE).ok()?[..]).ok()?;
+    let len = tail.metadata_length();
+    file.get_bytes(end.checked_sub(len as u64)?, len).ok()
 }
 
 /// Reads one column after another, or a few short ones together, so that memory does not grow with the table's width.

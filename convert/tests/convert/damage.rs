@@ -2,7 +2,7 @@
 
 use gpufeed::Dataset;
 
-use crate::{Bench, fixture};
+use crate::{Bench, assert_refused, fixture};
 
 const SOURCES: [&str; 9] = [
     "mixed.parquet",
@@ -61,4 +61,17 @@ fn any_mixture_of_delimiters_quotes_and_digits_ends_well() {
     let text = |_| (0..random.usize(..24)).map(|_| random.choice(pieces).unwrap()).collect();
     let converted = (0..400).map(text).filter(|text: &String| attempt("a.csv", text.as_bytes()));
     assert!((1..400).contains(&converted.count()));
+}
+
+#[test]
+fn a_parquet_schema_that_would_overflow_the_stack_is_refused() {
+    // In Thrift's compact protocol: a version, and a list of 2^17 groups that each hold the next.
+    let groups = b"\x35\x00\x18\x01g\x15\x02\x00".repeat(1 << 17);
+    let footer = [&b"\x15\x02\x19\xfc\x80\x80\x08"[..], &groups, b"\x00"].concat();
+    let file = [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    let bench = Bench::new();
+    let alone = bench.converter().source(bench.write("deep.parquet", file));
+    for converter in [alone.clone(), alone.source(fixture("pandas.parquet"))] {
+        assert_refused(converter.run(), &["deep.parquet", "over 100 levels"]);
+    }
 }

@@ -58,6 +58,15 @@ fn a_damaged_image_stops_the_work_unless_it_may_be_skipped() {
 }
 
 #[test]
+fn a_file_over_the_limit_is_refused_as_the_loader_refuses_it() {
+    let bench = Bench::new();
+    let path = bench.write("in/huge.jpg", std::fs::read(fixture("images/cat/1.jpg")).unwrap());
+    std::fs::File::options().write(true).open(path).unwrap().set_len(2 << 30).unwrap();
+    let outcome = bench.converter().source(bench.path("in")).run();
+    assert_refused(outcome, &["huge.jpg", "it has 2.0 GiB, and the limit is 1.0 GiB"]);
+}
+
+#[test]
 fn splits_are_not_taken_for_classes() {
     let bench = Bench::new();
     bench.write("pets/train/cat/1.png", "");

@@ -13,4 +13,4 @@ mod wanted;
 pub use absent::{NoDecoder as Decoder, NoHeader as Header};
 #[cfg(feature = "images")]
 pub use codecs::{Decoder, ImageHeader as Header};
-pub use wanted::{MAX_PIXELS, Wanted};
+pub use wanted::{MAX_PIXELS, Wanted, check_file_bytes};

@@ -32,6 +32,6 @@ pub use open::open;
 #[cfg(feature = "arrow")]
 pub use open::open_arrow;
 #[cfg(feature = "parquet")]
-pub use parquet::int96_nanoseconds;
+pub use parquet::{MAX_PARQUET_DEPTH, int96_nanoseconds, is_parquet_too_deep};
 pub use request::Request;
 pub use sniff::FileKind;

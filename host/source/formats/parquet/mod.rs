@@ -27,6 +27,7 @@ use chunk::ColumnChunk;
 use footer::{FooterReader, ParquetShard};
 use kinds::LeafKind;
 use leaves::LeafColumn;
+pub use nesting::{MAX_DEPTH as MAX_PARQUET_DEPTH, is_too_deep as is_parquet_too_deep};
 pub use values::int96_nanoseconds;
 
 use super::Request;

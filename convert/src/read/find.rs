@@ -13,7 +13,7 @@ use super::sniff::{Format, ZARR, ZARR_MARKS, sniff};
 use crate::{Converter, Error, Result};
 
 const IMAGES: [&str; 5] = ["jpg", "jpeg", "jfif", "png", "webp"];
-/// What lies beside the data in a folder of shards.
+/// The endings of the files that lie beside the data in a folder of shards, and are passed over.
 const PAPERS: [&str; 8] = ["md", "txt", "json", "yaml", "yml", "crc", "py", "pdf"];
 
 /// A file, or a folder that is read as one.
@@ -21,7 +21,7 @@ pub struct Shard {
     pub path: PathBuf,
     pub bytes: u64,
     pub compression: Option<Compression>,
-    /// Of the contents, once decompressed.
+    /// The format of the contents, once they are decompressed.
     pub format: Format,
 }
 
@@ -98,7 +98,7 @@ fn folder(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Shard>> {
         if are_images {
             return ends_in(file, &IMAGES);
         }
-        // Such as Spark's _SUCCESS and _metadata.
+        // Spark leaves files such as _SUCCESS and _metadata beside the data.
         let is_marker = file.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"_"));
         !(is_marker || ends_in(file, &IMAGES) || ends_in(file, &PAPERS))
     });

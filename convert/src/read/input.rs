@@ -31,7 +31,7 @@ pub struct Input {
 
 /// Tells how much of a file has been read through another handle.
 pub struct Gauge {
-    /// Shares its position with that handle.
+    /// A clone of that handle, and so it has the same position.
     file: File,
     bytes: u64,
 }

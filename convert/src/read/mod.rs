@@ -1,26 +1,14 @@
 //! From sources to values: a module for each format.
 
 mod agreement;
-mod arrays;
-mod arrow;
-mod classes;
 mod csv;
-mod elements;
-mod encoded;
 mod find;
-mod foresee;
-mod gallery;
 mod images;
 mod input;
-mod int96;
-mod leaf;
 mod library;
-mod opening;
-mod parquet;
 mod partitioned;
-mod picture;
 mod sniff;
-mod spool;
+mod tables;
 
 use std::fs;
 use std::path::PathBuf;
@@ -28,6 +16,7 @@ use std::path::PathBuf;
 pub use find::{Shard, find};
 pub use gpufeed::internal::training_split;
 pub use sniff::Format;
+use tables::{arrow, foresee, parquet};
 
 use crate::progress::Meter;
 use crate::write::Table;
@@ -61,7 +50,7 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
     let is_one_of_many = shards.len() > 1;
     let is_records = |shard: &Shard| shard.format == Format::Records;
     table.is_sparse = is_one_of_many && table.name.is_none() && shards.iter().all(is_records);
-    let far = is_one_of_many.then(|| foresee::foresee(shards, table, meter)).transpose()?;
+    let far = is_one_of_many.then(|| foresee(shards, table, meter)).transpose()?;
     for shard in shards {
         let unpacked = table.scratch().join("unpacked");
         let is_packed = shard.compression.is_some() || shard.format == Format::Npz;
@@ -78,7 +67,7 @@ pub fn shards(shards: &[Shard], table: &mut Table, meter: &mut Meter) -> Result<
             Format::Parquet => parquet::read(&shard.path, &file, far.as_ref(), table, meter),
             Format::ArrowFile => arrow::ipc_file(&shard.path, &file, table, meter),
             Format::ArrowStream => arrow::ipc_stream(&shard.path, &file, table, meter),
-            Format::Images(files) => images::read(&shard.path, files, table, meter),
+            Format::Images(files) => images::folder::read(&shard.path, files, table, meter),
             _ => library::read(shard, &file, is_one_of_many, table, meter),
         }?;
         if is_packed {

@@ -14,7 +14,7 @@ pub const ZARR: &str = "is a Zarr store; read it with zarr, and save each array 
 
 #[derive(PartialEq)]
 pub enum Format {
-    /// Such as the shard of a worker that was given no rows.
+    /// A file with no bytes, such as the shard of a worker that was given no rows.
     Empty,
     Parquet,
     ArrowFile,

@@ -51,18 +51,18 @@ pub struct Column<'a> {
     pub(super) is_categories: bool,
     pub(super) path: PathBuf,
     pub(super) buffer_limit: usize,
-    /// What is stored. Set by `declare`.
+    /// The stored type and its file, once `declare` has been called.
     pub(super) file: Option<(Holds, Npy)>,
     /// What the source now holds, which `adopt` turns into what is stored.
     pub(super) incoming: Option<Holds>,
-    /// Worded to follow the column's name.
+    /// Notes for the summary, each worded to follow the column's name.
     pub(super) remarks: Vec<String>,
 
     pub(super) role: Role,
     pub(super) own_fill: Option<&'a str>,
     pub(super) default_fill: Option<&'a str>,
     pub(super) gap_words: &'a [String],
-    /// Those of the words that are values of the incoming type.
+    /// The bytes of those `gap_words` that are values of the incoming type.
     pub(super) gap_elements: Vec<Vec<u8>>,
     pub(super) missing: u64,
     /// The rows with no value that came before the type was known.

@@ -18,9 +18,9 @@ pub struct Draft {
     output: PathBuf,
     overwrite: bool,
     wording: Wording,
-    /// Beside the output, and so on its file system.
+    /// It lies beside the output, and so on the same file system.
     root: PathBuf,
-    /// Held while this conversion lives, which tells its draft from an abandoned one.
+    /// The lock is held while this conversion lives, which tells its draft from an abandoned one.
     _lock: File,
 }
 
@@ -63,12 +63,12 @@ impl Draft {
         Ok(draft)
     }
 
-    /// Becomes the output.
+    /// The folder that becomes the output.
     pub fn folder(&self) -> PathBuf {
         self.root.join("dataset")
     }
 
-    /// Is thrown away.
+    /// The folder for files that are needed only on the way.
     pub fn scratch(&self) -> PathBuf {
         self.root.join("scratch")
     }

@@ -8,7 +8,7 @@ use crate::wording::Wording;
 
 /// Longer text is prose, not a category.
 pub const MAX_WORD_BYTES: usize = 1024;
-/// Stands for a missing value. No word is this, because it is not UTF-8.
+/// This stands for a missing value. No word can equal it, because it is not UTF-8.
 const MISSING: &[u8] = &[0xff];
 
 pub struct Vocabulary {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// Missing in a column of numbers. In a column of text these are words like any other.
+/// These stand for a missing value in a column of numbers. In a column of text these are words like
+/// any other.
 const MISSING: [&str; 13] = [
     "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NAN", "NULL", "null", "None", r"\N",
 ];
@@ -94,7 +95,7 @@ pub struct Reading {
     /// The first number that only the other mark reads.
     pub refused: Option<Example>,
     pub has_reals: bool,
-    /// Of the whole numbers, and 0.
+    /// The range of the whole numbers, widened to include 0.
     pub least: i128,
     pub most: i128,
 }
@@ -119,7 +120,7 @@ pub struct Tally {
     pub first_dressed: Option<Example>,
     /// The first number with a zero before its digits, as postcodes have.
     pub first_padded: Option<Example>,
-    /// With a decimal point, and with a decimal comma.
+    /// The column as it reads with a decimal point, and as it reads with a decimal comma.
     pub readings: [Reading; 2],
     /// The first cell that the two read differently, such as `1,250`.
     pub ambiguous: Option<Example>,

@@ -17,7 +17,7 @@ enum Place {
 /// Passes text on, and follows its quotes as the csv crate does.
 pub struct Closings<R> {
     pub text: R,
-    /// `None` where quotes are only text.
+    /// This is `None` where quotes are only text, and then nothing is looked for.
     delimiter: Option<u8>,
     place: Place,
     offset: u64,

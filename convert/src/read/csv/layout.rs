@@ -44,7 +44,7 @@ impl Layout {
             sample.truncate(sample.iter().rposition(|&byte| byte == b'\n').unwrap_or(0));
         }
         let mut lines = sample.split_inclusive(|&byte| byte == b'\n').peekable();
-        // Excel's way of naming the delimiter.
+        // Excel names the delimiter in a first line such as `sep=;`.
         let named = match lines.peek().map(|line| line.trim_ascii_start()) {
             Some([b's', b'e', b'p', b'=', delimiter, b'\n']) => Some(*delimiter),
             _ => None,

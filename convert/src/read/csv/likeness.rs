@@ -3,7 +3,7 @@
 use super::cells::is_missing;
 use super::sample::{Row, is_value, usual_width};
 
-/// So many lines that all fit the table are no chance, whatever its columns hold.
+/// If this many lines all fit the table, that is not by chance, whatever its columns hold.
 const MANY_LINES: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]

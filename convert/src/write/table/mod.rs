@@ -14,7 +14,7 @@ use crate::partitions::Partitions;
 use crate::{Converter, Error, LeftOut, Result, Summary};
 
 pub const MAX_COLUMNS: usize = 20_000;
-/// Begins the names of the columns in which pandas saves its index.
+/// This begins the names of the columns in which pandas saves its index.
 pub const PANDAS_INDEX: &str = "__index_level_";
 
 pub struct Table<'a> {
@@ -24,7 +24,8 @@ pub struct Table<'a> {
     /// Whether a shard may lack a column, as one of TFRecord does if no record has the feature.
     pub is_sparse: bool,
     pub partitions: Partitions,
-    /// By the source's names, the types that take the values of all the shards.
+    /// For each column, by its name in the source, the type that takes the values of all the
+    /// shards.
     pub foreseen: HashMap<String, Holds>,
     /// The names of the columns in the shards whose schemas were seen in advance.
     pub foreseen_names: IndexSet<String>,
@@ -33,7 +34,8 @@ pub struct Table<'a> {
     pub given: HashMap<String, Vec<Option<String>>>,
     /// The vocabularies that partitions have in the training split, whose codes are kept too.
     pub inherited: HashMap<String, Vec<Option<String>>>,
-    /// By the source's names. A column that cannot be used is replaced by the reason.
+    /// The columns, by their names in the source. A column that cannot be used is replaced by the
+    /// reason.
     columns: IndexMap<String, Result<Column<'a>, String>>,
     /// The columns of all the shards so far, wanted or not.
     seen: IndexSet<String>,
@@ -41,13 +43,13 @@ pub struct Table<'a> {
     absent: Vec<usize>,
     /// The shards so far, each with its rows. The last is being read.
     shards: Vec<(PathBuf, u64)>,
-    /// Of all the shards that have ended.
+    /// The rows of all the shards that have ended.
     rows: u64,
     notes: IndexSet<String>,
     pub left_out: Vec<LeftOut>,
     /// The first tar shard's columns of images, whose names later ones keep whatever their formats.
     pub image_columns: Vec<String>,
-    /// For images, one a row.
+    /// If the rows are images, the name of each one's file.
     pub file_names: Vec<String>,
 }
 

@@ -10,7 +10,7 @@ use crate::write::Column;
 use crate::write::names::{check_named, distinct};
 use crate::{Error, Result};
 
-/// Shared among the columns.
+/// The memory that the columns' buffers share.
 const BUFFER_BYTES: usize = 64 << 20;
 const ABSENT: &str = "is in no record of some shards, whose rows count as having no value";
 

@@ -9,9 +9,9 @@ use arrow_schema::ArrowError;
 use arrow_select::filter::filter_record_batch;
 use gpufeed::Dataset;
 
-use super::encoded::{self, Dropped};
 use crate::error::decoding;
 use crate::progress::Meter;
+use crate::read::images::encoded::{self, Dropped};
 use crate::write::Table;
 use crate::{Error, Result};
 

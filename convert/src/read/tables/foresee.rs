@@ -15,9 +15,9 @@ use super::arrow::check_footer;
 use super::elements::holds;
 use super::int96::FarDates;
 use super::leaf::flatten;
-use super::{Format, Shard};
 use crate::error::decoding;
 use crate::progress::Meter;
+use crate::read::{Format, Shard};
 use crate::write::{Holds, Table, distinct};
 use crate::{Error, Result};
 

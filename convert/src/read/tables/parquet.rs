@@ -1,4 +1,4 @@
-//! Parquet.
+//! Reading a Parquet file a few columns at a time.
 
 use std::fs::File;
 use std::ops::Deref;
@@ -49,8 +49,9 @@ fn footer(file: &File) -> Option<impl Deref<Target = [u8]>> {
     file.get_bytes(end.checked_sub(len as u64)?, len).ok()
 }
 
-/// Reads one column after another, or a few short ones together, so that memory does not grow with the table's width.
-/// `foreseen` has the far dates of the shards that are not compressed as a whole, if they were scanned.
+/// Reads one column after another, or a few short ones together, so that memory does not grow with
+/// the table's width. `foreseen` has the far dates of the shards that are not compressed as a
+/// whole, if they were scanned.
 pub fn read(
     path: &Path,
     file: &Path,

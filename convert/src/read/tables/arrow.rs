@@ -10,11 +10,11 @@ use arrow_ipc::Block;
 use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use gpufeed::BoxError;
 
-use super::input::Gauge;
 use super::leaf::Leaf;
 use super::spool;
 use crate::error::decoding;
 use crate::progress::Meter;
+use crate::read::input::Gauge;
 use crate::write::Table;
 use crate::{Error, Result};
 

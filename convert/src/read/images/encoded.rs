@@ -28,7 +28,7 @@ impl Dropped {
         later.iter().fold(first + index as u64, |row, &dropped| row + u64::from(dropped <= row))
     }
 
-    /// Whether each of these rows is kept, unless all are.
+    /// Whether each of these rows is kept, or `None` if all are.
     pub fn mask(&self, rows: Range<u64>) -> Option<Vec<bool>> {
         let [first, end] = [rows.start, rows.end].map(|row| self.0.partition_point(|&it| it < row));
         let own = &self.0[first..end];
@@ -53,7 +53,8 @@ pub fn write(
     if columns.is_empty() {
         return Ok(dropped);
     }
-    // The path for messages, and the name for lists, which does not depend on where the shard lies.
+    // An image has a path for messages, and a name for lists, which does not depend on where the
+    // shard lies.
     let named = |view: &Dataset, row: u64| -> Result<(PathBuf, String)> {
         let own = view.file_names([row])?.swap_remove(0).to_string_lossy().into_owned();
         let shard = path.file_name().unwrap_or_default().to_string_lossy();

@@ -1,12 +1,15 @@
 //! Copying rows out of the formats that the library reads in place.
 
+mod opening;
+
 use std::path::Path;
 
 use gpufeed::internal::OR_RAGGED;
 use gpufeed::{DType, Dataset, Device, Io, Loader};
 
-use super::opening::{is_rounded, is_rowless, is_valueless, open};
-use super::{Format, Shard, encoded};
+use self::opening::{is_rounded, is_rowless, is_valueless, open};
+use super::images::encoded;
+use super::{Format, Shard};
 use crate::progress::Meter;
 use crate::write::{Column, Fault, Holds, MAX_WORD_BYTES, Table};
 use crate::{Converter, Error, Result};

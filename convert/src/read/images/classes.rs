@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gpufeed::internal::is_visible;
 
-use super::agreement::training_categories;
+use crate::read::agreement::training_categories;
 use crate::write::Table;
 use crate::{Error, Result};
 

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use gpufeed::internal::check_file_bytes;
 
 use super::classes::{self, LABEL};
-use super::find::subfolder;
 use super::gallery::{Gallery, in_order, pass_over, refuse_categories};
 use super::picture::Studio;
 use crate::progress::Meter;
+use crate::read::find::subfolder;
 use crate::write::{Fault, Holds, Table};
 use crate::{Error, LeftOut, Result};
 

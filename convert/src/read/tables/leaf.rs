@@ -11,8 +11,8 @@ use gpufeed::internal::ArrowTensor;
 
 use super::arrays::{lists, padded, pick, rows, uneven};
 use super::elements::{holds, item, reserve_listed};
-use super::encoded::Dropped;
 use super::spool::ImageField;
+use crate::read::images::encoded::Dropped;
 use crate::write::{Column, Fault, Holds, PANDAS_INDEX, Table};
 use crate::{Error, Result};
 
@@ -37,7 +37,7 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    /// Starts a shard with this schema. The wanted fields of images are no leaves.
+    /// Starts a shard with this schema. The fields of images are returned apart from the leaves.
     pub fn begin(
         path: &Path,
         schema: &Schema,

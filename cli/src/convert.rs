@@ -10,6 +10,7 @@ use gpufeed::internal::plain;
 use gpufeed_convert::{ColumnSummary, Converter, Error, Summary};
 
 use crate::data::named;
+use crate::flags::given;
 use crate::output::{Output, count, labelled, progress, size};
 
 pub const EXAMPLES: &str = "\
@@ -141,14 +142,6 @@ fn image_size(text: &str) -> Result<(u32, u32), &'static str> {
 
 impl Args {
     fn converter(&self) -> Converter {
-        fn given<T>(
-            converter: Converter,
-            values: impl IntoIterator<Item = T>,
-            set: impl Fn(Converter, T) -> Converter,
-        ) -> Converter {
-            values.into_iter().fold(converter, set)
-        }
-
         let Self { csv, images, .. } = self;
         let mut all = Converter::new(&self.output)
             .cancel_on_signals()

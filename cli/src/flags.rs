@@ -1,8 +1,13 @@
-//! The library's messages, with this command's flags in the place of its settings.
+//! From this command's flags to the library's settings, and back again in the library's messages.
 
 use clap::{Args, Command};
 use gpufeed::Error;
 use gpufeed::internal::respelled;
+
+/// Calls one of a builder's methods for each value that a flag was given, which may be none.
+pub fn given<B, T>(builder: B, values: impl IntoIterator<Item = T>, set: impl Fn(B, T) -> B) -> B {
+    values.into_iter().fold(builder, set)
+}
 
 /// The one of the flags `A` that gives this setting.
 fn flag<A: Args>(setting: &str) -> Option<String> {
@@ -12,7 +17,7 @@ fn flag<A: Args>(setting: &str) -> Option<String> {
     is_known.then(|| format!("--{long}"))
 }
 
-/// For a message that has its settings in backquotes.
+/// Puts flags in the place of the settings that a message has in backquotes.
 pub fn with_flags<A: Args>(message: &str) -> String {
     respelled(message, flag::<A>)
 }

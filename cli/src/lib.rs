@@ -8,6 +8,7 @@ mod flags;
 mod info;
 mod options;
 mod output;
+mod plan;
 mod preview;
 mod recipe;
 mod sample;

@@ -2,11 +2,10 @@
 
 use bytesize::ByteSize;
 use gpufeed::{
-    DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, OnDamaged, Pad, Plan, Shuffle,
-    SupplyKind, Transform,
+    DType, Dataset, Device, Field, Io, Loader, LoaderBuilder, OnDamaged, Pad, Shuffle, Transform,
 };
 
-use crate::output::{count, size};
+use crate::flags::given;
 use crate::recipe::{Recipe, RecipeFlags};
 
 #[derive(clap::Args, Clone)]
@@ -84,13 +83,6 @@ fn shuffle(word: &str) -> gpufeed::Result<Shuffle> {
 
 impl Options {
     pub fn builder(&self, data: &Dataset) -> LoaderBuilder {
-        fn maybe<T>(
-            builder: LoaderBuilder,
-            value: Option<T>,
-            set: fn(LoaderBuilder, T) -> LoaderBuilder,
-        ) -> LoaderBuilder {
-            value.into_iter().fold(builder, set)
-        }
         let mut builder = Loader::builder(data, self.batch_size)
             .shuffle(self.shuffle)
             .seed(self.seed)
@@ -101,14 +93,14 @@ impl Options {
             .on_damaged(self.on_damaged)
             .rank(self.rank)
             .world_size(self.world_size);
-        builder = maybe(builder, self.block_rows, LoaderBuilder::block_rows);
-        builder = maybe(builder, self.bucket_by.clone(), LoaderBuilder::bucket_by);
-        builder = maybe(builder, self.lanes, LoaderBuilder::lanes);
-        builder = maybe(builder, self.threads, LoaderBuilder::threads);
-        builder = maybe(builder, self.prefetch, LoaderBuilder::prefetch);
+        builder = given(builder, self.block_rows, LoaderBuilder::block_rows);
+        builder = given(builder, self.bucket_by.clone(), LoaderBuilder::bucket_by);
+        builder = given(builder, self.lanes, LoaderBuilder::lanes);
+        builder = given(builder, self.threads, LoaderBuilder::threads);
+        builder = given(builder, self.prefetch, LoaderBuilder::prefetch);
         builder =
-            maybe(builder, self.memory_limit.map(|limit| limit.0), LoaderBuilder::memory_limit);
-        builder = maybe(
+            given(builder, self.memory_limit.map(|limit| limit.0), LoaderBuilder::memory_limit);
+        builder = given(
             builder,
             self.device_memory_limit.map(|limit| limit.0),
             LoaderBuilder::device_memory_limit,
@@ -150,53 +142,4 @@ impl Options {
             _ => Vec::new(),
         }
     }
-}
-
-pub fn has_encoded(plan: &Plan) -> bool {
-    plan.columns.iter().any(|column| column.stored.is_encoded)
-}
-
-/// The order, in words.
-pub fn describe_order(plan: &Plan) -> String {
-    match plan.shuffle {
-        Shuffle::None => "as stored".to_owned(),
-        Shuffle::Block => {
-            format!("block shuffle, {} lanes of {}-row blocks", count(plan.lanes), plan.block_rows)
-        }
-        Shuffle::Chunk => {
-            let (lanes, rows) = (count(plan.lanes), count(plan.block_rows));
-            format!("chunk shuffle, {lanes} lanes with up to {rows} rows open in each")
-        }
-        other => format!("{other} shuffle"),
-    }
-}
-
-/// The I/O mode, in words.
-pub fn describe_reading(plan: &Plan) -> String {
-    if plan.resident_bytes > 0 {
-        return format!(
-            "{}; read once, and then {} stay resident",
-            plan.io,
-            size(plan.resident_bytes)
-        );
-    }
-    if has_encoded(plan) {
-        return "each image is read and decoded whenever its row is drawn".to_owned();
-    }
-    let cache =
-        if plan.columns.iter().all(|column| column.supply == SupplyKind::Held) && !plan.cached {
-            "the rows are read once and then held"
-        } else if plan.cached {
-            "the data stays in the page cache"
-        } else {
-            "the data is read again each epoch"
-        };
-    let sharing = match plan.read_factor {
-        1 => String::new(),
-        ranks if matches!(plan.shuffle, Shuffle::Block | Shuffle::Chunk) => {
-            format!("; {ranks} ranks read each block, so make --lanes a multiple of the world size")
-        }
-        ranks => format!("; {ranks} ranks read each block, as they do without a shuffle"),
-    };
-    format!("{}; {cache}{sharing}", plan.io)
 }

@@ -6,7 +6,7 @@ use gpufeed::{DType, Field, Transform};
 use serde::Serialize;
 
 const SIZE: u16 = 224;
-/// ImageNet's, for values up to 1.
+/// These are ImageNet's constants, for values up to 1.
 const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const STD: [f32; 3] = [0.229, 0.224, 0.225];
 

@@ -13,7 +13,7 @@ use crate::error::{Result, for_python};
 use crate::memory::{Bytes, Reader};
 use crate::open::options;
 use crate::settings::{Described, Settings, apply, described, field};
-use crate::threads::{check_signals, interruptibly};
+use crate::signals::{interruptibly, tell};
 
 #[pyclass(frozen, module = "gpufeed._native")]
 pub struct Dataset(pub gpufeed::Dataset);
@@ -29,14 +29,6 @@ type Flat<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// The shape, then mean, standard deviation, minimum and maximum, then the NaN counts.
 type Figures = (Vec<usize>, [Vec<f64>; 4], Vec<u64>);
-
-/// Tells a user's callback of progress, and looks for Ctrl-C.
-pub fn tell(callback: Option<&Py<PyAny>>, done: u64, total: u64) -> Result<()> {
-    if let Some(callback) = callback {
-        Python::attach(|py| callback.call1(py, (done, total)))?;
-    }
-    check_signals()
-}
 
 #[pymethods]
 impl Dataset {

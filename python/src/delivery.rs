@@ -19,11 +19,12 @@ pub struct Delivery(Way);
 
 /// Whose memory a batch ends up in. Lists have an entry for each column, `None` if it is left out.
 enum Way {
-    /// The loader's. `finish` takes the list of converted columns and returns another.
+    /// It stays in the loader's memory. `finish` takes the list of converted columns and returns
+    /// another.
     Shared { conversions: Vec<Option<Conversion>>, finish: Option<Py<PyAny>>, form: Form },
-    /// New arrays of a framework's.
+    /// It is written into new arrays, which a framework allocates.
     Allocated(Allocators, Form),
-    /// The same arrays each time. The loop receives the number of rows.
+    /// It is written into the same arrays each time, which the caller gave.
     Fixed(Fixed),
 }
 
@@ -34,11 +35,13 @@ pub enum Taken {
     Unwritten(Pending),
 }
 
-/// The numbers count the columns that are not left out.
+/// Whether the loop receives one column, a tuple or a dict. The numbers count only the columns that
+/// are not left out.
 enum Form {
     One(usize),
     Tuple(Vec<usize>),
-    /// With whether it has FlashAttention's cumulative lengths, which two plain numbers go with.
+    /// The flag says that the batch has FlashAttention's cumulative lengths. The dict then gains
+    /// `max_length_q` and `max_length_k`.
     Dict(Vec<Py<PyString>>, bool),
 }
 

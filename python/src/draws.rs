@@ -6,7 +6,7 @@ use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::memory::Bytes;
 use crate::settings::Settings;
-use crate::threads::interruptibly;
+use crate::signals::interruptibly;
 
 pub fn add(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(mix, module)?)?;

@@ -17,7 +17,7 @@ pub fn watch() {
 
 /// A value that a forked child can neither use nor drop.
 pub struct Local<T> {
-    /// `None` only while dropping.
+    /// This is `None` only during the drop.
     value: Option<T>,
     depth: u32,
 }

@@ -8,6 +8,8 @@ mod array;
 mod augmentation;
 #[allow(unsafe_code)]
 mod conversion;
+#[allow(unsafe_code)]
+mod custom;
 mod dataset;
 mod delivery;
 #[allow(unsafe_code)]
@@ -24,12 +26,12 @@ mod memory;
 mod open;
 mod pass;
 mod settings;
+mod signals;
 mod stores;
 #[allow(unsafe_code)]
 mod targets;
 mod threads;
 mod tools;
-#[allow(unsafe_code)]
 mod transform;
 mod writer;
 

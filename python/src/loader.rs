@@ -16,7 +16,8 @@ use crate::dataset::Dataset;
 use crate::delivery::Delivery;
 use crate::error::{Result, json};
 use crate::settings::{Described, Settings, apply, described};
-use crate::threads::{Threaded, interruptibly};
+use crate::signals::interruptibly;
+use crate::threads::Threaded;
 use crate::transform::transform;
 
 #[pyclass(frozen, module = "gpufeed._native")]

@@ -106,3 +106,8 @@ pub fn field((name, dtype, shape): Described) -> Result<gpufeed::Field> {
 pub fn described(field: &gpufeed::Field) -> Described {
     (field.name.clone(), field.dtype.to_string(), field.shape.clone())
 }
+
+/// The error for a word that a setting does not take.
+pub fn not_one_of(name: &str, word: &str, choices: &str) -> Raised {
+    Raised::Named("SettingError", format!("{name}: {word:?} is not one of {choices}"))
+}

@@ -16,7 +16,8 @@ type Targets = SmallVec<[Option<Target>; 8]>;
 
 /// PyTorch's allocator, which gives each batch new tensors.
 pub struct Allocators {
-    /// From a shape to a contiguous tensor of the column's type, on the loader's GPU.
+    /// For each column, a function from a shape to a contiguous tensor of the column's type, on the
+    /// loader's GPU.
     pub columns: Vec<Option<Py<PyAny>>>,
     /// Returns the handle of the stream that new tensors belong to.
     pub stream: Py<PyAny>,
@@ -57,7 +58,7 @@ pub struct Fixed {
     pub pad: bool,
     /// Holds the arrays, checks that they have not moved, and returns the handle of a live stream.
     pub prepare: Py<PyAny>,
-    /// From the number of rows that were written to what the pass yields.
+    /// Takes the number of rows that were written, and returns what the pass yields.
     pub batch: Py<PyAny>,
 }
 

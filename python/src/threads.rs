@@ -1,17 +1,15 @@
 //! A loader or a writer: something that has threads, and that several Python threads may call.
 
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::error::{Raised, Result};
 use crate::fork::Local;
-
-/// How long a wait goes before it looks for Ctrl-C.
-const SLICE: Duration = Duration::from_millis(20);
+use crate::signals::SLICE;
 
 /// How long dropping waits for threads to end.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -20,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 static CLOSERS: Mutex<Vec<Local<JoinHandle<()>>>> = Mutex::new(Vec::new());
 
 pub struct Threaded<T: Send + 'static> {
-    /// Never waited for with the GIL.
+    /// A thread that has the GIL never waits for this lock.
     value: Local<Mutex<Option<T>>>,
     noun: &'static str,
 }
@@ -126,29 +124,4 @@ pub fn wait_for_closing(py: Python<'_>) {
     while CLOSERS.lock().iter().any(is_running) {
         py.detach(|| thread::sleep(SLICE));
     }
-}
-
-/// Raises what a signal handler raises, from code that runs without the GIL.
-pub fn check_signals() -> Result<()> {
-    Ok(Python::attach(|py| py.check_signals())?)
-}
-
-/// Runs `work` without the GIL. Ctrl-C ends its waits for a network, and its long decodings.
-pub fn interruptibly<T: Send>(
-    py: Python<'_>,
-    work: impl FnOnce() -> gpufeed::Result<T> + Send,
-) -> Result<T> {
-    // When signals were last looked for, and what one of them raised.
-    let state = Arc::new(Mutex::new((Instant::now(), None)));
-    let shared = Arc::clone(&state);
-    let is_interrupted = Arc::new(move || {
-        let (looked, raised) = &mut *shared.lock();
-        if raised.is_none() && looked.elapsed() >= SLICE {
-            (*raised, *looked) = (check_signals().err(), Instant::now());
-        }
-        raised.is_some()
-    });
-    let outcome = py.detach(|| gpufeed::internal::interruptible(is_interrupted, work));
-    let raised = state.lock().1.take();
-    raised.map_or_else(|| Ok(outcome?), Err)
 }

@@ -9,9 +9,9 @@ use std::time::Duration;
 use gpufeed_convert::{Converter, Error};
 use pyo3::prelude::*;
 
-use crate::dataset::tell;
 use crate::error::{Raised, Result, json, refused};
 use crate::settings::{Settings, apply};
+use crate::signals::tell;
 
 #[pyfunction]
 pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {

@@ -1,13 +1,10 @@
 //! The package's transforms, as the library's.
 
-use gpufeed::{Argument, Blocks, CustomKernel, OutOfRange, Pad, Transform, Values};
-use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyWeakrefProxy};
+use gpufeed::{OutOfRange, Pad, Transform, Values};
 
-use crate::augmentation;
 use crate::error::{Raised, Result};
-use crate::memory::copy_from;
-use crate::settings::{Settings, apply};
+use crate::settings::{Settings, apply, not_one_of};
+use crate::{augmentation, custom};
 
 /// An array, given as its shape and its elements.
 fn values(settings: &Settings<'_>, name: &str) -> Result<Values> {
@@ -43,7 +40,7 @@ pub fn transform(kind: &str, settings: &Settings<'_>) -> Result<Transform> {
         "RandomErasing" => augmentation::erasing(settings)?,
         "MixUp" | "CutMix" => augmentation::mix(kind, settings)?,
         "RandomChoice" => augmentation::choice(settings)?,
-        "CustomKernel" => Transform::custom(custom(settings)?),
+        "CustomKernel" => Transform::custom(custom::kernel(settings)?),
         _ => {
             let message = format!("transforms: {kind} is not one of gpufeed's transforms");
             return Err(Raised::Named("ArgumentError", message));
@@ -86,73 +83,4 @@ fn one_hot(settings: &Settings<'_>) -> Result<Transform> {
         Ok(sizes) => Transform::one_hot_features(sizes, out_of_range),
         Err(_) => Transform::one_hot(settings.need("num_classes")?, out_of_range),
     })
-}
-
-fn not_one_of(name: &str, word: &str, choices: &str) -> Raised {
-    Raised::Named("SettingError", format!("{name}: {word:?} is not one of {choices}"))
-}
-
-#[derive(FromPyObject)]
-enum Given {
-    Word(String),
-    Int(i64),
-    Float(f64),
-}
-
-fn argument(given: Given) -> Result<Argument> {
-    Ok(match given {
-        Given::Int(value) => Argument::Int(value),
-        Given::Float(value) => Argument::Float(value),
-        Given::Word(word) => match word.as_str() {
-            "input" => Argument::Input,
-            "input_slice" => Argument::InputSlice,
-            "output" => Argument::Output,
-            "output_slice" => Argument::OutputSlice,
-            "rows" => Argument::Rows,
-            word => {
-                let choices = "input, input_slice, output, output_slice, rows";
-                return Err(not_one_of("arguments", word, choices));
-            }
-        },
-    })
-}
-
-fn blocks(given: Given) -> Result<Blocks> {
-    let shown = match given {
-        Given::Word(word) if word == "rows" => return Ok(Blocks::Rows),
-        Given::Int(count @ 0..) => return Ok(Blocks::Fixed(count as usize)),
-        Given::Word(word) => format!("{word:?}"),
-        Given::Int(count) => count.to_string(),
-        Given::Float(count) => format!("{count:?}"),
-    };
-    let message = format!("grid: has {shown}; give each axis a number of blocks, or \"rows\"");
-    Err(Raised::Named("SettingError", message))
-}
-
-fn custom(settings: &Settings<'_>) -> Result<CustomKernel> {
-    let text = |name| settings.need::<String>(name);
-    let (ptx, entry, shape) = (text("ptx")?, text("entry")?, settings.need::<Vec<usize>>("shape")?);
-    let (input, output) = (text("input_dtype")?.parse()?, text("dtype")?.parse()?);
-    let arguments = settings.need::<Vec<Given>>("arguments")?.into_iter().map(argument);
-    let arguments = arguments.collect::<Result<Vec<_>>>()?;
-    let grid = settings.get::<Vec<Given>>("grid")?;
-    let grid = grid.map(|axes| axes.into_iter().map(blocks).collect::<Result<Vec<_>>>());
-    // SAFETY: Python has no `unsafe`, so the class's documentation passes the duty on to its user.
-    let mut kernel = unsafe {
-        let mut kernel = CustomKernel::new(ptx, entry, input, output, shape).arguments(arguments);
-        apply!(kernel, settings.get: input_shape as Vec<usize>, threads_per_row);
-        apply!(kernel, settings.get: block as Vec<usize>, shared_bytes);
-        match grid.transpose()? {
-            Some(grid) => kernel.grid(grid),
-            None => kernel,
-        }
-    };
-    if let Some(twin) = settings.get::<Bound<'_, PyAny>>("cpu_twin")? {
-        // The Python loader keeps the twin, where the collector can see it.
-        let twin = PyWeakrefProxy::new(&twin)?.unbind();
-        kernel = kernel.cpu_twin_shaped(move |shape, row, out| {
-            copy_from(|py| twin.bind(py).call1((PyBytes::new(py, row), shape)), out)
-        });
-    }
-    Ok(kernel)
 }

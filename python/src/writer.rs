@@ -10,7 +10,8 @@ use crate::dlpack;
 use crate::error::{Raised, Result};
 use crate::memory::Bytes;
 use crate::settings::{Settings, apply};
-use crate::threads::{Threaded, check_signals};
+use crate::signals::check_signals;
+use crate::threads::Threaded;
 
 /// An array that can be given to one call of `write`.
 #[pyclass(frozen, module = "gpufeed._native")]

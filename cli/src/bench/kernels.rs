@@ -11,7 +11,8 @@ use super::pass::{Length, Pass};
 use super::{Args, describe_device, is_simulated};
 use crate::output::{Output, labelled, size};
 
-/// For each sample row. At the default, a batch is several times the size of any GPU's cache.
+/// A batch has this many bytes for each of `--sample-rows`. At the default, a batch is several
+/// times the size of any GPU's cache.
 const DELIVERED_BYTES: usize = 4096;
 
 fn cases() -> Vec<(&'static str, Field, Vec<T>)> {

@@ -37,7 +37,8 @@ Examples:
 /// The plain copies are as large as a batch, within these bounds.
 const COPY_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
 
-/// Measuring all rows of a TFRecord file would read it once more.
+/// Only this many rows are measured, since measuring all rows of a TFRecord file would read it once
+/// more.
 const MEASURED_ROWS: u64 = 4096;
 
 #[derive(clap::Args)]
@@ -149,7 +150,8 @@ fn list_bytes(data: &Dataset) -> Result<f64> {
     Ok(bytes / sample.distinct_rows() as f64)
 }
 
-/// Without the ragged columns, and those that the loader makes of them. An encoded image counts as the pixels that are cut from it.
+/// The bytes of a row, without the ragged columns and those that the loader makes of them. An
+/// encoded image counts as the pixels that are cut from it.
 fn row_bytes(data: &Dataset, plan: &Plan) -> f64 {
     let fixed = data.fields().filter(|field| !field.is_ragged);
     let fixed: HashSet<_> = fixed.map(|field| &field.name).collect();

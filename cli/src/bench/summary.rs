@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::pass::Pass;
 use super::{describe_device, is_simulated, row_bytes, timeline};
-use crate::options::{describe_order, describe_reading, has_encoded};
 use crate::output::{count, labelled, milliseconds, size};
+use crate::plan::{describe_order, describe_reading, has_encoded};
 use crate::recipe::Recipe;
 
 /// The text names this many damaged images. The JSON has all that the report lists.
@@ -22,19 +22,19 @@ pub struct Summary<'a> {
     recipe: Option<Recipe>,
     device: Device,
     simulated: bool,
-    /// In an epoch, over all ranks.
+    /// The rows of an epoch, over all ranks.
     rows: u64,
     rows_per_second: f64,
     bytes_per_second: f64,
     first_batch_seconds: f64,
     bottleneck: Stage,
     overlap_efficiency: f64,
-    /// Over the fastest serial pass.
+    /// The rate as a multiple of the fastest serial pass's.
     speed_up: Option<f64>,
     verdict: &'a str,
     gpu: Option<GpuShares>,
     pub report: &'a Report,
-    /// Serial ones first.
+    /// The serial passes come first.
     pub passes: &'a [Pass],
     #[serde(skip)]
     row_bytes: f64,

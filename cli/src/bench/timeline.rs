@@ -6,7 +6,7 @@ use super::pass::Pass;
 use super::summary::Summary;
 use crate::output::milliseconds;
 
-/// Of the slowest pass.
+/// The stretch is as long as this many batches of the slowest pass.
 const BATCHES_SHOWN: f64 = 5.0;
 const COLUMNS: usize = 64;
 
@@ -14,7 +14,7 @@ const COLUMNS: usize = 64;
 pub struct Bar {
     pub start: f64,
     pub end: f64,
-    /// Counted among the stage's spans from the batch of the first step shown.
+    /// The number of its batch, where that of the first step shown is 1.
     pub number: isize,
 }
 
@@ -26,7 +26,7 @@ pub fn seconds(summary: &Summary) -> f64 {
 
 pub fn bars(pass: &Pass, stage: Stage, seconds: f64) -> Vec<Bar> {
     let of = |stage| pass.spans.iter().filter(move |span| span.stage == stage);
-    // From the end of a step, so that a serial pass begins with a batch.
+    // The stretch starts at the end of a step, so that a serial pass begins with a batch.
     let middle = of(Stage::Step).count() / 2;
     let origin = of(Stage::Step)
         .nth(middle.saturating_sub(1))

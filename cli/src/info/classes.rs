@@ -18,7 +18,7 @@ const MOST_DECODED_ROWS: u64 = 10_000;
 pub struct Class {
     label: i64,
     name: Option<String>,
-    /// Unknown if counting would take long, and was not asked for.
+    /// This is unknown if counting would take long, and was not asked for.
     rows: Option<u64>,
 }
 

@@ -20,7 +20,7 @@ pub struct Survey {
     formats: BTreeMap<&'static str, u64>,
     /// The height and width of the smallest, the median and the largest.
     sizes: Option<[[usize; 2]; 3]>,
-    /// Of all rows, judged by the sample.
+    /// The bytes of all rows, as estimated from the sample.
     bytes: u64,
     unreadable: Vec<Unreadable>,
 }
@@ -102,7 +102,7 @@ fn sample(rows: u64) -> Vec<u64> {
     sample
 }
 
-/// For a file whose header can be read.
+/// The format of a file whose header has been read, so that it is one of the three.
 fn format_of(file: &[u8]) -> &'static str {
     match FileKind::of(file, |kind| matches!(kind, FileKind::Png | FileKind::WebP)) {
         FileKind::Png => "PNG",

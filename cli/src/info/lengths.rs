@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::output::count;
 
-/// In items. Of two middle rows, the longer is the median.
+/// Lengths are counted in items. Of two middle rows, the longer is the median.
 #[derive(Serialize)]
 pub struct Lengths {
     least: u32,

@@ -31,11 +31,13 @@ struct Kept {
 
 /// Which streams may use a batch on the GPU.
 pub enum Ordering {
-    /// Any. This one waits for the batch. With none, the calling thread does, since the consumer
-    /// cannot order its work after a stream of ours that it does not know.
+    /// Any stream may. The one that is given waits for the batch. If none is, the calling thread
+    /// waits, since the consumer cannot order its work after a stream of ours that it does not
+    /// know.
     Any(Option<usize>),
-    /// This one, which outlives the column. The capsule does not hold the column, so that it goes
-    /// back to its pool when its lender says, and not whenever a framework calls the deleter.
+    /// Only this stream may, and it outlives the column. The capsule does not hold the column, so
+    /// that it goes back to its pool when its lender says, and not whenever a framework calls the
+    /// deleter.
     Only(usize),
 }
 

@@ -16,7 +16,7 @@ const BRANCH_STEP: u32 = 5;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct DriverLevel {
     pub number: Option<String>,
-    /// Unknown only for a number past the table's end.
+    /// It is unknown only for a number past the end of the table of releases.
     pub cuda: Option<Version>,
 }
 
@@ -25,7 +25,7 @@ impl DriverLevel {
         Self { number: None, cuda: Some(cuda) }
     }
 
-    /// From `535.129.03`, `r535` or `12.2`.
+    /// Reads `535.129.03`, `r535` or `12.2`.
     pub fn parse(text: &str) -> Result<Self> {
         let wrong = |problem: &str| Error::setting("driver", format!("{text:?} {problem}"));
         let advice =
@@ -47,7 +47,7 @@ impl DriverLevel {
         Ok(Self { number: Some(number.to_owned()), cuda })
     }
 
-    /// Its CUDA version, for comparing.
+    /// Its CUDA version, for comparing. An unknown one counts as newer than all.
     pub fn rank(&self) -> Version {
         self.cuda.unwrap_or(Version(u32::MAX, 0))
     }
@@ -93,7 +93,7 @@ impl Platform {
         pairs
     }
 
-    /// From `sm_86`, `86` or `8.6`.
+    /// Reads `sm_86`, `86` or `8.6`.
     pub fn parse_gpu(text: &str) -> Result<GpuTarget> {
         let dotted = text.parse().ok().and_then(|Version(major, minor)| {
             (major < 100 && minor < 10).then(|| major * 10 + minor)

@@ -10,7 +10,7 @@ use std::str::FromStr;
 pub struct Version(pub u32, pub u32);
 
 impl Version {
-    /// From the number that `cuDriverGetVersion` gives, such as 12040.
+    /// Reads the number that `cuDriverGetVersion` gives, such as 12040.
     pub fn from_driver(number: i32) -> Self {
         let number = number.unsigned_abs();
         Self(number / 1000, number % 1000 / 10)

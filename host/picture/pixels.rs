@@ -10,7 +10,7 @@ pub type Area = [Range<usize>; 2];
 /// Some or all of an image's pixels, perhaps shrunk by its decoder.
 #[derive(Clone, Copy)]
 pub struct Pixels<'a> {
-    /// May be unaligned.
+    /// These need not be aligned for `dtype`.
     pub bytes: &'a [u8],
     /// The type of the elements.
     pub dtype: DType,

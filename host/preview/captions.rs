@@ -15,7 +15,7 @@ pub struct Captions<'a> {
 }
 
 impl<'a> Captions<'a> {
-    /// From the column that looks most like labels, if any could be.
+    /// Takes the captions from the column that looks most like labels, if any could be labels.
     pub fn new(demand: &'a Demand, batch: &'a Batch) -> Result<Option<Self>> {
         let vocabulary = |recipe: &Recipe| demand.given.data.vocabulary(&recipe.output.name);
         let is_named = |recipe: &Recipe| {

@@ -70,7 +70,7 @@ pub struct Panel<'a> {
 }
 
 impl<'a> Panel<'a> {
-    /// For the column's first `rows`.
+    /// Makes the panel of the column's first `rows` rows.
     pub fn new(
         column: &'a Column,
         recipe: &'a Recipe,

@@ -6,7 +6,7 @@ use noto_sans_mono_bitmap::{
 
 pub const LINE_HEIGHT: usize = RasterHeight::Size16.val();
 const LETTER_WIDTH: usize = get_raster_width(FontWeight::Regular, RasterHeight::Size16);
-/// Neither black nor white, so that padding and erased boxes show.
+/// It is neither black nor white, so that padding and erased boxes show.
 const BACKGROUND: u8 = 48;
 /// A sheet says this of itself, near its start.
 pub const SIGNATURE: &str = "gpufeed preview";

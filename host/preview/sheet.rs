@@ -20,7 +20,7 @@ const MOST_PANELS: usize = 16;
 const LEAST_SIDE: usize = 112;
 const MOST_SIDE: usize = 512;
 const MARGIN: usize = 8;
-/// Between the images of one row.
+/// The pixels between the images of one row.
 const GAP: usize = 2;
 
 /// What [`Loader::preview`] drew. Printing it gives a summary.

@@ -20,7 +20,7 @@ pub fn room_for<T>(len: usize) -> Result<Vec<T>> {
     Ok(list)
 }
 
-/// As `to_vec`.
+/// Does what `to_vec` does, but fails where that would abort for lack of memory.
 pub fn copy_of<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     let mut list = room_for(items.len())?;
     list.extend_from_slice(items);

@@ -26,7 +26,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// For the whole pages of this size that it has. It is a hint, so a refusal does no harm.
+    /// Gives Linux this advice about the whole pages within the list. A refusal does no harm.
     fn advise<const PAGE: usize>(&mut self, advice: libc::c_int) {
         let gap = self.as_ptr().addr().wrapping_neg() % PAGE;
         let (pages, _) = self.get_mut(gap..).unwrap_or_default().as_chunks_mut::<PAGE>();

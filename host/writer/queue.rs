@@ -49,7 +49,7 @@ pub struct Writer {
     outcome: Receiver<Result<bool>>,
     stopped: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
-    /// Of the first batch.
+    /// The type and shape of the first batch's rows.
     field: Option<Field>,
 }
 

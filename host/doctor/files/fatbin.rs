@@ -9,7 +9,7 @@ use crate::nvidia::targets::GpuTarget;
 pub const MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 
 const CONTAINER_HEADER_BYTES: u64 = 16;
-/// Up to the end of the flags.
+/// An entry's header must reach at least to the end of its flags.
 const ENTRY_HEADER_BYTES: u64 = 48;
 const KIND_PTX: u64 = 1;
 const KIND_CUBIN: u64 = 2;

@@ -35,7 +35,7 @@ pub enum CodeFormat {
 }
 
 impl CodeFormat {
-    /// By its first bytes, or else by its name.
+    /// Tells a file's format by its first bytes, or else by its name.
     pub fn of(start: &[u8], name: &str) -> Option<Self> {
         let magic = [
             (&elf::ELFMAG[..], Self::Elf),

@@ -16,7 +16,7 @@ use crate::text::plain;
 #[derive(Clone, Debug, Serialize)]
 pub struct ImageCount {
     pub target: GpuTarget,
-    /// `None` for cubins.
+    /// The version of the PTX, or `None` for cubins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
     count: usize,
@@ -38,7 +38,7 @@ pub struct FileReport {
 }
 
 impl FileReport {
-    /// `None` if there is no code.
+    /// Returns `None` if the file holds no code.
     pub(super) fn new(
         path: &str,
         FoundCode { mut units, texts, cubin_major }: FoundCode,
@@ -63,7 +63,7 @@ impl FileReport {
         })
     }
 
-    /// Such as "cubins for sm_80, sm_90; PTX 8.0 for sm_90".
+    /// What the file holds, such as "cubins for sm_80, sm_90; PTX 8.0 for sm_90".
     pub(super) fn holdings(&self) -> String {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for tally in self.cubins.iter().chain(&self.ptx) {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::doctor::platform::Platform;
 
-/// The best first.
+/// A better outcome sorts before a worse one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Runnability {

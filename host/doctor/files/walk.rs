@@ -23,7 +23,7 @@ const MAGIC_BYTES: u64 = 8;
 const MAX_THREADS: usize = 8;
 /// A wheel's member is unpacked in memory, up to this size.
 const MAX_MEMBER_BYTES: u64 = 4 << 30;
-/// Past `SMALL_BYTES`, no real library packs this well.
+/// A wheel may unpack to this many times its size, or to `SMALL_BYTES`. No real one packs better.
 const MAX_RATIO: u64 = 200;
 const SMALL_BYTES: u64 = 16 << 20;
 

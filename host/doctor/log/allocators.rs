@@ -54,7 +54,7 @@ pub fn is_in_pool(log: &Log) -> bool {
     log.text.has(pattern!(POOLS))
 }
 
-/// None if it is ordinary host memory, or if nothing has failed.
+/// Which memory has run out. It is `None` for ordinary host memory, or if nothing has failed.
 fn what_ran_out(found: &Found) -> Option<Scarce> {
     let advises =
         pattern!(r"(?:ifyou|ifit|ifthere|toavoid|toprevent|incaseof|except)[a-z.]{0,25}$");

@@ -1,4 +1,4 @@
-//! Asking about each kind of error in turn.
+//! Looking for each kind of error in a log, and putting the gravest first.
 
 use super::evidence::Log;
 use super::spellings::is_printed_by_rust;

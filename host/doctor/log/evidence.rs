@@ -1,4 +1,4 @@
-//! What each kind of error is explained from.
+//! A log with NVIDIA's errors located in it, from which each kind of error is explained.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,7 +17,7 @@ use crate::text::plain;
 
 /// A log may repeat an error any number of times, and only so many are kept.
 const MOST_REPEATS: usize = 100;
-/// How near to a number the words for it stand.
+/// An error's words belong to the number before them if they begin within this many characters.
 const NUMBER_TO_WORDS: usize = 20;
 
 /// A log, and what is known of the machine that it came from.

@@ -53,7 +53,7 @@ impl<'a> Found<'a> {
         Some(&self.text.reduced[self.place_of(name)?])
     }
 
-    /// The same, less whatever it matched of the next word.
+    /// What the group matched, up to the end of the word in which it began.
     pub fn word(&self, name: &str) -> Option<&'a str> {
         let (text, Range { start, end }) = (self.text, self.place_of(name)?);
         let parted = |&place: &usize| match text.has_gap(place, BREAK) {

@@ -39,7 +39,7 @@ pub fn too_new(log: &Log) -> Finding {
         .fix("install the driver of the toolkit's CUDA version")
 }
 
-/// From the error code alone, where no compiler has spoken.
+/// Explains a failed load by its error code alone, for logs without a compiler's message.
 pub fn explain(log: &Log) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(found) = log.error(Fault::NewPtx) {

@@ -17,7 +17,7 @@ macro_rules! amount {
 }
 pub(super) use amount;
 
-/// From text such as `2.15gib`, `157.88m` or `1,024bytes`. These programs all count in 1024s.
+/// Reads text such as `2.15gib`, `157.88m` or `1,024bytes`. These programs all count in 1024s.
 pub fn bytes(text: &str) -> Option<u64> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let power = unit.chars().next().and_then(|unit| "bkmgt".find(unit)).unwrap_or(0);

@@ -34,7 +34,7 @@ pub fn plain(log: &Log, faults: &[Fault]) -> Option<Vec<Finding>> {
     Some(found.caused_by([access::cause_of(found.error?)]))
 }
 
-/// Bindings say "unknown" of every error that is newer than they are. Those of cust 0.3 end before
+/// Bindings call every error "unknown" that is newer than they are. Those of cust 0.3 end before
 /// 222, and lack 34, 46 and 802 to 804 too.
 fn unknown(log: &Log) -> Option<Vec<Finding>> {
     let found = log.error(Fault::Unknown)?;

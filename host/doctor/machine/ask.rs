@@ -78,7 +78,7 @@ pub fn probe(question: &str) -> Result<()> {
     io::stdout().write_all(line.as_bytes()).map_err(Error::io("standard output".as_ref()))
 }
 
-/// The finding for a library or program that did `silence` in place of answering.
+/// The finding for a library or program that gave no answer. `silence` says what it did instead.
 pub fn silent(who: &str, silence: &str) -> Finding {
     Finding::error(Code::ProbeFailed, format!("{who} {silence}"))
         .fix("give it longer with --timeout, if it is only slow")

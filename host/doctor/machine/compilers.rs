@@ -90,7 +90,7 @@ impl Compiler {
         Self { name, path: plain(path.display()), cuda, silence }
     }
 
-    /// At most warnings, since no program need use this compiler.
+    /// None of these is graver than a warning, since no program need use this compiler.
     pub fn findings(&self, platform: &Platform) -> Vec<Finding> {
         let Some(cuda) = self.cuda else {
             let finding = self.silence.as_ref().map(|silence| silent(&self.path, silence));

@@ -13,7 +13,7 @@ use crate::text::plain;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Libcuda {
-    /// With links followed.
+    /// The file that loaded, with links followed.
     path: String,
     /// `driver`, `compat`, `stub` or `foreign`.
     kind: &'static str,

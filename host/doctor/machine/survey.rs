@@ -55,7 +55,7 @@ pub fn examine(options: &Options) -> (Machine, Vec<Finding>) {
     (machine, findings)
 }
 
-/// A thread each, so that several that hang cost one timeout.
+/// Gives each item a thread, so that several that hang cost only one timeout.
 fn at_once<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     thread::scope(|scope| {
         let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
@@ -63,7 +63,8 @@ fn at_once<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     })
 }
 
-/// From a line such as "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.127.05  Tue Oct 8".
+/// Reads the version from a line such as "NVRM version: NVIDIA UNIX x86_64 Kernel Module
+/// 550.127.05  Tue Oct 8".
 fn kernel_module() -> Option<String> {
     let text = fs::read_to_string("/proc/driver/nvidia/version").ok()?;
     text.lines().next()?.split(' ').find(|word| library::numbers(word).is_some()).map(str::to_owned)

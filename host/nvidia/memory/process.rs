@@ -163,7 +163,7 @@ fn container(cgroup: &str) -> Option<String> {
     Some(id[..12].to_owned())
 }
 
-/// `None` if we may not look.
+/// Whether the process has the file open, or `None` if we may not look.
 fn has_open(pid: u32, file: &Path) -> Option<bool> {
     let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
     Some(descriptors.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target == file)))

@@ -52,7 +52,7 @@ pub struct Usage {
     pub used_bytes: Option<u64>,
     pub free_bytes: Option<u64>,
     pub load_percent: Option<u32>,
-    /// The largest first.
+    /// The process that holds the most comes first.
     pub holders: Vec<Holder>,
     /// In use, but not by any process that can be seen from here.
     pub unexplained_bytes: u64,

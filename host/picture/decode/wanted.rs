@@ -19,7 +19,7 @@ pub fn check_file_bytes(len: u64) -> Result<(), String> {
 /// What a decoder must give. It may give more.
 #[derive(Clone, Debug)]
 pub struct Wanted {
-    /// Not empty, and within the image.
+    /// The part that is needed. It is never empty, and lies within the image.
     pub area: Area,
     /// By how much an averaging resize will shrink it along both axes, or 1 if every pixel counts.
     pub reduction: f64,

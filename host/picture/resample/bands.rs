@@ -25,7 +25,7 @@ const GROUP: usize = 4;
 pub struct BandMemory(Vec<Packet>);
 
 impl BandMemory {
-    /// For rows of this many elements before and after.
+    /// The bytes that are needed for rows with this many elements before and after resizing.
     pub fn memory(stored: usize, resized: usize, channels: usize) -> usize {
         Self::lens(stored, resized, channels).iter().sum::<usize>() * VECTOR_BYTES
     }

@@ -48,7 +48,8 @@ pub struct Ruler {
 }
 
 impl Ruler {
-    /// For a source that begins at `origin`, and whose positions each stand for `shrink`.
+    /// The source begins at `origin` of the whole image, and each of its positions stands for
+    /// `shrink` of the image's.
     pub fn new(scaling: &Scaling, origin: usize, shrink: usize) -> Self {
         let (half, unit) = (scaling.from.len() as i64, 2 * scaling.len as i64);
         let step = unit * shrink as i64;
@@ -65,7 +66,8 @@ impl Ruler {
         }
     }
 
-    /// With antialiasing, for a box whose edges are anywhere. What lies beside it counts too.
+    /// An antialiased ruler for a box whose edges may lie between pixels. The pixels beside the box
+    /// count too.
     pub fn fractional(edges: &Range<f64>, len: usize, origin: usize, shrink: usize) -> Self {
         const PARTS: usize = 1 << 12;
         let [start, end] =
@@ -128,7 +130,7 @@ impl Filter {
             + self.weights.capacity() * size_of::<u32>()
     }
 
-    /// For a source of `size` positions.
+    /// Computes the windows and their weights for a source of `size` positions.
     pub fn set(&mut self, ruler: &Ruler, size: usize, is_fixed: bool) {
         let &Ruler { step, reach, ref part, ref limits, .. } = ruler;
         // A shrunk position counts for as much of it as is in the box.

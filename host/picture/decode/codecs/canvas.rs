@@ -33,7 +33,7 @@ impl<'a> Scratch<'a> {
 
 /// The part of an image that is decoded.
 pub struct StoredWindow {
-    /// Of the image as it is stored, after shrinking.
+    /// Where it lies in the image as that is stored, counted in shrunk pixels.
     pub area: Area,
     pub shrink: usize,
     orientation: Orientation,
@@ -68,7 +68,7 @@ pub struct Canvas<'a> {
     line: &'a mut [Rgb],
     /// Where the window's first stored pixel goes.
     first: usize,
-    /// From there to the next stored row, and to the next stored column.
+    /// How far it is from there to the next stored row, and to the next stored column.
     steps: [isize; 2],
 }
 

@@ -62,7 +62,7 @@ pub struct Png {
 }
 
 impl Png {
-    /// Also finds the EXIF block.
+    /// Reads the headers, and returns the EXIF block too if there is one.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
         if !file.starts_with(SIGNATURE) && file.len() >= SIGNATURE.len() {
             return Err(damaged("its line endings were changed, as if it were text"));
@@ -93,7 +93,7 @@ impl Png {
         self.bits == 16
     }
 
-    /// At most, with four channels.
+    /// The most that a decoded row can take, which is with four channels.
     fn row_bytes(&self) -> usize {
         self.size[1] * if self.has_16_bits() { 8 } else { 4 }
     }

@@ -8,9 +8,9 @@ use libwebp_sys::{WebPDecodeRGBAInto, WebPDecodeRGBInto};
 use super::canvas::{Canvas, Scratch};
 use super::fault::{cut_short, damaged, without_last_zeros};
 
-/// More than the headers of a still image take.
+/// This is more than the headers of a still image take.
 const WRAPPING_BYTES: usize = 64;
-/// More than a decoder reads ahead, or an encoder pads with.
+/// This is more than a decoder reads ahead, or an encoder adds as padding.
 const SLACK_BYTES: usize = 16;
 
 fn number(bytes: &[u8]) -> usize {
@@ -40,7 +40,7 @@ pub struct Webp {
 }
 
 impl Webp {
-    /// Also finds the EXIF block.
+    /// Reads the headers, and returns the EXIF block too if there is one.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
         let all = 12..8 + number(&file[4..8]);
         // An unfinished download may have zeros in place of its last chunks.

@@ -24,7 +24,7 @@ pub fn mask_of(places: &Range<usize>) -> u64 {
 /// are kept, which may be none. They fail at bits that make no sense.
 pub struct Band<'a> {
     pub code: &'a HuffmanCode,
-    /// Of AC coefficients, in the file's order. Not empty.
+    /// Which AC coefficients the scan holds, counted in the file's order. There is at least one.
     pub places: Range<usize>,
     /// The bits that later scans will add.
     pub low_bits: u8,

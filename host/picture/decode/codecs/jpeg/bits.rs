@@ -8,7 +8,7 @@ pub const PADDING: usize = 16;
 /// Reads from the highest bit of each byte down. Past the end it gives zeros, and keeps counting.
 #[derive(Clone, Copy)]
 pub struct BitReader<'a> {
-    /// Ends in the padding.
+    /// The scan's bytes, followed by `PADDING` more.
     bytes: &'a [u8],
     next_byte: usize,
     /// The next bits, from the top.

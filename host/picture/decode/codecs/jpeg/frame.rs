@@ -44,7 +44,7 @@ pub struct JpegFrame {
 }
 
 impl JpegFrame {
-    /// Also finds the EXIF block.
+    /// Reads the frame's header, and returns the EXIF block too if there is one.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
         let (mut frame, mut exif, mut is_jfif, mut adobe) = (None, None, false, None);
         for (marker, body) in Markers::new(file) {

@@ -34,7 +34,7 @@ pub struct Jpeg {
 }
 
 impl Jpeg {
-    /// Also finds the EXIF block.
+    /// Reads the headers, and returns the EXIF block too if there is one.
     pub fn read(file: &[u8]) -> Result<(Self, Option<&[u8]>), String> {
         let (frame, exif) = JpegFrame::read(file)?;
         Ok((Self { frame, file_bytes: file.len() }, exif))

@@ -22,7 +22,7 @@ struct Spectrum<'a> {
     shape: PlaneShape,
     /// For each block of the whole image, a bit for each coefficient that is not zero.
     set: &'a mut [u64],
-    /// The blocks in a row of those.
+    /// How many blocks the whole image has in a row.
     columns: usize,
     /// The first coefficients of each block of the plane, and room to read the last one as if whole.
     values: &'a mut [i16],
@@ -38,7 +38,7 @@ impl Spectrum<'_> {
         if shape.frequencies() == 8 { 64 } else { 32 }
     }
 
-    /// Of `set` and of `values`.
+    /// The lengths that `set` and `values` need.
     fn lens(frame: &JpegFrame, component: usize, shape: &PlaneShape) -> [usize; 2] {
         let ([rows, columns], [down, across]) =
             (frame.units(), frame.components()[component].sampling);

@@ -19,7 +19,7 @@ const AC: usize = 4;
 #[derive(Clone, Copy, Zeroable)]
 pub struct Codes {
     pub all: [HuffmanCode; 8],
-    /// For each code of AC coefficients.
+    /// The lookup tables of each of the four codes for AC coefficients.
     tables: [BlockTables; 4],
     has_tables: [bool; 8],
 }
@@ -44,7 +44,7 @@ impl Codes {
 pub struct JpegTables(Option<Box<Codes>>);
 
 impl JpegTables {
-    /// With room for a standard code's symbols, or for an error's message.
+    /// The memory that this takes, with room for a standard code's symbols or an error's message.
     pub const BYTES: usize = size_of::<Codes>() + 1024;
 
     pub fn bytes(&self) -> usize {
@@ -85,7 +85,7 @@ pub struct Scans<'a> {
     pub data: ScanData<'a>,
     /// Which codes this file has defined.
     is_defined: [bool; 8],
-    /// In the order of a block's coefficients in the file.
+    /// Each table's steps are in the order that a block's coefficients have in the file.
     quantisers: [Option<[i16; 64]>; 4],
     interval: usize,
 }

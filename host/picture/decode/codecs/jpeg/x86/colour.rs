@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-/// Tells whether it has done it.
+/// Returns false, having written nothing, if the line is too short or the processor lacks AVX2.
 pub fn convert(lines: [&[u8]; 3], factors: [i16; 4], to: &mut [[u8; 3]]) -> bool {
     let is_possible = to.len() >= 16 && is_x86_feature_detected!("avx2");
     if is_possible {

@@ -6,7 +6,7 @@ use bytemuck::cast;
 
 use super::super::basis::{BIASES, SHIFTS, ZIGZAG, weight};
 
-/// Tells whether it has written the block.
+/// Returns false if it has not written the block, which the portable code must then do.
 #[inline(always)]
 pub fn idct(
     side: usize,

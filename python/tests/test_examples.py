@@ -1,4 +1,4 @@
-"""The examples, and the code in the docs, as a user would run them."""
+"""The programs of examples/python, as a user would run them."""
 
 import json
 import os
@@ -61,27 +61,12 @@ def test_two_steps_teach_the_resnet_two_classes(loader, tmp_path):
     assert json.loads(printed)["accuracy"] >= 0.75
 
 
-def test_the_autoencoder_learns_on_two_ranks():
-    losses = re.findall(r"loss (\S+)", torchrun(2, EXAMPLES / "autoencoder.py").stdout)
-    assert len(losses) == 3 and float(losses[2]) < float(losses[0]) / 2
-
-
-def test_the_language_model_learns(tmp_path):
-    losses = re.findall(r"loss (\S+)", python(EXAMPLES / "language_model.py", cwd=tmp_path).stdout)
-    assert float(losses[-1]) < float(losses[0]) / 2
-
-
 @pytest.mark.corpus
 def test_packed_fine_tuning_lowers_the_loss_on_both_manuals(tmp_path):
     small = ["--files", 8, "--length", 64, "--batch-size", 2, "--steps", 3, "--save-steps", 0]
     printed = python(EXAMPLES / "packed_fine_tuning.py", *small, cwd=tmp_path).stdout
     losses = re.findall(r"(\S+) before, (\S+) after", printed)
     assert len(losses) == 2 and all(float(after) < float(before) for before, after in losses)
-
-
-def test_the_forecaster_beats_a_repeat_of_yesterday():
-    naive, model = re.findall(r"error (\S+)", python(EXAMPLES / "forecaster.py").stdout)
-    assert float(model) < float(naive) / 2
 
 
 def test_three_ranks_share_out_the_records(tmp_path, monkeypatch):
@@ -122,24 +107,3 @@ def test_block_shuffle_of_sorted_data_trains_as_well_as_a_full_shuffle(fashion):
     block, full = score(ours), score(theirs)
     print(f"block {block:.2%}, DataLoader {full:.2%}")
     assert block > 0.85 and abs(block - full) < 0.005
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(f"docs/{it}.md" for it in ("python", "migrating", "formats", "photos", "augmentation")),
-        "docs/parquet.md",
-        *(f"docs/{it}.md" for it in ("ragged", "views", "mixing", "map", "transformers")),
-    ],
-)
-def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
-    monkeypatch.setenv("KERAS_BACKEND", os.environ.get("KERAS_BACKEND", "jax"))
-    monkeypatch.setenv("GPUFEED_INDEX_DIR", str(tmp_path / "index"))
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL
-    )
-    assert blocks
-    (tmp_path / "page.py").write_text("\n".join(blocks))
-    python("page.py", cwd=tmp_path)

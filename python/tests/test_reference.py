@@ -100,11 +100,18 @@ def test_flags_exist():
     assert listed and listed <= flags
 
 
-def test_errors_have_the_bases_that_are_listed():
-    for row in (row for row in ROWS if "is also a" in row):
+def test_errors_have_the_bases_and_the_fields_that_are_listed():
+    rows = [row for row in ROWS if "is also a" in row]
+    for row in (row for row in rows if row["Python"]):
         error = getattr(gf, row["Python"].strip("`").removeprefix("gf."))
         assert issubclass(error, gf.Error)
         assert issubclass(error, getattr(builtins, row["is also a"].strip("`")))
+        assert {*spans(row["attributes"])} <= public(error)
+
+    body = next(body for _, body in rust_items("pub enum (Error)") if "Cuda {" in body)
+    variants = re.findall(r"^    ([A-Z]\w*)(?: \{(.*?)^    \})?", body, re.MULTILINE | re.DOTALL)
+    real = {(name, *re.findall(r"^ +(\w+):", own, re.MULTILINE)) for name, own in variants}
+    assert {tuple(re.findall(r"\w+", it)[1:]) for it in spellings("Rust", rows)} == real
 
 
 def test_every_key_of_the_report_is_listed(tmp_path):

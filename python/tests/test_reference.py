@@ -80,7 +80,8 @@ def test_keywords_exist():
     for heading, owner in owners.items():
         for call in spellings(heading):
             if keywords := re.findall(r"(\w+)=", call):
-                function = eval(call.partition("(")[0], {"gf": gf}, dict(vars(owner)))
+                module, _, name = call.partition("(")[0].rpartition(".")
+                function = getattr(gf if module else owner, name)
                 assert {*keywords} <= {*inspect.signature(function).parameters}, call
 
 

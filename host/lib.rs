@@ -85,6 +85,8 @@ pub mod internal {
     #[cfg(feature = "cuda")]
     pub use crate::pipeline::kernel_listings;
     pub use crate::pipeline::{Bookmark, overlap};
+    #[cfg(feature = "parquet")]
+    pub use crate::source::folders::hive::{partition_number_type, partition_pair};
     pub use crate::source::formats::FileKind;
     #[cfg(feature = "arrow")]
     pub use crate::source::formats::{ArrowTensor, arrow_dtype};
@@ -93,8 +95,6 @@ pub mod internal {
     /// The deepest schema that [`is_parquet_too_deep`] lets pass.
     #[cfg(feature = "parquet")]
     pub const MAX_PARQUET_DEPTH: usize = crate::source::formats::MAX_PARQUET_DEPTH;
-    #[cfg(feature = "parquet")]
-    pub use crate::source::hive::{partition_number_type, partition_pair};
     pub use crate::source::photos::names::is_visible;
     pub use crate::source::photos::splits::{is_split, neighbours, training_split};
     pub use crate::source::{

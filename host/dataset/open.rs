@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Dataset;
 use crate::source::formats::{self, Request};
 use crate::source::{
-    FlatLists, OpenOptions, Run, Source, Stored, Table, columns_of, folder, photos,
+    FlatLists, OpenOptions, Run, Source, Stored, Table, columns_of, folders, photos,
 };
 use crate::store::{self, Blob};
 use crate::text::plain;
@@ -230,7 +230,7 @@ impl OpenOptions {
         })?;
         let first = |kind: bool| are_folders.iter().position(|&it| it == kind).map(|at| &paths[at]);
         let table = match (first(true), first(false)) {
-            (_, None) => folder::open(&paths, column, options)?,
+            (_, None) => folders::open(&paths, column, options)?,
             (Some(folder), Some(file)) => {
                 places.check(file)?;
                 let problem = format!(

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use super::remote::Remote;
+use super::requests::remote::Remote;
 use super::reserves::Reserves;
 use crate::system::Advice;
 use crate::{Error, Result};

@@ -4,8 +4,8 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::blocks::{BlockCache, CacheRoom, PackedData, Unpacked};
-use super::depot::Depot;
+use super::packed::blocks::{BlockCache, CacheRoom, PackedData, Unpacked};
+use super::requests::depot::Depot;
 use crate::Result;
 
 /// For opening and for reading a column, which go forwards on a few threads.

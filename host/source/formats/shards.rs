@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::Request;
 use super::arrays::Array;
 use crate::source::advice::{MAX_COLUMNS, too_many_columns};
+use crate::source::columns::vocabulary;
 use crate::source::decode::{Rewrite, Rewritten, widest};
-use crate::source::{Run, Segment, Stored, Table, vocabulary};
+use crate::source::{Run, Segment, Stored, Table};
 use crate::store::{Blob, BlobReader, overlapped};
 use crate::{DType, Error, Field, Result};
 

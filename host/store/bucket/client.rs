@@ -17,8 +17,8 @@ use super::runtime::{StoreAccess, wait_for};
 use super::transport::within;
 use crate::Result;
 use crate::store::blob::Blob;
-use crate::store::object::ObjectBlob;
-use crate::store::remote::Traffic;
+use crate::store::kinds::object::ObjectBlob;
+use crate::store::requests::remote::Traffic;
 
 const FINDS_AT_ONCE: usize = 64;
 /// An upload shows no progress, so it gets the time that it takes at this many bytes a second.

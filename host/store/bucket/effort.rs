@@ -11,7 +11,7 @@ use super::options::timeout;
 use super::runtime::StoreAccess;
 use super::transport::within;
 use crate::Result;
-use crate::store::remote::Traffic;
+use crate::store::requests::remote::Traffic;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(40);
 /// A request is given up once it has had this many tries, and has failed for this many timeouts.

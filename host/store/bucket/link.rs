@@ -22,7 +22,7 @@ use super::location::{Location, Provider};
 use super::options::{StorageOptions, StoreSettings, bad_option, is_for_buckets, is_yes, scrubbed};
 use super::transport::Connector;
 use crate::Result;
-use crate::store::address::redacted;
+use crate::store::finding::address::redacted;
 
 enum StoreClient {
     Amazon(AmazonS3),

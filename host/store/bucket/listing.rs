@@ -10,8 +10,8 @@ use super::ranges::ObjectInfo;
 use super::runtime::StoreAccess;
 use super::transport::within;
 use crate::Result;
-use crate::store::address::redacted;
-use crate::store::remote::Traffic;
+use crate::store::finding::address::redacted;
+use crate::store::requests::remote::Traffic;
 
 #[derive(Debug, Default)]
 pub struct ObjectListing {

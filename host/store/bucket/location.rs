@@ -6,7 +6,7 @@ use object_store::path::Path as Key;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::store::address::redacted;
+use crate::store::finding::address::redacted;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

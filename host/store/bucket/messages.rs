@@ -7,7 +7,7 @@ use super::fault::{Purpose, Rebuff, RequestFault};
 use super::location::{Location, Provider};
 use super::options::{StorageOptions, scrubbed};
 use crate::Error;
-use crate::store::address::redacted;
+use crate::store::finding::address::redacted;
 
 impl RequestFault {
     /// The error for a request that is given up after so many tries.

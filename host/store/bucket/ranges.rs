@@ -17,9 +17,9 @@ use super::location::Location;
 use super::runtime::{StoreAccess, spawn};
 use super::transport::{ExactAddress, within};
 use crate::Result;
-use crate::store::address::redacted;
 use crate::store::blob::Identity;
-use crate::store::remote::{Arrival, InFlight, Remote, Traffic};
+use crate::store::finding::address::redacted;
+use crate::store::requests::remote::{Arrival, InFlight, Remote, Traffic};
 
 /// An object, as it was when it was found.
 #[derive(Clone)]

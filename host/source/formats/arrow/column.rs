@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::chunk::Chunk;
+use super::classes::ClassNames;
 use super::types::Numeric;
 use crate::source::advice::{FILL_ADVICE, differs, varying};
-use crate::source::classes::ClassNames;
 use crate::source::decode::{Number, widest};
 use crate::source::{OpenOptions, Segment, Segments, Stored, Table};
 use crate::{DType, Field, Result};

@@ -10,9 +10,9 @@ use arrow_ipc::{Field, Type};
 
 use super::binary::{ByteStrings, Whereabouts, is_binary, is_present, is_text};
 use super::chunk::Walk;
+use super::image_paths::ImageFolders;
 use crate::Result;
 use crate::source::decode::Cells;
-use crate::source::image_paths::ImageFolders;
 use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
 use crate::store::{Blob, Input};
 

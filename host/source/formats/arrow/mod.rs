@@ -2,9 +2,11 @@
 
 mod binary;
 mod chunk;
+pub(super) mod classes;
 mod column;
 mod compression;
 mod full;
+pub(super) mod image_paths;
 mod images;
 mod messages;
 mod tensor;
@@ -15,7 +17,9 @@ use std::sync::Arc;
 
 use arrow_ipc::{Endianness, Type};
 use chunk::Walk;
+use classes::ClassNames;
 use column::ArrowColumn;
+use image_paths::ImageFolders;
 use images::{BatchImages, may_be_images};
 use messages::Messages;
 pub use messages::begins_with_schema;
@@ -25,9 +29,7 @@ pub use types::arrow_dtype;
 
 use super::Request;
 use crate::source::advice::{MAX_COLUMNS, TEXT, differs, too_many_columns};
-use crate::source::classes::{self, ClassNames};
 use crate::source::decode::Encoding;
-use crate::source::image_paths::ImageFolders;
 use crate::source::{Segment, Table};
 use crate::store::{Blob, BlobReader, Input, Medium, overlapped};
 use crate::{Error, Result};

@@ -12,8 +12,8 @@ use super::segment::ChunkRows;
 use super::shape::{inner_lengths, outer_length};
 use super::words::{self, WordCodes};
 use crate::source::advice::{FILL_ADVICE, OR_RAGGED, TEXT, differs};
-use crate::source::classes::ClassNames;
 use crate::source::decode::widest;
+use crate::source::formats::arrow::classes::ClassNames;
 use crate::source::{OpenOptions, Segments, Stored, Table};
 use crate::{DType, Error, Field, Result};
 

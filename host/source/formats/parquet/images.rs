@@ -11,7 +11,7 @@ use super::chunk::ColumnChunk;
 use super::kinds::LeafKind;
 use super::rows::{OuterAxis, RowForm};
 use super::segment::ChunkRows;
-use crate::source::image_paths::ImageFolders;
+use crate::source::formats::arrow::image_paths::ImageFolders;
 use crate::source::{Blobs, Chunking, Encoded, Extents, Origin, Segment, Stored};
 use crate::store::Input;
 use crate::{DType, Error, Field, Result};

@@ -13,8 +13,8 @@ use parquet::schema::types::{ColumnDescPtr, Type};
 use serde_json::Value;
 
 use super::kinds::LeafKind;
-use crate::source::classes;
 use crate::source::formats::ArrowTensor;
+use crate::source::formats::arrow::classes;
 
 const SHARED_NAME: &str =
     "shares its name with another; give each its own with table.rename_columns";

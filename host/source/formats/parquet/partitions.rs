@@ -9,9 +9,9 @@ use smallvec::smallvec;
 
 use super::footer::ParquetShard;
 use crate::source::advice::FILL_ADVICE;
+use crate::source::columns::vocabulary::repeated_word;
 use crate::source::decode::Number;
-use crate::source::hive::{days_since_1970, partition_number_type, partition_pair};
-use crate::source::vocabulary::repeated_word;
+use crate::source::folders::hive::{days_since_1970, partition_number_type, partition_pair};
 use crate::source::{Blobs, OpenOptions, Segment, Stored, Table};
 use crate::store::{Blob, Input};
 use crate::{DType, Error, Field, Result};

@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::chunk::ColumnChunk;
 use super::cursor::{ChunkCursor, RawValues};
 use super::pages::{ChunkPages, PageTap, plain_strings};
+use crate::source::columns::vocabulary::{as_word, repeated_word};
 use crate::source::decode::Number;
-use crate::source::vocabulary::{as_word, repeated_word};
 use crate::store::{self, Depot, Reserves};
 use crate::{DType, Result};
 

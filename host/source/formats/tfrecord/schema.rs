@@ -9,7 +9,7 @@ use super::feature::{Feature, Strings};
 use super::survey::{Kind, Seen, Spread, Survey, widen};
 use crate::source::OpenOptions;
 use crate::source::advice::{FILL_ADVICE, TEXT, varying};
-use crate::source::vocabulary::{MAX_WORD_BYTES, repeated_word};
+use crate::source::columns::vocabulary::{MAX_WORD_BYTES, repeated_word};
 use crate::{DType, Error, Field, Result};
 
 pub struct FeatureColumn {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::example::{self, FeatureValues, Malformed, Numbering};
-use crate::source::vocabulary::as_word;
+use crate::source::columns::vocabulary::as_word;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -12,7 +12,7 @@ use super::catalog::{ArrayPlace, bytes_of};
 use super::keys;
 use super::members::{self, BLOCK_BYTES};
 use crate::source::decode::Number;
-use crate::source::file_names::FileNames;
+use crate::source::folders::file_names::FileNames;
 use crate::source::formats::arrays::ArrayLayout;
 use crate::source::{Blobs, Encoded, Extents, Origin, Segment};
 use crate::store::{Blob, Input};

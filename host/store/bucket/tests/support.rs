@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::store::bucket::client::BucketClient;
 use crate::store::bucket::ranges::ObjectInfo;
-use crate::store::remote::{InFlight, Traffic};
+use crate::store::requests::remote::{InFlight, Traffic};
 use crate::{Error, Result};
 
 pub const TAG: &str = "ETag: \"one\"\r\n";

@@ -1,0 +1,13 @@
+//! From the paths, patterns and addresses that a user gives to blobs.
+//!
+//! [`Places`](super::Places) is the way in. It asks the file system itself, and for addresses it goes
+//! through `objects`, which remembers answers, to the client in `open`.
+
+pub mod address;
+pub mod listings;
+pub mod objects;
+pub mod open;
+pub mod paths;
+pub mod pattern;
+pub mod places;
+pub mod signatures;

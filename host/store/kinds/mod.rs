@@ -1,0 +1,13 @@
+//! The plain kinds of [`Blob`](super::Blob): files, memory and objects, and two that wrap others.
+//!
+//! `memory` is the smallest, and the model for a new kind.
+
+pub mod file;
+pub mod glimpses;
+#[allow(unsafe_code)]
+pub mod mapping;
+pub mod memory;
+#[cfg(feature = "buckets")]
+pub mod object;
+#[cfg(feature = "arrow")]
+pub mod stitched;

@@ -25,7 +25,7 @@ pub enum Format {
     Images(Vec<PathBuf>),
     Records,
     Tar,
-    /// Whatever else the library reads in place: IDX, .npy and safetensors.
+    /// Whatever else the library reads in place, such as IDX, .npy and safetensors.
     Library,
 }
 
@@ -67,7 +67,7 @@ fn format(kind: FileKind, was_compressed: bool) -> Result<Format, &'static str> 
         Text => Ok(Format::Csv),
         Zip if !was_compressed => Ok(Format::Npz),
         TfRecord => Ok(Format::Records),
-        Zip | Npy | Safetensors | Idx | Megatron | LlmC => Ok(Format::Library),
+        Zip | Npy | Safetensors | Idx | Listed => Ok(Format::Library),
         // The library's advice for these holds here too.
         OldMegatron | Pickle | Unknown => Ok(Format::Library),
         EncryptedParquet => Err("is encrypted Parquet; write it again without encryption"),

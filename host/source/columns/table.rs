@@ -41,6 +41,11 @@ pub struct Heeded {
     pub partitions: bool,
 }
 
+impl Heeded {
+    pub const NONE: Self = Self { layout: false, gaps: false, words: false, partitions: false };
+    pub const GAPS: Self = Self { gaps: true, ..Self::NONE };
+}
+
 impl std::ops::BitOrAssign for Heeded {
     fn bitor_assign(&mut self, other: Self) {
         self.layout |= other.layout;

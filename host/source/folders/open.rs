@@ -1,7 +1,6 @@
 //! Folders that are datasets.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,7 +28,7 @@ impl Holdings {
     /// `None` for any other folder, which may be one of images.
     fn of(folder: &Path, places: &Places) -> Result<Option<Self>> {
         let files = match places.can_list(folder) {
-            true => places.list(folder, |name| name.extension() == Some(OsStr::new("npy")))?,
+            true => places.list(folder, formats::is_column_file)?,
             false => converted_files(folder, places)?,
         };
         check_converted(folder, places)?;

@@ -2,48 +2,18 @@
 
 use std::sync::Arc;
 
-use super::sniff::{FileKind, PARQUET_MAGIC};
-use super::{Request, idx, npy_text};
+use super::format::{Format, PARQUET_MAGIC};
+use super::list::{self, ARROW, NPZ, PARQUET, SAFETENSORS, TAR, TFRECORD};
+use super::sniff::FileKind;
+use super::{Request, idx, npy, npy_text, raw};
 use crate::source::advice::HDF5;
 use crate::store::{Blob, BlobReader};
 use crate::{DType, Error, Result};
 
-/// The formats that are read in place.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Npy,
-    Npz,
-    Safetensors,
-    Arrow,
-    Parquet,
-    TfRecord,
-    Tar,
-    Idx,
-    LlmC,
-    Megatron,
-    Raw(DType),
-}
+/// A file's format, and its bytes as that format has them, which for a compressed shard are the plain ones.
+pub type Recognised = (&'static Format, Arc<dyn Blob>);
 
-impl Format {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Npy => "a .npy file",
-            Self::Npz => "a .npz archive",
-            Self::Safetensors => "a safetensors file",
-            Self::Arrow => "an Arrow file",
-            Self::Parquet => "a Parquet file",
-            Self::TfRecord => "a TFRecord file",
-            Self::Tar => "a tar archive",
-            Self::Idx => "an IDX file",
-            Self::LlmC => "an llm.c token file",
-            Self::Megatron => "a Megatron index",
-            Self::Raw(_) => "raw binary",
-        }
-    }
-}
-
-/// A file's format, and its bytes as that format has them: for a compressed shard, the plain ones.
-pub fn shard(file: &Arc<dyn Blob>, request: &Request) -> Result<(Format, Arc<dyn Blob>)> {
+pub fn shard(file: &Arc<dyn Blob>, request: &Request) -> Result<Recognised> {
     let reader = BlobReader::new(file)?;
     let head = reader.bytes(0..FileKind::HEAD_BYTES)?;
     format(&reader, &head, request)
@@ -53,9 +23,9 @@ pub fn shard(file: &Arc<dyn Blob>, request: &Request) -> Result<(Format, Arc<dyn
 
 /// Records and tar archives are read forwards anyway, so they may be compressed as a whole.
 #[cfg(feature = "compressed")]
-fn compressed_shard(reader: &BlobReader, head: &[u8]) -> Result<Option<(Format, Arc<dyn Blob>)>> {
+fn compressed_shard(reader: &BlobReader, head: &[u8]) -> Result<Option<Recognised>> {
     use crate::store::{Codec, inflated};
-    /// Has room for gzip's header with a name, and for the codes of the first block.
+    /// This leaves room for gzip's header with a name, and for the codes of the first block.
     const START_BYTES: usize = 4 << 10;
     let codec = match FileKind::of(head, |kind| matches!(kind, FileKind::Gzip | FileKind::Zlib)) {
         FileKind::Gzip => Codec::Gzip,
@@ -67,23 +37,23 @@ fn compressed_shard(reader: &BlobReader, head: &[u8]) -> Result<Option<(Format, 
     };
     let format =
         match FileKind::of(&plain, |kind| matches!(kind, FileKind::TfRecord | FileKind::Tar)) {
-            FileKind::TfRecord => Format::TfRecord,
-            FileKind::Tar => Format::Tar,
+            FileKind::TfRecord => &TFRECORD,
+            FileKind::Tar => &TAR,
             // A writer that is given no records leaves this.
-            _ if plain.is_empty() => Format::TfRecord,
+            _ if plain.is_empty() => &TFRECORD,
             _ => return Ok(None),
         };
     Ok(Some((format, inflated(reader.blob(), 0..reader.blob().len(), codec, None))))
 }
 
 #[cfg(not(feature = "compressed"))]
-fn compressed_shard(_: &BlobReader, _: &[u8]) -> Result<Option<(Format, Arc<dyn Blob>)>> {
+fn compressed_shard(_: &BlobReader, _: &[u8]) -> Result<Option<Recognised>> {
     Ok(None)
 }
 
 /// Signs that raw numbers could show by chance count only if no `dtype` is given, or if the file's
 /// name agrees with them.
-fn format(reader: &BlobReader, head: &[u8], request: &Request) -> Result<Format> {
+fn format(reader: &BlobReader, head: &[u8], request: &Request) -> Result<&'static Format> {
     use FileKind::*;
     let file = reader.blob();
     let dtype = request.options.dtype;
@@ -107,11 +77,10 @@ fn format(reader: &BlobReader, head: &[u8], request: &Request) -> Result<Format>
         _ => !(named(&[".tar"]) && FileKind::of(head, |kind| kind == Tar) == Tar),
     });
     match kind {
-        TfRecord => Ok(Format::TfRecord),
-        Npy if head.len() >= npy_text::MAGIC.len() || dtype.is_none() => Ok(Format::Npy),
-        ArrowFile => Ok(Format::Arrow),
-        Megatron => Ok(Format::Megatron),
-        LlmC => Ok(Format::LlmC),
+        TfRecord => Ok(&TFRECORD),
+        Npy if head.len() >= npy_text::MAGIC.len() || dtype.is_none() => Ok(&npy::FORMAT),
+        ArrowFile => Ok(&ARROW),
+        Listed if let Some(format) = list::by_sign(head) => Ok(format),
         GitLfsPointer => refuse("is a Git LFS pointer; fetch the data with `git lfs pull`"),
         OldMegatron => refuse(
             "is an index of old Megatron or fairseq; preprocess the text again with --dataset-impl mmap",
@@ -120,32 +89,32 @@ fn format(reader: &BlobReader, head: &[u8], request: &Request) -> Result<Format>
         _ if named(&[".h5", ".hdf5", ".mat", ".nc"]) && has_hdf5_behind_preface(reader)? => {
             refuse(HDF5)
         }
-        Tar if evident(&[".tar"]) => Ok(Format::Tar),
+        Tar if evident(&[".tar"]) => Ok(&TAR),
         // The oldest archives have no magic number, and an empty one has only zeros.
-        Unknown if dtype.is_none() && named(&[".tar"]) => Ok(Format::Tar),
+        Unknown if dtype.is_none() && named(&[".tar"]) => Ok(&TAR),
         Gzip if named(&[".tar.gz", ".tgz"]) => refuse(&format!(
             "cannot be read as a gzipped tar archive; decompress it with gunzip, or if it is a WebDataset shard, {}",
             request.convert_advice()
         )),
         Parquet if likely(&[".parquet"]) || reader.tail(PARQUET_MAGIC.len())? == PARQUET_MAGIC => {
-            Ok(Format::Parquet)
+            Ok(&PARQUET)
         }
         Feather1 if likely(&[".feather"]) => refuse(
             "is Feather version 1; save it again with pyarrow.feather.write_feather(table, path, compression=\"uncompressed\")",
         ),
-        Safetensors if likely(&[".safetensors"]) => Ok(Format::Safetensors),
-        Zip if evident(&[".npz", ".pt", ".pth", ".zip"]) => Ok(Format::Npz),
-        ArrowStream if likely(&[".arrow", ".arrows"]) => Ok(Format::Arrow),
+        Safetensors if likely(&[".safetensors"]) => Ok(&SAFETENSORS),
+        Zip if evident(&[".npz", ".pt", ".pth", ".zip"]) => Ok(&NPZ),
+        ArrowStream if likely(&[".arrow", ".arrows"]) => Ok(&ARROW),
         Gzip if evident(&[".gz", ".gzip"]) => convert("compressed with gzip"),
         Zstd if evident(&[".zst", ".zstd"]) => convert("compressed with Zstandard"),
-        Idx if dtype.is_none() || idx::promised_bytes(head) == Some(file.len()) => Ok(Format::Idx),
+        Idx if dtype.is_none() || idx::promised_bytes(head) == Some(file.len()) => Ok(&idx::FORMAT),
         _ if let Some(dtype) = dtype
             && !is_other_than_raw(kind, head, dtype, &named) =>
         {
-            Ok(Format::Raw(dtype))
+            Ok(&raw::FORMAT)
         }
         #[cfg(feature = "arrow")]
-        _ if super::arrow::begins_with_schema(reader) => Ok(Format::Arrow),
+        _ if super::arrow::begins_with_schema(reader) => Ok(&ARROW),
         _ if named(&[".bin", ".raw", ".dat"]) => refuse(NO_HEADER),
         Zlib => convert("compressed with zlib"),
         Bzip2 => refuse("is compressed with bzip2; decompress it first"),
@@ -163,10 +132,8 @@ fn format(reader: &BlobReader, head: &[u8], request: &Request) -> Result<Format>
         Jpeg | Png | WebP => {
             refuse("is an image among files of another kind; narrow the glob or the list")
         }
-        _ if name.contains(".tfrec") && !matches!(kind, Text | Json | Markup) => {
-            Ok(Format::TfRecord)
-        }
-        _ if named(&[".npy"]) && kind != Markup => Ok(Format::Npy),
+        _ if name.contains(".tfrec") && !matches!(kind, Text | Json | Markup) => Ok(&TFRECORD),
+        _ if named(&[".npy"]) && kind != Markup => Ok(&npy::FORMAT),
         _ if kind == Json || named(&[".json", ".jsonl"]) => refuse(
             "is JSON, which is not read; give the data files, or save the table as Parquet or CSV and run `gpufeed convert` on that",
         ),

@@ -1,13 +1,22 @@
 //! IDX, the format of MNIST: two zeros, a type, a rank, the axes, and the data, all big-endian.
 
 use super::arrays::{Array, ArrayLayout};
+use super::format::Format;
+use super::shards;
 use crate::source::advice::damaged;
 use crate::store::BlobReader;
 use crate::{DType, Result};
 
 const MAX_HEADER_BYTES: usize = 4 + 4 * 32;
 
-/// The layout, and the file size that it implies.
+pub const FORMAT: Format = Format {
+    reader: Some(|files, request| {
+        shards::table(files, request, &|file| Ok(vec![array(file, request.name)?]))
+    }),
+    ..Format::named("an IDX file")
+};
+
+/// Returns the layout that a header describes, and the file size that it implies.
 fn header(bytes: &[u8]) -> Option<(ArrayLayout, usize)> {
     let [0, 0, code, rank @ 1..=32, rest @ ..] = bytes else { return None };
     let dtype = match code {
@@ -32,7 +41,7 @@ pub fn promised_bytes(bytes: &[u8]) -> Option<usize> {
     header(bytes).map(|(_, size)| size)
 }
 
-pub fn array(reader: &BlobReader, name: &str) -> Result<Array> {
+fn array(reader: &BlobReader, name: &str) -> Result<Array> {
     let (file, present) = (reader.blob(), reader.blob().len());
     match header(&reader.bytes(0..MAX_HEADER_BYTES)?) {
         Some((layout, size)) if size == present => Ok(layout.array(name, file)),

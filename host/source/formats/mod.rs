@@ -1,12 +1,19 @@
 //! The file formats that are read in place.
+//!
+//! `list` has a [`Format`](format::Format) for each. `open` is the way in: `sniff` says what a file's
+//! first bytes look like, `choose` turns that into a format or a refusal, and the format's module makes
+//! the columns. `arrays`, `shards`, `tokens` and `indexing` are shared by several formats.
 
 mod arrays;
 #[cfg(feature = "arrow")]
 mod arrow;
 mod choose;
+mod format;
 mod idx;
 #[cfg(any(feature = "tfrecord", feature = "webdataset"))]
 mod indexing;
+mod list;
+mod llm_c;
 mod megatron;
 mod npy;
 mod npy_text;
@@ -15,6 +22,7 @@ mod npz;
 mod open;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod raw;
 mod request;
 #[cfg(feature = "safetensors")]
 mod safetensors;
@@ -23,11 +31,14 @@ mod sniff;
 #[cfg(feature = "tfrecord")]
 mod tfrecord;
 pub mod tokens;
+#[cfg(test)]
+mod toy;
 #[cfg(feature = "webdataset")]
 mod webdataset;
 
 #[cfg(feature = "arrow")]
 pub use arrow::{ArrowTensor, arrow_dtype};
+pub use list::is_column_file;
 pub use open::open;
 #[cfg(feature = "arrow")]
 pub use open::open_arrow;

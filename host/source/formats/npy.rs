@@ -5,11 +5,21 @@ use std::ops::Range;
 use npyz::{Endianness, TypeChar, TypeStr};
 
 use super::arrays::{Array, ArrayLayout};
+use super::format::Format;
 use super::npy_text::{MAGIC, PICKLED, header, header_text};
+use super::shards;
 use crate::store::BlobReader;
 use crate::{DType, Error, Result};
 
 const USUAL_HEADER_BYTES: usize = 512;
+
+pub const FORMAT: Format = Format {
+    column_ending: Some("npy"),
+    reader: Some(|files, request| {
+        shards::table(files, request, &|file| arrays(file, 0..file.blob().len(), request.name, ""))
+    }),
+    ..Format::named("a .npy file")
+};
 
 /// The array in these bytes of a file as the column `name`, or a column for each of its fields,
 /// whose name follows `prefix`.

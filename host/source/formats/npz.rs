@@ -1,16 +1,22 @@
 //! NumPy's .npz format: a zip archive of .npy files.
 
 use std::io::BufReader;
+use std::sync::Arc;
 
 use zip::{CompressionMethod, ZipArchive};
 
 use super::arrays::Array;
-use super::{Request, npy};
+use super::{Request, npy, shards};
+use crate::source::Table;
 use crate::source::advice::{MAX_COLUMNS, ZARR, damaged, too_many_columns};
-use crate::store::BlobReader;
+use crate::store::{Blob, BlobReader};
 use crate::{Error, Result};
 
-pub fn arrays(reader: &BlobReader, request: &Request) -> Result<Vec<Array>> {
+pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
+    shards::table(files, request, &|file| arrays(file, request))
+}
+
+fn arrays(reader: &BlobReader, request: &Request) -> Result<Vec<Array>> {
     let file = &**reader.blob();
     let refuse = |problem: &str| Err(Error::file(file.path(), problem));
     let mut archive = ZipArchive::new(BufReader::new(BlobReader::new(reader.blob())?))

@@ -1,70 +1,35 @@
-//! The list of formats.
+//! Opening files as the shards of one dataset, once they have been found to have one format.
 
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::choose::{self, Format};
-use super::{Request, idx, megatron, npy, shards, tokens};
-use crate::source::{Heeded, Table};
+use super::choose::{self, Recognised};
+use super::format::Format;
+use super::list::{PARQUET, TFRECORD};
+use super::{Request, megatron};
+use crate::source::Table;
 use crate::store::{self, Blob};
 use crate::{Error, Result};
 
 /// Opens at least one file, as shards.
 pub fn open(paths: &[PathBuf], request: &Request) -> Result<Table> {
     let (format, files) = open_files(paths, request)?;
-    let each = |read: &shards::ReadArrays| shards::table(&files, request, read);
-    let table = match format {
-        Format::Npy => each(&|file| npy::arrays(file, 0..file.blob().len(), request.name, "")),
-        Format::Idx => each(&|file| Ok(vec![idx::array(file, request.name)?])),
-        Format::LlmC => each(&|file| Ok(vec![tokens::llm_c(file, request)?])),
-        Format::Raw(dtype) => each(&|file| Ok(vec![tokens::raw(file, dtype, request)?])),
-        Format::Megatron => megatron::open(&files, request),
-        #[cfg(feature = "npz")]
-        Format::Npz => each(&|file| super::npz::arrays(file, request)),
-        #[cfg(feature = "safetensors")]
-        Format::Safetensors => each(&super::safetensors::arrays),
-        #[cfg(feature = "arrow")]
-        Format::Arrow => super::arrow::open(&files, request),
-        #[cfg(feature = "parquet")]
-        Format::Parquet => super::parquet::open(&files, request),
-        #[cfg(feature = "tfrecord")]
-        Format::TfRecord => super::tfrecord::open(&files, request.options),
-        #[cfg(feature = "webdataset")]
-        Format::Tar => super::webdataset::open(&files, request.options),
-        #[allow(unreachable_patterns)]
-        left_out => Err(Error::file(
-            files[0].path(),
-            format!(
-                "is {}, which this build leaves out; enable gpufeed's Cargo feature `formats`",
-                left_out.name()
-            ),
-        )),
-    };
-    let heeded = Heeded {
-        layout: matches!(format, Format::Raw(_)),
-        gaps: matches!(
-            format,
-            Format::Arrow | Format::TfRecord | Format::Megatron | Format::Tar | Format::Parquet
-        ),
-        words: matches!(format, Format::TfRecord | Format::Parquet),
-        partitions: format == Format::Parquet,
-    };
-    Ok(Table { heeded, ..table? })
+    format.open(&files, request)
 }
 
 /// Opens an Arrow stream that is no file.
 #[cfg(feature = "arrow")]
 pub fn open_arrow(stream: Arc<dyn Blob>, request: &Request) -> Result<Table> {
-    let heeded = Heeded { gaps: true, ..Heeded::default() };
-    Ok(Table { heeded, ..super::arrow::open(&[stream], request)? })
+    super::list::ARROW.open(&[stream], request)
 }
 
 /// A shard's format and bytes, or for an empty file the error that only some formats forgive.
-type Sniffed = Result<(Format, Arc<dyn Blob>)>;
+type Sniffed = Result<Recognised>;
 
-/// `is_parquet` says that the first shard is, and so that others of that ending will be.
+/// Opens one shard and finds its format. If `is_parquet`, the first shard is a remote Parquet file, and
+/// the others that end in .parquet are taken to be Parquet too.
 fn sniff(path: &Path, is_parquet: bool, request: &Request) -> Result<Sniffed> {
     let places = &request.options.places;
     let file = match places.open(path) {
@@ -83,7 +48,7 @@ fn sniff(path: &Path, is_parquet: bool, request: &Request) -> Result<Sniffed> {
     };
     // Its footer is about to be read, and shows the same without one more request.
     if is_parquet && has_parquet_ending(path) {
-        return Ok(Ok((Format::Parquet, file)));
+        return Ok(Ok((&PARQUET, file)));
     }
     choose::shard(&file, request).map(Ok)
 }
@@ -93,12 +58,15 @@ fn has_parquet_ending(path: &Path) -> bool {
 }
 
 /// Opens the files, and checks that they are different ones of one format.
-fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<dyn Blob>>)> {
+fn open_files(
+    paths: &[PathBuf],
+    request: &Request,
+) -> Result<(&'static Format, Vec<Arc<dyn Blob>>)> {
     let places = &request.options.places;
     let paths = megatron::indexes_for(paths, places)?;
     let is_parquet = places.is_remote(&paths[0])
         && has_parquet_ending(&paths[0])
-        && matches!(sniff(&paths[0], false, request)?, Ok((Format::Parquet, _)));
+        && sniff(&paths[0], false, request)?.is_ok_and(|(format, _)| *format == PARQUET);
     let (mut format, mut files) = (None, Vec::<Arc<dyn Blob>>::new());
     let (mut seen, mut empty) = (HashMap::new(), Vec::new());
     let all = places.each(&paths, |path| sniff(path, is_parquet, request))?;
@@ -115,9 +83,9 @@ fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<d
         if own != first {
             let problem = format!(
                 "is {}, but {} is {}; shards must have one format, so narrow the glob",
-                own.name(),
+                own.name,
                 files[0].path().display(),
-                first.name()
+                first.name
             );
             return Err(Error::file(path, problem));
         }
@@ -125,7 +93,7 @@ fn open_files(paths: &[PathBuf], request: &Request) -> Result<(Format, Vec<Arc<d
     }
     match format {
         // A TFRecord writer that is given no records leaves an empty file.
-        Some(format) if format == Format::TfRecord || empty.is_empty() => {
+        Some(format) if *format == TFRECORD || empty.is_empty() => {
             empty.iter().for_each(|error| log::warn!("left out: {error}"));
             Ok((format, files))
         }

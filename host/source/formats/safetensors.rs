@@ -1,11 +1,15 @@
 //! The safetensors format.
 
+use std::sync::Arc;
+
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
 use super::arrays::{Array, ArrayLayout};
+use super::{Request, shards};
+use crate::source::Table;
 use crate::source::advice::{damaged, long_metadata};
-use crate::store::BlobReader;
+use crate::store::{Blob, BlobReader};
 use crate::{DType, Result};
 
 /// The format's own limit.
@@ -31,7 +35,11 @@ fn header(reader: &BlobReader) -> Result<(Metadata, usize)> {
     Ok((metadata, 8 + stated))
 }
 
-pub fn arrays(reader: &BlobReader) -> Result<Vec<Array>> {
+pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
+    shards::table(files, request, &arrays)
+}
+
+fn arrays(reader: &BlobReader) -> Result<Vec<Array>> {
     let (metadata, data_at) = header(reader)?;
     // The file keeps no order of the user's.
     let mut tensors = Vec::from_iter(metadata.tensors());

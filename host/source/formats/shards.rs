@@ -15,7 +15,8 @@ use crate::{DType, Error, Field, Result};
 /// One file's share of a column.
 type Share = (Field, Box<dyn Segment>);
 
-pub type ReadArrays<'a> = dyn Fn(&BlobReader) -> Result<Vec<Array>> + Sync + 'a;
+/// Finds the arrays of one file.
+type ReadArrays<'a> = dyn Fn(&BlobReader) -> Result<Vec<Array>> + Sync + 'a;
 
 /// Joins the arrays of the same name in each shard.
 pub fn table(files: &[Arc<dyn Blob>], request: &Request, read: &ReadArrays) -> Result<Table> {

@@ -1,11 +1,7 @@
 //! Telling what a file is from its first bytes, for the library and for `gpufeed convert`.
 
-use super::{idx, megatron, npy_text, tokens};
-
-/// An Arrow file begins and ends with this.
-pub const ARROW_MAGIC: &[u8] = b"ARROW1";
-/// A Parquet file begins and ends with this.
-pub const PARQUET_MAGIC: &[u8] = b"PAR1";
+use super::format::{ARROW_MAGIC, PARQUET_MAGIC};
+use super::{idx, list, npy_text};
 
 /// What a file's first bytes say that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,10 +14,10 @@ pub enum FileKind {
     ArrowStream,
     /// Before version 0.15, Arrow began a stream with no marker.
     OldArrowStream,
-    Megatron,
+    /// One of the formats in `list.rs` that have a `sign` of their own.
+    Listed,
     /// The index of old Megatron and of fairseq.
     OldMegatron,
-    LlmC,
     Safetensors,
     Idx,
     Parquet,
@@ -61,8 +57,7 @@ const SIGNS: &[(FileKind, Sign)] = &[
     (FileKind::TfRecord, super::tfrecord::begins_with_record),
     (FileKind::Npy, |head| head.starts_with(npy_text::MAGIC) || npy_text::MAGIC.starts_with(head)),
     (FileKind::ArrowFile, |head| head.starts_with(ARROW_MAGIC)),
-    (FileKind::Megatron, |head| head.starts_with(megatron::MAGIC)),
-    (FileKind::LlmC, tokens::is_llm_c),
+    (FileKind::Listed, |head| list::by_sign(head).is_some()),
     (FileKind::GitLfsPointer, |head| head.starts_with(b"version https://git-lfs")),
     (FileKind::OldMegatron, |head| head.starts_with(b"TNTIDX") && !is_text(head)),
     (FileKind::Hdf5, |head| head.starts_with(b"\x89HDF\r\n")),

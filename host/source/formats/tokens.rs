@@ -1,69 +1,12 @@
-//! Raw numbers, llm.c's token files, and cutting tokens into rows.
+//! What the formats of tokens share: checking their type, and cutting them into rows.
 
 use std::path::Path;
 
 use super::Request;
-use super::arrays::{Array, ArrayLayout};
-use crate::source::advice::{convert_advice, damaged};
+use crate::source::advice::convert_advice;
 use crate::source::{Run, Segment, Stored, Table};
-use crate::store::{Blob, BlobReader};
+use crate::store::Blob;
 use crate::{DType, Error, Field, Result};
-
-/// The magic number, the version and the token type of GPT-2's files, and of Llama 3's.
-const LLM_C: [(u32, u32, DType); 2] = [(20_240_520, 1, DType::U16), (20_240_801, 7, DType::U32)];
-const LLM_C_HEADER_BYTES: usize = 1024;
-
-/// A file with no header.
-pub fn raw(reader: &BlobReader, dtype: DType, request: &Request) -> Result<Array> {
-    let file = reader.blob();
-    let field = Field::new(request.name, dtype, request.options.shape.clone().unwrap_or_default());
-    if let Some(problem) = field.problem() {
-        return Err(Error::setting("shape", problem));
-    }
-    let (bytes, row_bytes) = (file.len(), field.row_bytes());
-    if !bytes.is_multiple_of(row_bytes) {
-        let problem = format!(
-            "has {bytes} bytes, which is not a whole number of rows of {field} ({row_bytes} bytes each); check `dtype` and `shape`, and that the file is complete"
-        );
-        return Err(Error::file(file.path(), problem));
-    }
-    let shape = [&[bytes / row_bytes], &field.shape[..]].concat();
-    Ok(ArrayLayout::plain(dtype, shape, 0).array(request.name, file))
-}
-
-fn word(bytes: &[u8], index: usize) -> Option<u32> {
-    bytes.as_chunks().0.get(index).copied().map(u32::from_le_bytes)
-}
-
-pub fn is_llm_c(bytes: &[u8]) -> bool {
-    LLM_C.iter().any(|&(magic, ..)| word(bytes, 0) == Some(magic))
-}
-
-pub fn llm_c(reader: &BlobReader, request: &Request) -> Result<Array> {
-    let (file, bytes) = (reader.blob(), &reader.bytes(0..LLM_C_HEADER_BYTES)?);
-    let known = |&&(magic, version, _): &&_| {
-        [word(bytes, 0), word(bytes, 1)] == [Some(magic), Some(version)]
-    };
-    let Some((&(.., dtype), count)) = LLM_C.iter().find(known).zip(word(bytes, 2)) else {
-        return Err(Error::file(
-            file.path(),
-            "has an llm.c header of a version that is not known; write it again with llm.c's write_datafile",
-        ));
-    };
-    check_dtype(&**file, dtype, request)?;
-    let promised = LLM_C_HEADER_BYTES + count as usize * dtype.size();
-    if promised != file.len() {
-        return Err(damaged(
-            &**file,
-            format_args!(
-                "its header promises {count} tokens in {promised} bytes, but it has {}",
-                file.len()
-            ),
-        ));
-    }
-    Ok(ArrayLayout::plain(dtype, vec![count as usize], LLM_C_HEADER_BYTES)
-        .array(request.name, file))
-}
 
 /// Refuses a `dtype` that contradicts the header of a token file.
 pub fn check_dtype(file: &dyn Blob, stored: DType, request: &Request) -> Result<()> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_ipc::{Message, MetadataVersion, RecordBatch, Schema, root_as_footer, root_as_message};
 
 use crate::source::advice::{damaged, long_metadata};
-use crate::source::formats::sniff::ARROW_MAGIC as MAGIC;
+use crate::source::formats::format::ARROW_MAGIC as MAGIC;
 use crate::store::{Blob, BlobReader, Medium, overlapped};
 use crate::{Error, Result};
 

@@ -8,14 +8,22 @@ use std::sync::Arc;
 
 use documents::HEADER_BYTES;
 
+use super::format::Format;
 use super::{Request, tokens};
 use crate::source::advice::{damaged, varying};
 use crate::source::decode::{Bounds, Cells, Lists, Number, Padded};
-use crate::source::{Run, Segment, Segments, Stored, Table};
+use crate::source::{Heeded, Run, Segment, Segments, Stored, Table};
 use crate::store::{Blob, BlobReader, Input, Places, overlapped};
 use crate::{DType, Error, Field, Result};
 
 pub const MAGIC: &[u8; 9] = b"MMIDIDX\0\0";
+
+pub const FORMAT: Format = Format {
+    sign: Some(|head| head.starts_with(MAGIC)),
+    reader: Some(open),
+    heeded: Heeded::GAPS,
+    ..Format::named("a Megatron index")
+};
 
 /// Puts its index in the place of each .bin that has one, and of the prefix that the two share.
 pub fn indexes_for(paths: &[PathBuf], places: &Places) -> Result<Vec<PathBuf>> {
@@ -153,7 +161,7 @@ fn explain_length(
 
 /// With `seq_len` the column is the stream of tokens, and with `ragged` it has a row for each document.
 /// Otherwise it has one for each sequence.
-pub fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
+fn open(indexes: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
     let options = request.options;
     // The files name no column, so a single name in `ragged` can only be meant for this one.
     let name = match options.ragged_set.first() {

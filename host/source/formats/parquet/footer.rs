@@ -13,7 +13,7 @@ use super::leaves::{self, LeafColumn};
 use super::nesting::{MAX_DEPTH, is_too_deep};
 use super::pages::guarded;
 use crate::source::advice::{MAX_COLUMNS, damaged, long_metadata, too_many_columns};
-use crate::source::formats::sniff::PARQUET_MAGIC;
+use crate::source::formats::format::PARQUET_MAGIC;
 use crate::store::{Blob, BlobReader};
 use crate::{Error, Result};
 

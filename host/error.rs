@@ -142,7 +142,6 @@ pub enum Error {
 /// The text of a refusal that names its own next step.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", plain(.0))]
-#[cfg_attr(not(feature = "buckets"), allow(dead_code))]
 struct Advised(String);
 
 fn io_advice(cause: &io::Error) -> &'static str {
@@ -169,7 +168,6 @@ impl Error {
     }
 
     /// A refusal by something other than the operating system, such as a bucket.
-    #[cfg(feature = "buckets")]
     pub(crate) fn advised(path: &Path, kind: io::ErrorKind, problem: String) -> Self {
         Self::Io { path: path.to_owned(), cause: io::Error::new(kind, Advised(problem)) }
     }

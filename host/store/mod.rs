@@ -2,12 +2,15 @@
 //!
 //! A [`Blob`] is the seam. Formats parse headers through a [`BlobReader`], decoders borrow bytes from
 //! an [`Input`], and a [`FetchPool`] reads ahead of them.
-
-// The plan and the scout speak of decoders and requests also in a build that has no use for them.
-#![cfg_attr(
-    not(all(feature = "buckets", feature = "compressed", feature = "parquet")),
-    allow(dead_code, unused_imports)
-)]
+//!
+//! | folder | job |
+//! | --- | --- |
+//! | `finding` | turns paths, patterns and addresses into blobs, and lists the stores |
+//! | `kinds` | has the blobs of files, of memory and of objects |
+//! | `reading` | gets their bytes, in each of the I/O modes |
+//! | `packed` | reads what can be decoded only forwards |
+//! | `requests` | fetches remote bytes ahead of their readers, from any store |
+//! | `bucket` | is the client of S3, Google Cloud Storage, Azure and web servers |
 
 mod blob;
 #[cfg(feature = "buckets")]
@@ -15,6 +18,8 @@ mod bucket;
 mod cancel;
 mod finding;
 mod kinds;
+#[cfg(not(feature = "buckets"))]
+mod no_bucket;
 mod packed;
 mod parallel;
 mod patience;
@@ -27,11 +32,10 @@ pub use blob::Handle;
 #[cfg(test)]
 pub use blob::Identity;
 pub use blob::{Blob, Compressed, Medium, Visits};
-#[cfg(feature = "buckets")]
-pub use bucket::{BucketClient, ObjectInfo, no_such_object};
 pub use cancel::{Cancel, Canceller};
-pub use finding::address::is_address;
-pub use finding::open::{ObjectVersion, open};
+pub use finding::stores::is_address;
+pub use kinds::file::open;
+pub use requests::store::ObjectVersion;
 pub use finding::paths;
 pub use finding::pattern::expand;
 pub use finding::places::{Places, read_whole};

@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{PutOptions, PutPayload};
 
 use super::effort::RequestEffort;
@@ -16,11 +15,9 @@ use super::ranges::{ObjectInfo, RemoteObject, find};
 use super::runtime::{StoreAccess, wait_for};
 use super::transport::within;
 use crate::Result;
-use crate::store::blob::Blob;
-use crate::store::kinds::object::ObjectBlob;
+use crate::store::requests::store::{ListedKeys, StoreClient, ObjectVersion, Reach};
 use crate::store::requests::remote::Traffic;
 
-const FINDS_AT_ONCE: usize = 64;
 /// An upload shows no progress, so it gets the time that it takes at this many bytes a second.
 const SLOW_UPLOAD: u64 = 256 << 10;
 
@@ -42,20 +39,8 @@ impl BucketClient {
 
     /// `None` if there is no such object.
     pub fn stat(&self, address: &str) -> Result<Option<ObjectInfo>> {
-        Ok(self.stat_all(&[address.to_owned()])?.pop().flatten())
-    }
-
-    pub fn stat_all(&self, addresses: &[String]) -> Result<Vec<Option<ObjectInfo>>> {
-        let (access, addresses) = (Arc::clone(&self.0), addresses.to_vec());
-        let finds = addresses.into_iter().enumerate().map(move |(at, address)| {
-            let access = Arc::clone(&access);
-            async move { find(&access, &address).await.map(|found| (at, found)) }
-        });
-        // One request that is made again holds up no others.
-        let mut found: Vec<_> =
-            wait_for(stream::iter(finds).buffer_unordered(FINDS_AT_ONCE).try_collect())?;
-        found.sort_unstable_by_key(|&(at, _)| at);
-        Ok(found.into_iter().map(|(_, found)| found).collect())
+        let (access, address) = (Arc::clone(&self.0), address.to_owned());
+        wait_for(async move { find(&access, &address).await })
     }
 
     /// What begins with `prefix`, which may end within a name. A recursive listing has no folders.
@@ -72,19 +57,29 @@ impl BucketClient {
         wait_for(async move { list(&access, &prefix, false, most).await })
     }
 
-    /// It makes no request.
-    pub fn blob(&self, info: &ObjectInfo) -> Arc<dyn Blob> {
-        let remote = Arc::new(RemoteObject { access: Arc::clone(&self.0), info: info.clone() });
-        Arc::new(ObjectBlob {
-            path: info.url.clone().into(),
-            len: info.len,
-            identity: info.identity(),
-            remote,
-        })
+    /// Takes the address out of what is known of an object, and makes a version of the rest.
+    fn version(&self, mut info: ObjectInfo) -> (String, ObjectVersion) {
+        let (address, len) = (std::mem::take(&mut info.url), info.len);
+        let found = Arc::new(RemoteObject { access: Arc::clone(&self.0), info });
+        (address, ObjectVersion { len, found })
+    }
+}
+
+impl StoreClient for BucketClient {
+    fn find(&self, address: &str) -> Result<Option<ObjectVersion>> {
+        Ok(self.stat(address)?.map(|info| self.version(info).1))
     }
 
-    /// Makes or replaces an object, all at once.
-    pub fn put(&self, address: &str, bytes: Vec<u8>) -> Result<()> {
+    fn list_keys(&self, prefix: &str, reach: Reach) -> Result<Option<ListedKeys>> {
+        let listing = match reach {
+            Reach::Folder(most) => self.list_some(prefix, most)?,
+            Reach::Tree => Some(self.list(prefix, true)?),
+        };
+        let version = |info| self.version(info);
+        Ok(listing.map(|it| (it.objects.into_iter().map(version).collect(), it.folders)))
+    }
+
+    fn put(&self, address: &str, bytes: Vec<u8>) -> Result<()> {
         let (access, location) = (Arc::clone(&self.0), Location::parse(address)?);
         let sending = Duration::from_secs(bytes.len() as u64 / SLOW_UPLOAD);
         wait_for(async move {
@@ -100,5 +95,12 @@ impl BucketClient {
             });
             put.await.map(drop)
         })
+    }
+}
+
+#[cfg(test)]
+impl BucketClient {
+    pub fn blob(&self, info: &ObjectInfo) -> Arc<dyn crate::store::Blob> {
+        self.version(info.clone()).1.blob(info.url.as_ref(), None)
     }
 }

@@ -1,13 +1,11 @@
 //! What users are told of a request that has failed.
 
 use std::io::ErrorKind;
-use std::path::Path;
 
 use super::fault::{Purpose, Rebuff, RequestFault};
 use super::location::{Location, Provider};
 use super::options::{StorageOptions, scrubbed};
 use crate::Error;
-use crate::store::finding::address::redacted;
 
 impl RequestFault {
     /// The error for a request that is given up after so many tries.
@@ -175,7 +173,3 @@ fn no_such_bucket(location: &Location, cause: &str) -> Error {
     Error::advised(location.path(), ErrorKind::NotFound, problem)
 }
 
-pub fn no_such_object(address: &str) -> Error {
-    let problem = "there is no such object; check the address, in which capitals matter";
-    Error::advised(Path::new(&redacted(address)), ErrorKind::NotFound, problem.into())
-}

@@ -19,5 +19,3 @@ mod tests;
 mod transport;
 
 pub use client::BucketClient;
-pub use messages::no_such_object;
-pub use ranges::ObjectInfo;

@@ -20,6 +20,7 @@ use crate::Result;
 use crate::store::blob::Identity;
 use crate::store::finding::address::redacted;
 use crate::store::requests::remote::{Arrival, InFlight, Remote, Traffic};
+use crate::store::requests::store::FoundObject;
 
 /// An object, as it was when it was found.
 #[derive(Clone)]
@@ -65,7 +66,7 @@ impl ObjectInfo {
     }
 
     /// It is the same in every process and release, since stored indexes go by it.
-    pub(super) fn identity(&self) -> Identity {
+    fn identity(&self) -> Identity {
         let mut hasher = fnv::FnvHasher::default();
         // A signature differs from day to day, but without an ETag only the query may tell objects apart.
         for part in [&self.url, self.etag.as_deref().unwrap_or(self.address())] {
@@ -132,6 +133,14 @@ pub async fn find(access: &StoreAccess, address: &str) -> Result<Option<ObjectIn
 pub struct RemoteObject {
     pub access: Arc<StoreAccess>,
     pub info: ObjectInfo,
+}
+
+impl FoundObject for RemoteObject {
+    fn open(&self, address: &str) -> (Identity, Arc<dyn Remote>) {
+        let mut object = self.clone();
+        object.info.url = address.to_owned();
+        (object.info.identity(), Arc::new(object))
+    }
 }
 
 impl Remote for RemoteObject {

@@ -1,18 +1,10 @@
 //! Addresses such as s3://bucket/key, as far as they are known without a client.
 
-use std::path::Path;
+pub const BUCKET_SCHEMES: [&str; 7] = ["s3", "s3a", "gs", "gcs", "az", "abfs", "abfss"];
+pub const WEB_SCHEMES: [&str; 2] = ["http", "https"];
 
-const BUCKET_SCHEMES: [&str; 7] = ["s3", "s3a", "gs", "gcs", "az", "abfs", "abfss"];
-const WEB_SCHEMES: [&str; 2] = ["http", "https"];
-
-fn is_among(schemes: &[&str], scheme: &str) -> bool {
+pub fn is_among(schemes: &[&str], scheme: &str) -> bool {
     schemes.iter().any(|known| known.eq_ignore_ascii_case(scheme))
-}
-
-/// Whether it names an object in a bucket or on the web.
-pub fn is_address(path: &Path) -> bool {
-    let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|parts| parts.0);
-    scheme.is_some_and(|it| is_among(&BUCKET_SCHEMES, it) || is_among(&WEB_SCHEMES, it))
 }
 
 pub(super) fn is_web(address: &str) -> bool {
@@ -75,13 +67,5 @@ mod tests {
         ] {
             assert_eq!(redacted(typed), shown);
         }
-    }
-
-    #[test]
-    fn only_known_schemes_are_addresses() {
-        assert!(
-            ["s3://a", "HTTPS://a/b", "abfss://a@b/c"].iter().all(|it| is_address(it.as_ref()))
-        );
-        assert!(!["s3:/a", "a/s3://b", "ftp://a", "s3"].iter().any(|it| is_address(it.as_ref())));
     }
 }

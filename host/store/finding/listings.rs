@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::open::{ListedKeys, ObjectVersion};
+use crate::store::requests::store::{ListedKeys, ObjectVersion};
 use super::paths::split_name;
 
 /// What has one name in a folder. A bucket lets an object and a folder share it.

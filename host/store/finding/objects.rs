@@ -9,9 +9,10 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 
-use super::address::is_web;
+use super::address::{is_web, redacted};
 use super::listings::{Listings, Named, Names};
-use super::open::{ObjectStores, ObjectVersion, Reach};
+use super::stores::ObjectStores;
+use crate::store::requests::store::{ObjectVersion, Reach};
 use super::paths::split_name;
 use super::signatures::Signatures;
 use crate::store::parallel::in_parallel;
@@ -67,7 +68,7 @@ impl ObjectFinder {
 
     /// As `object`, whatever was answered before.
     pub fn ask(&self, address: &str) -> Result<Option<ObjectVersion>> {
-        let object = self.stores.stat(&self.signatures.signed(address))?;
+        let object = self.stores.of(address).find(&self.signatures.signed(address))?;
         self.asked.lock().insert(address.into(), object.clone());
         Ok(object)
     }
@@ -106,7 +107,8 @@ impl ObjectFinder {
         if let Some(known) = self.listings.lock().names(folder, start) {
             return Ok(Some(known));
         }
-        let found = self.stores.list(&format!("{folder}/{start}"), Reach::Folder(most))?;
+        let prefix = format!("{folder}/{start}");
+        let found = self.stores.of(&prefix).list_keys(&prefix, Reach::Folder(most))?;
         Ok(found.map(|found| self.listings.lock().add(folder, start, found)))
     }
 
@@ -117,7 +119,7 @@ impl ObjectFinder {
         let inner = inner.map(|(name, _)| format!("{}/{name}", folder.trim_end_matches('/')));
         let is_new = |inner: &String| self.listings.lock().names(inner, "").is_none();
         let list = |inner: &String| {
-            let found = self.stores.list(&format!("{inner}/"), Reach::Tree)?;
+            let found = self.stores.of(folder).list_keys(&format!("{inner}/"), Reach::Tree)?;
             self.listings.lock().add(inner, "", found.unwrap_or_default());
             Ok(())
         };
@@ -142,6 +144,11 @@ impl ObjectFinder {
     }
 
     pub fn put(&self, address: &str, bytes: Vec<u8>) -> Result<()> {
-        self.stores.put(&self.signatures.signed(address), bytes)
+        self.stores.of(address).put(&self.signatures.signed(address), bytes)
+    }
+
+    /// The error for an address at which nothing was found.
+    pub fn absence(&self, address: &str) -> Error {
+        self.stores.of(address).absence(&redacted(address))
     }
 }

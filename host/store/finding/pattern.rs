@@ -161,8 +161,7 @@ fn plain_start(name: &str) -> &str {
 }
 
 fn absent(path: &Path, problem: String) -> Error {
-    #[cfg(feature = "buckets")]
-    if super::address::is_address(path) {
+    if cfg!(feature = "buckets") && super::stores::is_address(path) {
         let problem = format!("{problem}; check the address, in which capitals matter");
         return Error::advised(path, io::ErrorKind::NotFound, problem);
     }

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::address::{is_address, is_web, redacted};
+use super::address::{is_web, redacted};
 use super::listings::Names;
 use super::objects::{ObjectFinder, unless_denied};
-use super::open::{ObjectStores, ObjectVersion, open};
+use super::stores::is_address;
+use crate::store::requests::store::ObjectVersion;
 use super::paths::{self, is_hidden, naturally};
-use crate::store::kinds::file::empty_file;
+use crate::store::kinds::file::{empty_file, open};
 use crate::store::kinds::glimpses::{Glimpses, glimpsed};
 use crate::store::parallel::overlapped;
 use crate::store::{Blob, BlobReader};
@@ -82,7 +83,7 @@ impl Places {
     pub(crate) fn check(&self, path: &Path) -> Result<()> {
         match self.remote(path) {
             Some((finder, address)) if finder.named(address)?.exists() => Ok(()),
-            Some((_, address)) => Err(ObjectStores::absence(address)),
+            Some((finder, address)) => Err(finder.absence(address)),
             None => path.metadata().map(drop).map_err(Error::io(path)),
         }
     }
@@ -135,7 +136,7 @@ impl Places {
         match finder.object(address)? {
             Some(object) if object.len == 0 => Err(empty_file(path)),
             Some(object) => Ok(glimpsed(object.blob(path, None), glimpses)),
-            None => Err(ObjectStores::absence(address)),
+            None => Err(finder.absence(address)),
         }
     }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::mapping::Mapping;
 use crate::store::blob::{Blob, Handle, Identity, Medium, Visits, Witness};
@@ -15,8 +16,13 @@ use crate::{Error, Result};
 /// Beside a quarter of the limit, this many descriptors are left for reads that open their own.
 const SPARE_DESCRIPTORS: u64 = 64;
 
-/// Holds no descriptor and needs no mapping, so no limit of the process bounds the number of shards.
-pub struct FileBlob {
+/// Opens the file at `path`, and refuses an empty one.
+pub fn open(path: &Path) -> Result<Arc<dyn Blob>> {
+    Ok(Arc::new(FileBlob::open(path)?))
+}
+
+/// It holds no descriptor and needs no mapping, so no limit of the process bounds the number of shards.
+struct FileBlob {
     path: PathBuf,
     /// Still right after a change of working directory.
     absolute: PathBuf,
@@ -29,7 +35,7 @@ pub struct FileBlob {
 }
 
 impl FileBlob {
-    pub fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path) -> Result<Self> {
         // Checked before opening, which would wait for a pipe's writer.
         if !fs::metadata(path).map_err(Error::io(path))?.is_file() {
             return Err(Error::file(

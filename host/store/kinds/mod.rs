@@ -7,7 +7,6 @@ pub mod glimpses;
 #[allow(unsafe_code)]
 pub mod mapping;
 pub mod memory;
-#[cfg(feature = "buckets")]
-pub mod object;
+mod object;
 #[cfg(feature = "arrow")]
 pub mod stitched;

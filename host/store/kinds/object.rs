@@ -8,17 +8,30 @@ use parking_lot::Mutex;
 
 use crate::Result;
 use crate::store::blob::{Blob, Handle, Identity, Medium};
-use crate::store::requests::depot::Depot;
+use crate::store::finding::address::redacted;
+use crate::store::requests::store::ObjectVersion;
+use crate::store::requests::depot::{Depot, REQUEST_BYTES};
 use crate::store::requests::download::Download;
 use crate::store::requests::remote::Remote;
 use crate::store::reserves::Reserves;
 
-pub struct ObjectBlob {
+struct ObjectBlob {
     /// Its address, with no secret in it.
-    pub path: PathBuf,
-    pub len: usize,
-    pub identity: Identity,
-    pub remote: Arc<dyn Remote>,
+    path: PathBuf,
+    len: usize,
+    identity: Identity,
+    remote: Arc<dyn Remote>,
+}
+
+impl ObjectVersion {
+    /// Makes a blob of the object, with no request. Blobs that share a `remote` share what a loader has
+    /// fetched ahead.
+    pub fn blob(&self, address: &Path, remote: Option<Arc<dyn Remote>>) -> Arc<dyn Blob> {
+        let address = redacted(&address.to_string_lossy());
+        let (identity, own) = self.found.open(&address);
+        let remote = remote.unwrap_or(own);
+        Arc::new(ObjectBlob { path: address.into(), len: self.len, identity, remote })
+    }
 }
 
 impl Blob for ObjectBlob {
@@ -71,7 +84,7 @@ impl Handle for ObjectHandle {
         let got = match self.own.as_ref().and_then(Mutex::try_lock) {
             Some(mut own) => get(&mut own),
             None => {
-                let end = bytes.end.min(offset + crate::store::requests::depot::REQUEST_BYTES);
+                let end = bytes.end.min(offset + REQUEST_BYTES);
                 get(&mut Download::new(&self.remote, &self.depot, end))
             }
         };

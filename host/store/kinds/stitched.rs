@@ -73,7 +73,7 @@ impl<'a> FileMap<'a> {
 
     /// `None` if the file has been deleted or replaced, which leaves the mapping as the only way to it.
     fn open(&self) -> Option<Arc<dyn Blob>> {
-        let file = crate::store::finding::open::open(Path::new(self.path)).ok()?;
+        let file = super::file::open(Path::new(self.path)).ok()?;
         (file.identity().number == self.inode).then_some(file)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::store::Blob;
-use crate::store::finding::open::ObjectVersion;
+use crate::store::requests::store::ObjectVersion;
 use crate::store::requests::remote::Remote;
 use crate::system::{self, Advice};
 use crate::{Error, Result};

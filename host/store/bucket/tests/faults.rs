@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::server::{MODIFIED, MockReply, MockRequest, MockServer, refusal, reply};
 use super::support::{TAG, ask, client, object, read, s3, says};
 use crate::store::patience::interruptible;
+use crate::store::requests::store::StoreClient;
 
 fn until(is_done: impl Fn() -> bool) {
     let mut waits = (0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));

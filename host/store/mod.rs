@@ -33,16 +33,16 @@ pub use blob::Handle;
 pub use blob::Identity;
 pub use blob::{Blob, Compressed, Medium, Visits};
 pub use cancel::{Cancel, Canceller};
-pub use finding::stores::is_address;
-pub use kinds::file::open;
-pub use requests::store::ObjectVersion;
 pub use finding::paths;
 pub use finding::pattern::expand;
 pub use finding::places::{Places, read_whole};
+pub use finding::stores::is_address;
+pub use kinds::file::open;
 pub use kinds::memory::{copy_from, in_memory, of_values};
 #[cfg(feature = "arrow")]
 pub use kinds::stitched::stitched;
-pub use packed::blocks::{CacheRoom, PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
+pub use packed::blocks::CacheRoom;
+pub use packed::data::{PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 #[cfg(all(feature = "compressed", feature = "arrow"))]
 pub use packed::inflated::inflated_buffer;
 #[cfg(feature = "compressed")]
@@ -58,6 +58,8 @@ pub use reading::lookout::{Lookout, Mark};
 pub use reading::loose::{LooseFile, LooseObjects};
 pub use reading::reader::BlobReader;
 pub use reading::transfer::{Manner, NARROW_BYTES, Way, takes_direct_reads};
-pub use requests::depot::{Depot, hurried_room, requests};
+pub use requests::depot::Depot;
+pub use requests::parcels::{hurried_room, requests};
 pub use requests::remote::Traffic;
+pub use requests::store::ObjectVersion;
 pub use reserves::Reserves;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::finding::address::redacted;
-use super::requests::store::{ListedKeys, StoreClient, ObjectVersion, Reach};
+use super::requests::store::{ListedKeys, ObjectVersion, Reach, StoreClient};
 use crate::{Error, Result};
 
 /// Refuses every address, and says which feature to enable.

@@ -4,7 +4,8 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::packed::blocks::{BlockCache, CacheRoom, PackedData, Unpacked};
+use super::packed::blocks::{BlockCache, CacheRoom};
+use super::packed::data::{PackedData, Unpacked};
 use super::requests::depot::Depot;
 use crate::Result;
 

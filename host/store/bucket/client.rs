@@ -15,8 +15,8 @@ use super::ranges::{ObjectInfo, RemoteObject, find};
 use super::runtime::{StoreAccess, wait_for};
 use super::transport::within;
 use crate::Result;
-use crate::store::requests::store::{ListedKeys, StoreClient, ObjectVersion, Reach};
 use crate::store::requests::remote::Traffic;
+use crate::store::requests::store::{ListedKeys, ObjectVersion, Reach, StoreClient};
 
 /// An upload shows no progress, so it gets the time that it takes at this many bytes a second.
 const SLOW_UPLOAD: u64 = 256 << 10;

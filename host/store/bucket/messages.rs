@@ -172,4 +172,3 @@ fn no_such_bucket(location: &Location, cause: &str) -> Error {
         format!("there is no bucket {bucket:?} ({cause}); check its name, and the endpoint");
     Error::advised(location.path(), ErrorKind::NotFound, problem)
 }
-

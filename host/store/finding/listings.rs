@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::store::requests::store::{ListedKeys, ObjectVersion};
 use super::paths::split_name;
+use crate::store::requests::store::{ListedKeys, ObjectVersion};
 
 /// What has one name in a folder. A bucket lets an object and a folder share it.
 #[derive(Clone, Default)]

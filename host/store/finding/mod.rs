@@ -6,10 +6,10 @@
 pub mod address;
 pub mod listings;
 pub mod objects;
-pub mod stores;
-#[cfg(test)]
-mod toy;
 pub mod paths;
 pub mod pattern;
 pub mod places;
 pub mod signatures;
+pub mod stores;
+#[cfg(test)]
+mod toy;

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 
 use super::address::{is_web, redacted};
 use super::listings::{Listings, Named, Names};
-use super::stores::ObjectStores;
-use crate::store::requests::store::{ObjectVersion, Reach};
 use super::paths::split_name;
 use super::signatures::Signatures;
+use super::stores::ObjectStores;
 use crate::store::parallel::in_parallel;
+use crate::store::requests::store::{ObjectVersion, Reach};
 use crate::{Error, Result};
 
 /// The entries that one request lists.

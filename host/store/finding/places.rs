@@ -10,12 +10,12 @@ use parking_lot::Mutex;
 use super::address::{is_web, redacted};
 use super::listings::Names;
 use super::objects::{ObjectFinder, unless_denied};
-use super::stores::is_address;
-use crate::store::requests::store::ObjectVersion;
 use super::paths::{self, is_hidden, naturally};
+use super::stores::is_address;
 use crate::store::kinds::file::{empty_file, open};
 use crate::store::kinds::glimpses::{Glimpses, glimpsed};
 use crate::store::parallel::overlapped;
+use crate::store::requests::store::ObjectVersion;
 use crate::store::{Blob, BlobReader};
 use crate::{Error, Result};
 

@@ -16,7 +16,7 @@ use crate::Result;
 use crate::store::blob::Identity;
 use crate::store::requests::remote::{Arrival, InFlight, Remote, Traffic};
 use crate::store::requests::store::{
-    FoundObject, ListedKeys, StoreClient, ObjectVersion, Reach, StoreKind,
+    FoundObject, ListedKeys, ObjectVersion, Reach, StoreClient, StoreKind,
 };
 
 pub const STORE: StoreKind = StoreKind { schemes: &["toy"], connect: |_| Box::new(ToyStore) };
@@ -35,7 +35,9 @@ impl StoreClient for ToyStore {
         for (address, object) in OBJECTS.lock().iter() {
             match (address.strip_prefix(prefix).map(|rest| rest.split_once('/')), reach) {
                 (None, _) => {}
-                (Some(Some((name, _))), Reach::Folder(_)) => folders.push(format!("{prefix}{name}/")),
+                (Some(Some((name, _))), Reach::Folder(_)) => {
+                    folders.push(format!("{prefix}{name}/"))
+                }
                 _ => objects.push((address.clone(), object.clone())),
             }
         }

@@ -9,10 +9,11 @@ use parking_lot::Mutex;
 use crate::Result;
 use crate::store::blob::{Blob, Handle, Identity, Medium};
 use crate::store::finding::address::redacted;
-use crate::store::requests::store::ObjectVersion;
-use crate::store::requests::depot::{Depot, REQUEST_BYTES};
+use crate::store::requests::depot::Depot;
 use crate::store::requests::download::Download;
+use crate::store::requests::parcels::REQUEST_BYTES;
 use crate::store::requests::remote::Remote;
+use crate::store::requests::store::ObjectVersion;
 use crate::store::reserves::Reserves;
 
 struct ObjectBlob {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::blocks::{PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
+use super::data::{PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
 use super::stream::ByteStream;
 use crate::store::blob::{Blob, Compressed, Handle, Identity, Medium};
 use crate::store::requests::depot::Depot;

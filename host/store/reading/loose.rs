@@ -9,8 +9,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::store::Blob;
-use crate::store::requests::store::ObjectVersion;
 use crate::store::requests::remote::Remote;
+use crate::store::requests::store::ObjectVersion;
 use crate::system::{self, Advice};
 use crate::{Error, Result};
 

@@ -3,78 +3,21 @@
 //! Ranges are *expected* in the order of need, and become parcels. Parcels are requested in that order
 //! as memory comes free. A reader never waits for memory: what it needs is requested at once.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use parking_lot::{Condvar, Mutex};
 
-use super::remote::{InFlight, Remote, Traffic};
+use super::parcels::{Parcel, ParcelKey, Parcels, Transit, key};
+use super::remote::{Remote, Traffic};
 use crate::Result;
 use crate::store::Cancel;
 use crate::store::patience::{PATIENCE, check_interrupt};
 
-/// The longest request. Shorter ones than a store likes best keep more of them in flight.
-pub const REQUEST_BYTES: usize = 4 << 20;
-pub const MOST_REQUESTS: usize = 128;
-
-/// How far past its budget a depot goes for a reader that has caught up with the requests.
-pub fn hurried_room(budget: usize) -> usize {
-    budget.min(24 << 20)
-}
-
-/// An object's address in memory, which its parcels keep from being reused, and an offset in it.
-type ParcelKey = (usize, usize);
-
-fn key(remote: &Arc<dyn Remote>, offset: usize) -> ParcelKey {
-    (Arc::as_ptr(remote).addr(), offset)
-}
-
-struct Parcel {
-    remote: Arc<dyn Remote>,
-    end: usize,
-    /// Tells it from an earlier parcel in its place.
-    serial: u64,
-    state: Transit,
-    /// The position of the epoch that it was expected for. Parcels of one position are read together.
-    need: u64,
-    is_urgent: bool,
-    /// It is not needed after this position.
-    due: u64,
-    /// The bytes that are read once, and have not been yet. At 0 it is freed, unless it `is_kept` for other readers.
-    untaken: usize,
-    is_kept: bool,
-}
-
-enum Transit {
-    /// Probably not needed, so it is queued only once a reader asks for it.
-    Dormant,
-    Queued,
-    Sent(#[allow(dead_code, reason = "dropping it ends the request")] InFlight),
-    Arrived(Result<Bytes>),
-}
-
-#[derive(Default)]
-struct Parcels {
-    all: BTreeMap<ParcelKey, Parcel>,
-    /// May have keys of parcels that have since been sent for, or freed.
-    queue: VecDeque<ParcelKey>,
-    /// Those that a reader has caught up with come first, and have some memory of their own.
-    urgent: VecDeque<ParcelKey>,
-    hurried_bytes: usize,
-    queued_bytes: usize,
-    /// Of the other parcels that have been sent for.
-    used_bytes: usize,
-    in_flight: usize,
-    serials: u64,
-    /// No parcel is due before this.
-    first_due: u64,
-}
-
 pub struct Depot {
     pub traffic: Arc<Traffic>,
-    /// 0 if nothing is ever expected.
+    /// The most bytes that it holds ahead. It is 0 outside a loader, where nothing is ever expected.
     pub budget: usize,
     parcels: Mutex<Parcels>,
     arrived: Condvar,
@@ -85,51 +28,8 @@ pub struct Depot {
 /// What a depot has at some offset.
 pub enum Stocked {
     Bytes(Bytes),
-    /// Nothing, up to this offset.
+    /// It has nothing from there up to this offset.
     Lacking(usize),
-}
-
-impl Parcels {
-    /// The keys of those that have any of these bytes.
-    fn within(&self, remote: &Arc<dyn Remote>, bytes: &Range<usize>) -> Vec<ParcelKey> {
-        let before = self.all.range(key(remote, 0)..key(remote, bytes.end)).rev();
-        before.take_while(|(_, parcel)| parcel.end > bytes.start).map(|(&key, _)| key).collect()
-    }
-
-    /// Makes all parcels of a position urgent that have not been sent for. A decoder that needs one has
-    /// neighbours that are about to need the others, and each would wait for its own in turn.
-    fn hurry(&mut self, need: u64) {
-        for (&key, parcel) in &mut self.all {
-            // What earlier pieces have left unread waits for their lanes' next, and must not use up the room.
-            if parcel.is_urgent && matches!(parcel.state, Transit::Arrived(_)) {
-                parcel.is_urgent = false;
-                self.hurried_bytes -= parcel.end - key.1;
-                self.used_bytes += parcel.end - key.1;
-            }
-            if parcel.need != need || parcel.is_urgent {
-                continue;
-            }
-            match parcel.state {
-                Transit::Dormant => self.queued_bytes += parcel.end - key.1,
-                Transit::Queued => {}
-                _ => continue,
-            }
-            (parcel.state, parcel.is_urgent) = (Transit::Queued, true);
-            self.urgent.push_back(key);
-        }
-    }
-
-    fn remove(&mut self, key: ParcelKey) -> Option<Transit> {
-        let Parcel { state, end, is_urgent, .. } = self.all.remove(&key)?;
-        match state {
-            Transit::Dormant => {}
-            Transit::Queued => self.queued_bytes -= end - key.1,
-            _ if is_urgent => self.hurried_bytes -= end - key.1,
-            _ => self.used_bytes -= end - key.1,
-        }
-        self.in_flight -= usize::from(matches!(state, Transit::Sent(_)));
-        Some(state)
-    }
 }
 
 impl Depot {
@@ -145,8 +45,7 @@ impl Depot {
     }
 
     pub fn clear(&self) {
-        let mut parcels = self.parcels.lock();
-        *parcels = Parcels { serials: parcels.serials, ..Parcels::default() };
+        self.parcels.lock().clear();
         self.arrived.notify_all();
     }
 
@@ -156,7 +55,7 @@ impl Depot {
         cancel.check().and_then(|()| check_interrupt())
     }
 
-    /// The bytes that wait for memory, and the number of all parcels.
+    /// Returns the bytes that wait for memory, and the number of all parcels.
     pub fn backlog(&self) -> (usize, usize) {
         let parcels = self.parcels.lock();
         (parcels.queued_bytes, parcels.all.len())
@@ -164,51 +63,17 @@ impl Depot {
 
     /// Queues those of these bytes that it lacks. The next `expire` frees them, unless they are reserved.
     pub fn expect(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, need: u64) {
-        self.add(remote, bytes, need, true);
+        self.parcels.lock().add(remote, bytes, need, true);
     }
 
     /// As `expect`, for bytes that will probably not be needed.
     pub fn allow_for(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, need: u64) {
-        self.add(remote, bytes, need, false);
+        self.parcels.lock().add(remote, bytes, need, false);
     }
 
-    fn add(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>, need: u64, is_queued: bool) {
-        let parcels = &mut *self.parcels.lock();
-        let known = parcels.within(remote, &bytes).into_iter().rev();
-        let known = Vec::from_iter(known.map(|key| key.1..parcels.all[&key].end));
-        let mut start = bytes.start;
-        for next in known.into_iter().chain(std::iter::once(bytes.end..bytes.end)) {
-            for part in requests(start..next.start) {
-                parcels.serials += 1;
-                let (end, serial, state) = (
-                    part.end,
-                    parcels.serials,
-                    if is_queued { Transit::Queued } else { Transit::Dormant },
-                );
-                let (key, remote) = (key(remote, part.start), Arc::clone(remote));
-                let parcel = Parcel {
-                    remote,
-                    end,
-                    serial,
-                    state,
-                    need,
-                    is_urgent: false,
-                    due: 0,
-                    untaken: 0,
-                    is_kept: false,
-                };
-                parcels.all.insert(key, parcel);
-                if is_queued {
-                    parcels.queue.push_back(key);
-                    parcels.queued_bytes += part.len();
-                }
-            }
-            start = next.end;
-        }
-    }
-
-    /// Keeps what it has of these bytes until `due`. One reader will take those from `taken_from`
-    /// on. Without that, they are for any number of reads.
+    /// Keeps what it has of these bytes until the position `due`. With `taken_from`, one reader will
+    /// take the bytes from that offset on, and they are freed once it has. Without it, they stay for
+    /// any number of reads.
     pub fn reserve(
         &self,
         remote: &Arc<dyn Remote>,
@@ -216,46 +81,19 @@ impl Depot {
         taken_from: Option<usize>,
         due: u64,
     ) {
-        let parcels = &mut *self.parcels.lock();
-        parcels.first_due = parcels.first_due.min(due);
-        for key in parcels.within(remote, &bytes) {
-            let parcel = parcels.all.get_mut(&key).expect("it was just found");
-            parcel.due = parcel.due.max(due);
-            match taken_from {
-                Some(start) => {
-                    parcel.untaken += (key.1.max(start)..parcel.end.min(bytes.end)).len()
-                }
-                None => parcel.is_kept = true,
-            }
-        }
+        self.parcels.lock().reserve(remote, bytes, taken_from, due);
     }
 
     /// Frees the parcels that were due before `position`, and sends for as many as then fit.
     pub fn expire(&self, position: u64) {
         let parcels = &mut *self.parcels.lock();
-        if parcels.first_due < position {
-            let late = parcels.all.iter().filter(|(_, parcel)| parcel.due < position);
-            for key in Vec::from_iter(late.map(|(&key, _)| key)) {
-                parcels.remove(key);
-            }
-            parcels.first_due = parcels.all.values().map(|it| it.due).min().unwrap_or(u64::MAX);
-        }
+        parcels.expire(position);
         self.pump(parcels);
     }
 
+    /// Sends for queued parcels, as far as the budget and the limit on requests allow.
     fn pump(&self, parcels: &mut Parcels) {
-        while parcels.in_flight < MOST_REQUESTS {
-            let used = parcels.used_bytes + parcels.hurried_bytes;
-            let next = match parcels.urgent.is_empty() {
-                true if used < self.budget => parcels.queue.pop_front(),
-                false
-                    if used < self.budget || parcels.hurried_bytes < hurried_room(self.budget) =>
-                {
-                    parcels.urgent.pop_front()
-                }
-                _ => None,
-            };
-            let Some(key) = next else { break };
+        while let Some(key) = parcels.next_to_send(self.budget) {
             self.send_for(parcels, key);
         }
     }
@@ -288,7 +126,7 @@ impl Depot {
         }
     }
 
-    /// The first of these bytes, as far as one parcel has them. It waits for the parcel.
+    /// Returns the start of these bytes, as far as one parcel has them, and waits for it if need be.
     pub fn get(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) -> Result<Stocked> {
         loop {
             let mut parcels = self.parcels.lock();
@@ -324,25 +162,12 @@ impl Depot {
         }
     }
 
-    /// A reader has taken these bytes, or passed over them.
+    /// Notes that a reader has taken these bytes or passed over them, and frees what is then used up.
     pub fn release(&self, remote: &Arc<dyn Remote>, bytes: Range<usize>) {
         let parcels = &mut *self.parcels.lock();
-        for key in parcels.within(remote, &bytes) {
-            let parcel = parcels.all.get_mut(&key).expect("it was just found");
-            let taken = key.1.max(bytes.start)..parcel.end.min(bytes.end);
-            parcel.untaken = parcel.untaken.saturating_sub(taken.len());
-            if parcel.untaken == 0 && !parcel.is_kept {
-                parcels.remove(key);
-            }
-        }
+        parcels.release(remote, bytes);
         self.pump(parcels);
     }
-}
-
-/// Cuts bytes into the fewest requests, of about one length.
-pub fn requests(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let len = bytes.len().div_ceil(bytes.len().div_ceil(REQUEST_BYTES).max(1)).max(1);
-    bytes.clone().step_by(len).map(move |start| start..bytes.end.min(start + len))
 }
 
 #[cfg(test)]

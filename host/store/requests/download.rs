@@ -7,7 +7,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use crossbeam::channel::{Receiver, RecvTimeoutError, bounded};
 
-use super::depot::{Depot, REQUEST_BYTES, Stocked};
+use super::depot::{Depot, Stocked};
+use super::parcels::REQUEST_BYTES;
 use super::remote::{InFlight, Remote};
 use crate::store::patience::PATIENCE;
 use crate::{Error, Result};

@@ -5,6 +5,6 @@
 
 pub mod depot;
 pub mod download;
+pub mod parcels;
 pub mod remote;
 pub mod store;
-mod parcels;

@@ -1,4 +1,5 @@
 use super::*;
+use crate::store::packed::data::Unpacker;
 
 const BLOCKS: u64 = 100;
 

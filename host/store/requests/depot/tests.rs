@@ -1,6 +1,6 @@
 use super::*;
 use crate::store::Canceller;
-use crate::store::requests::remote::Arrival;
+use crate::store::requests::remote::{Arrival, InFlight};
 
 const MIB: usize = 1 << 20;
 

@@ -68,10 +68,11 @@ pub fn varying(least: u64, most: u64) -> String {
     )
 }
 
-/// Ends the advice for rows of varying length. A conversion has no such setting, and cuts it off.
+/// This ends the advice for rows of varying length. The converter has no such setting, so it cuts these
+/// words off.
 pub const OR_RAGGED: &str = ", or name it in `ragged` to keep their lengths";
 
-/// For a column of strings that was asked for as ragged.
+/// The cause and the cure for a column of strings that was asked for as ragged.
 #[cfg(any(feature = "arrow", feature = "tfrecord"))]
 pub const TEXT: &str = "holds text, and `ragged` is for lists of numbers; tokenise it first";
 

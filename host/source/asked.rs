@@ -94,7 +94,8 @@ impl OpenOptions {
         }
     }
 
-    /// The length to which a column is padded.
+    /// The length to which a column is padded. The `pad` that is meant for all columns applies only if
+    /// its length `varies`.
     pub(super) fn pad_of(&self, column: &str, varies: bool) -> Option<usize> {
         self.pads
             .get(column)

@@ -13,7 +13,7 @@ use crate::store::{Blob, Input};
 /// The blobs that one segment reads. Its values lie in the first.
 pub type Blobs<'a> = SmallVec<[&'a Arc<dyn Blob>; 2]>;
 
-/// Is told of a range of bytes that will be needed.
+/// A callback that is told of each range of bytes that will be needed.
 pub type Extents<'a> = dyn FnMut(&Arc<dyn Blob>, Range<usize>) + 'a;
 
 /// Takes items of a ragged row: end to end, of the column's type, and perhaps unaligned.
@@ -27,7 +27,7 @@ pub type Documents<'a, 'b> = dyn FnMut(&'a dyn Segment, u64, Range<u32>) + 'b;
 pub trait Segment: Send + Sync {
     fn rows(&self) -> u64;
 
-    /// Empty for a user's own source.
+    /// The blobs that it reads. A user's own source has none.
     fn blobs(&self) -> Blobs<'_>;
 
     /// How many bytes of the blobs all its rows take.
@@ -93,8 +93,8 @@ pub trait Segment: Send + Sync {
     /// Asks the processor for what finding a ragged row's items will look at.
     fn anticipate(&self, _row: u64) {}
 
-    /// For a pack: gives `each` the rows of other segments that it is made of, and the items that it
-    /// has of each. Says whether it is one.
+    /// If the row is a pack, this gives `each` the rows of other segments that it is made of, with the
+    /// items that it has of each, and returns true.
     fn documents<'a>(&'a self, _row: u64, _each: &mut Documents<'a, '_>) -> bool {
         false
     }
@@ -117,12 +117,12 @@ pub enum Encoded<'a> {
         allow(dead_code)
     )]
     Within(&'a dyn Blob, Range<usize>),
-    /// In memory, since they lay within a page that had to be decoded.
+    /// They are in memory, since they lay within a page that had to be decoded.
     #[cfg(feature = "parquet")]
     Unpacked(bytes::Bytes),
-    /// All of a file that is not open, since a folder may have millions.
+    /// They are all of a file, which is not open because a folder may have millions.
     File(PathBuf),
-    /// All of such an object in a bucket.
+    /// They are all of an object in a bucket.
     Object(Arc<dyn Blob>),
     /// The row has none, which counts as damage. The text follows "cannot be decoded: ".
     #[cfg_attr(
@@ -135,7 +135,7 @@ pub enum Encoded<'a> {
 /// A row's file, and its place there unless it is all of it.
 pub struct Origin {
     pub path: PathBuf,
-    /// Such as `member 0001.jpg` or `record 17`.
+    /// The place is worded for messages, such as `member 0001.jpg` or `record 17`.
     pub place: Option<String>,
 }
 

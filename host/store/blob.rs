@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// Bytes that can be read at any offset. It holds nothing open but, perhaps, a mapping.
 pub trait Blob: Send + Sync {
-    /// As the user gave it, for messages.
+    /// Its path or address as the user gave it, which messages show.
     fn path(&self) -> &Path;
 
     fn len(&self) -> usize;
@@ -36,7 +36,7 @@ pub trait Blob: Send + Sync {
         None
     }
 
-    /// What it is decompressed from, if it can be read well only forwards.
+    /// For a blob that is decompressed as it is read, this describes the compressed bytes behind it.
     fn compressed(&self) -> Option<Compressed<'_>> {
         None
     }
@@ -47,13 +47,14 @@ pub trait Blob: Send + Sync {
         None
     }
 
-    /// For a blob that is made of others: the one that has all these bytes, and where they lie in it.
+    /// For a blob that is made of others, this returns the one that has all these bytes, and where they
+    /// lie in it.
     #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     fn part(&self, _bytes: Range<usize>) -> Option<(&Arc<dyn Blob>, Range<usize>)> {
         None
     }
 
-    /// The files among those others.
+    /// For a blob that is made of others, this returns those that are files.
     #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     fn files(&self) -> &[Arc<dyn Blob>] {
         &[]
@@ -85,7 +86,8 @@ pub trait Blob: Send + Sync {
 pub struct Compressed<'a> {
     pub source: &'a Arc<dyn Blob>,
     pub bytes: Range<usize>,
-    /// The plain length. Whoever knows it from an index sets it.
+    /// The length after decompression. It is unknown until the end has been read, unless a record index
+    /// sets it.
     pub len: &'a AtomicUsize,
     pub decoder_bytes: usize,
 }
@@ -118,7 +120,7 @@ pub struct Witness {
     pub value: u8,
 }
 
-/// Differs between blobs, and changes when the contents do.
+/// This differs between blobs, and changes when a blob's contents do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity {
     /// The file system, for a file.
@@ -135,17 +137,17 @@ pub enum Medium {
     /// A file system in memory.
     Ram,
     Disk,
-    /// Where a page fault is a round trip, and can fail.
+    /// A network file system, where a page fault is a round trip and can fail.
     Network,
-    /// Where every read is a request, which takes a tenth of a second.
+    /// An object store, where every read is a slow request.
     Bucket,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visits {
-    /// All of it, again and again, so it should stay in memory.
+    /// All of it is read again and again, so it should stay in memory.
     Repeated,
-    /// A piece here and there, so nothing should be read ahead.
+    /// Only a piece here and there is read, so nothing should be read ahead.
     Scattered,
 }
 
@@ -155,7 +157,7 @@ impl dyn Blob + '_ {
         std::ptr::from_ref(self).addr()
     }
 
-    /// The file as it lies, which for a compressed one is not this.
+    /// The blob that holds the bytes as they are stored: the compressed one behind it, or else itself.
     pub fn stored(&self) -> &dyn Blob {
         self.compressed().map_or(self, |compressed| &**compressed.source)
     }

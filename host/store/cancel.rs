@@ -17,7 +17,7 @@ pub struct Cancel {
 }
 
 impl Canceller {
-    /// For work that is given out now.
+    /// Returns a token for work that is given out now, which the next `cancel` cancels.
     pub fn token(&self) -> Cancel {
         Cancel { canceller: self.clone(), generation: self.0.load(Relaxed) }
     }

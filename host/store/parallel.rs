@@ -10,7 +10,8 @@ use super::patience::{PATIENCE, check_interrupt, interruptible};
 use crate::Result;
 use crate::error::catching;
 
-/// For one call, and for all calls together, since the work for an item may make a call of its own.
+/// The first limit is for one call. The second is for all calls together, since the work for an item
+/// may make a call of its own.
 const MOST_THREADS: (usize, usize) = (64, 256);
 /// Items that take longer than this are waiting for something, and more threads pay.
 const SLOW: Duration = Duration::from_millis(1);

@@ -9,7 +9,8 @@ use super::packed::data::{PackedData, Unpacked};
 use super::requests::depot::Depot;
 use crate::Result;
 
-/// For opening and for reading a column, which go forwards on a few threads.
+/// This much is enough for opening a dataset and for reading one column, which both go forwards on a
+/// few threads.
 const SHARED_ROOM: CacheRoom = CacheRoom {
     block_bytes: 64 << 20,
     decoder_bytes: 256 << 20,
@@ -29,7 +30,8 @@ impl Reserves {
         Arc::new(Self { depot, blocks: BlockCache::new(room) })
     }
 
-    /// Those of all reading outside a loader. They are freed when nobody holds them.
+    /// Returns the reserves that all reading outside a loader shares. They are freed when nobody holds
+    /// them.
     pub fn shared() -> Arc<Self> {
         static SHARED: Mutex<Weak<Reserves>> = Mutex::new(Weak::new());
         let mut shared = SHARED.lock();

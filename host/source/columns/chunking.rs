@@ -2,7 +2,7 @@
 
 use crate::store::Blob;
 
-/// Of a segment whose rows are cheap to read only in long runs.
+/// Describes a segment whose rows are cheap to read only in long runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Chunking {
     /// The rows of each of its chunks but the last.
@@ -15,19 +15,19 @@ pub struct Chunking {
 }
 
 impl Chunking {
-    /// For a segment that is one chunk if any of its blobs is compressed.
+    /// A segment is one chunk if any of its blobs is compressed, and otherwise has none.
     pub fn of_blobs<'a>(rows: u64, blobs: impl Iterator<Item = &'a dyn Blob>) -> Option<Self> {
         let each = blobs.filter_map(|blob| Some(blob.compressed()?.decoder_bytes as u64));
         let decoder_bytes = each.reduce(u64::saturating_add)?;
         Some(Self { rows: rows.max(1), decoder_bytes, is_forward: true })
     }
 
-    /// For a segment that reads these one after another.
+    /// Combines the chunks of parts that are read one after another, and so need one decoder at a time.
     pub fn widest(all: impl Iterator<Item = Self>) -> Option<Self> {
         all.reduce(|a, b| Self { decoder_bytes: a.decoder_bytes.max(b.decoder_bytes), ..a.with(b) })
     }
 
-    /// For a segment that reads these side by side.
+    /// Combines the chunks of parts that are read side by side, and so need all their decoders at once.
     pub fn together(all: impl Iterator<Item = Self>) -> Option<Self> {
         all.reduce(Self::with)
     }
@@ -40,7 +40,7 @@ impl Chunking {
         }
     }
 
-    /// For a view that makes `rows` new rows of every `of` of these.
+    /// Gives the chunks of a view that makes `rows` new rows of every `of` of these.
     pub fn scaled(self, rows: u64, of: u64) -> Self {
         let scaled = (u128::from(self.rows) * u128::from(rows)).div_ceil(of.max(1).into());
         Self { rows: scaled.clamp(1, u64::MAX.into()) as u64, ..self }

@@ -42,7 +42,8 @@ impl OpenOptions {
         Ok(())
     }
 
-    /// These are no errors, because one set of options may be meant for files of several formats.
+    /// Returns a note for each setting that did nothing. Those are no errors, because one set of
+    /// options may be meant for files of several formats.
     pub(crate) fn idle_settings(&self, heeded: Heeded, columns: &[&Stored]) -> Vec<String> {
         let mut notes = Vec::from_iter(lost_partition(columns).filter(|_| !heeded.partitions));
         let fields = || columns.iter().filter(|column| !column.is_lengths).map(|it| &it.field);

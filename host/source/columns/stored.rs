@@ -32,7 +32,7 @@ pub struct Stored {
     pub is_upright: bool,
     /// Where the names of its rows' files are found, unless it holds encoded images.
     pub file_names: Option<Arc<dyn FileNames>>,
-    /// If its ragged rows are packs.
+    /// This is set if its ragged rows are packs of documents.
     pub packing: Option<Packing>,
 }
 
@@ -92,7 +92,7 @@ pub struct Segments {
     list: Vec<Arc<dyn Segment>>,
     /// For each segment, the number of rows up to its end.
     ends: Vec<u64>,
-    /// Each once, though it may hold many segments.
+    /// Each blob is listed once, though it may hold many segments.
     blobs: Vec<Arc<dyn Blob>>,
     are_runs: bool,
     is_volatile: bool,
@@ -108,7 +108,7 @@ impl Segments {
         Self::sharing(list.into_iter().map(Arc::from).collect())
     }
 
-    /// Of segments that other columns may have too.
+    /// As `new`, for segments that other columns may have too.
     pub fn sharing(list: Vec<Arc<dyn Segment>>) -> Arc<Self> {
         let ends = list.iter().scan(0_u64, |end, segment| {
             *end = end.saturating_add(segment.rows());
@@ -156,7 +156,8 @@ impl Segments {
         self.is_remote
     }
 
-    /// Of those that have chunks: the length of the average row's, and the largest decoder.
+    /// Sums up the segments that have chunks: the length of the chunk that the average row lies in, and
+    /// the largest decoder.
     pub fn chunking(&self) -> Option<Chunking> {
         *self.chunking.get_or_init(|| {
             let (mut rows, mut weighted, mut decoder_bytes, mut is_forward) = (0_u128, 0, 0, false);

@@ -31,13 +31,13 @@ impl Skipped {
 /// The settings that some file had a use for, going by its format.
 #[derive(Clone, Copy, Default)]
 pub struct Heeded {
-    /// `dtype` and `shape`.
+    /// Whether `dtype` and `shape` were used.
     pub layout: bool,
-    /// `fill` and `pad`.
+    /// Whether `fill` and `pad` were used.
     pub gaps: bool,
-    /// `learn_vocabularies`.
+    /// Whether `learn_vocabularies` was used.
     pub words: bool,
-    /// Folders named `KEY=VALUE`.
+    /// Whether folders named `KEY=VALUE` became columns.
     pub partitions: bool,
 }
 

@@ -27,7 +27,7 @@ pub fn repeated_word(column: &str, word: &str) -> Error {
     Error::setting("vocabulary", problem)
 }
 
-/// By code. `None` is the missing value.
+/// The words in the order of their codes. `None` is the missing value.
 type WordList = Vec<Option<String>>;
 
 fn path_of(shard: &dyn Segment) -> PathBuf {

@@ -16,11 +16,11 @@ const GROUP_ROWS: usize = 256;
 #[derive(Clone)]
 #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
 pub enum Bounds {
-    /// This many each, in order.
+    /// Each row has this many, in order.
     Fixed(u64),
-    /// From one offset to the next.
+    /// A row has those from its offset to the next row's.
     Offsets(Cells),
-    /// From a byte offset on, for items of `item_bytes`, which is a power of two.
+    /// A row has a length, and a start in bytes. `item_bytes` is a power of two.
     Pointers { starts: Cells, lengths: Cells, item_bytes: i64 },
 }
 

@@ -10,7 +10,7 @@ use crate::store::Input;
 /// Lists as rows of `length` items.
 pub struct Padded {
     pub lists: Lists,
-    /// `item_len` of them for each of the lists' items.
+    /// There are `item_len` of these for each of the lists' items.
     pub values: Cells,
     pub item_len: u64,
     pub length: u64,

@@ -11,7 +11,7 @@ use crate::system::with_scratch;
 /// Lists whose bounds stay in their file, so that they take no memory however many there are.
 pub struct StoredLists {
     pub lists: Lists,
-    /// `item_len` of them for each of the lists' items.
+    /// There are `item_len` of these for each of the lists' items.
     pub values: Cells,
     pub item_len: u64,
     /// The items of the longest row, which are under 2^32.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::widen::widen;
-use crate::source::{Blobs, Chunking, Extents, Segment};
+use crate::source::{Segment, forwarded};
 use crate::store::Input;
 use crate::{DType, Error, Result};
 
@@ -39,29 +39,7 @@ impl Rewritten {
 }
 
 impl Segment for Rewritten {
-    fn rows(&self) -> u64 {
-        self.inner.rows()
-    }
-
-    fn blobs(&self) -> Blobs<'_> {
-        self.inner.blobs()
-    }
-
-    fn stored_bytes(&self) -> u64 {
-        self.inner.stored_bytes()
-    }
-
-    fn plain_bytes(&self) -> u64 {
-        self.inner.plain_bytes()
-    }
-
-    fn chunking(&self) -> Option<Chunking> {
-        self.inner.chunking()
-    }
-
-    fn least_room(&self) -> usize {
-        self.inner.least_room()
-    }
+    forwarded!();
 
     fn decode(
         &self,
@@ -81,9 +59,5 @@ impl Segment for Rewritten {
                 Rewrite::Recode(ref codes) => read(out).and_then(|()| self.recode(codes, out)),
             }
         })
-    }
-
-    fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {
-        self.inner.locate(rows, input, each)
     }
 }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// What `gpufeed convert` says of a folder that it made.
 pub const SUMMARY_FILE: &str = "gpufeed.json";
-/// Rises when a reader of the last version would misread such a folder.
+/// This rises whenever a reader of the last version would misread a converted folder.
 pub const CONVERTED_VERSION: u32 = 1;
 
 /// The text of a folder's summary, which is empty if it has none. Any folder of .npy files is a dataset.
@@ -62,7 +62,7 @@ struct Conversion {
 #[derive(Deserialize)]
 struct ConvertedColumn {
     name: String,
-    /// Such as the unit of a time.
+    /// What its numbers stand for, such as the unit of a time.
     meaning: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The files behind rows that hold no encoded images.
+//! The names of the files that rows came from, where the rows hold no encoded images.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -22,13 +22,13 @@ pub struct NameLists {
 
 struct NameList {
     path: PathBuf,
-    /// For a folder at an address.
+    /// This is set if the folder is at an address.
     object: Option<Arc<dyn Blob>>,
     names: OnceLock<Vec<PathBuf>>,
 }
 
 impl NameLists {
-    /// `None` unless some folder has a list.
+    /// Returns `None` unless some folder has a list.
     pub fn of(folders: &[PathBuf], ends: &[u64], places: &Places) -> Result<Option<Self>> {
         let paths = Vec::from_iter(folders.iter().map(|folder| folder.join(NAMES_FILE)));
         let lists = places.each(&paths, |path| {

@@ -34,7 +34,7 @@ pub fn partition_number_type<'a>(values: impl Iterator<Item = &'a String>) -> Op
     (numbers.len() == texts.len()).then_some(dtype)
 }
 
-/// Of a date that is written as `2024-02-29`.
+/// Counts the days to a date that is written as `2024-02-29`, or returns `None` for other text.
 pub fn days_since_1970(text: &str) -> Option<i32> {
     let [_, _, _, _, b'-', _, _, b'-', _, _] = text.as_bytes() else { return None };
     let number = |digits: &str| {

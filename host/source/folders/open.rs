@@ -20,12 +20,13 @@ use crate::{Error, Result};
 /// The files of one folder.
 struct Holdings {
     files: Vec<PathBuf>,
-    /// Whether they are the shards that Hugging Face saved, and not a .npy file for each column.
+    /// Whether they are the shards that Hugging Face saved, and not a file for each column.
     are_shards: bool,
 }
 
 impl Holdings {
-    /// `None` for any other folder, which may be one of images.
+    /// Returns `None` for a folder that has no columns' files and was not saved by Hugging Face. It may
+    /// still be one of images or of Parquet.
     fn of(folder: &Path, places: &Places) -> Result<Option<Self>> {
         let files = match places.can_list(folder) {
             true => places.list(folder, formats::is_column_file)?,
@@ -158,7 +159,7 @@ fn refuse_known(folder: &Path, places: &Places) -> Result<()> {
     if places.can_list(folder) {
         return Ok(());
     }
-    // If the server has denied these, that is the cause.
+    // If the server denies the request, that is the error to show.
     places.is_folder(&folder.join(SUMMARY_FILE))?;
     Err(Error::file(
         folder,

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const ENDINGS: [&str; 3] = ["parquet", "parq", "pq"];
 /// pandas's manual names a file with such pages `x.parquet.gzip`.
 const CODECS: [&str; 6] = ["gzip", "gz", "snappy", "zstd", "brotli", "lz4"];
-/// What lies beside the data, and is no loss.
+/// Files with these endings often lie beside the data, and are passed over without a note.
 const PAPERS: [&str; 8] = ["md", "txt", "json", "yaml", "yml", "crc", "py", "pdf"];
 /// The folders of tables that keep replaced files, and know by a log which ones count.
 const LOGS: [(&str, &str); 2] = [("_delta_log", "Delta Lake"), (".hoodie", "Hudi")];
@@ -97,7 +97,8 @@ fn walk(
         return Ok(());
     }
     lineage.push(real);
-    // Such as Spark's _SUCCESS and _metadata. A partition's key may begin so too.
+    // Names such as Spark's _SUCCESS and _metadata are no data, but a partition's key may begin with _
+    // too.
     let is_marker = |name: &[u8]| name.starts_with(b"_") && !name.contains(&b'=');
     let is_wanted = |name: &Path| {
         is_visible(name.as_os_str()) && !is_marker(name.as_os_str().as_encoded_bytes())

@@ -33,7 +33,7 @@ pub struct ArrayLayout {
     pub fortran: bool,
     /// The shape of each item, which is empty but for a field of a structure.
     pub item_shape: Vec<usize>,
-    /// From one item to the next.
+    /// The distance from the start of one item to the start of the next.
     pub item_bytes: usize,
 }
 
@@ -87,9 +87,9 @@ impl ArrayLayout {
 
 /// An array that is big-endian, in Fortran order, or interleaved with other fields.
 struct Rearranged {
-    /// With a row for each item.
+    /// This run has a row for each item of the array.
     run: Run,
-    /// In a row.
+    /// How many items a row has.
     items: usize,
     layout: ArrayLayout,
 }

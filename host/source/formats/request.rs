@@ -8,7 +8,7 @@ use crate::source::advice::convert_advice;
 
 pub struct Request<'a> {
     pub options: &'a OpenOptions,
-    /// For the column of a file that names none.
+    /// The name to give to the column of a file that names none.
     pub name: &'a str,
     /// Whether the user asked for a column of that name.
     pub is_named: bool,
@@ -27,7 +27,7 @@ impl<'a> Request<'a> {
         Self { options, name, is_named, typed, advice: OnceLock::new() }
     }
 
-    /// For data that has no path to convert, with the advice for its strings.
+    /// Makes a request for data that has no path to convert. `advice` says what to do with its strings.
     #[cfg(feature = "arrow")]
     pub fn with_advice(options: &'a OpenOptions, advice: &str) -> Self {
         Self { advice: advice.to_owned().into(), ..Self::new(options, "data", false, &[]) }

@@ -41,7 +41,7 @@ pub fn open(files: &[Arc<dyn Blob>], request: &Request) -> Result<Table> {
 
 fn arrays(reader: &BlobReader) -> Result<Vec<Array>> {
     let (metadata, data_at) = header(reader)?;
-    // The file keeps no order of the user's.
+    // The file does not keep the order in which the tensors were saved, so they go by name.
     let mut tensors = Vec::from_iter(metadata.tensors());
     tensors.sort_by(|(a, _), (b, _)| natord::compare(a, b).then_with(|| a.cmp(b)));
     let arrays = tensors.iter().map(|(name, info)| {

@@ -18,7 +18,7 @@ use super::{OpenOptions, Stored, Table};
 use crate::store::{BlobReader, Places};
 use crate::{Error, Field, Result};
 
-/// `column` is the name that the user gave to what these files hold.
+/// Makes the column of images. `column` is the name that the user gave to it, if any.
 fn images(files: FileList, column: Option<&str>) -> Result<Stored> {
     let field = Field::encoded(column.unwrap_or("image"));
     Ok(Stored::new(field, vec![Box::new(files.finished()?)]))
@@ -75,7 +75,8 @@ pub fn open_folders<'a>(
     Ok(Ok(table))
 }
 
-/// `None` for a file that cannot be read. A store that fails says nothing of its object.
+/// Returns `None` for a file that cannot be read. A failed request is an error instead, since it says
+/// nothing about the object.
 fn kind_of(path: &Path, places: &Places) -> Result<Option<FileKind>> {
     if places.file_len(path)?.unwrap_or(0) == 0 {
         return Ok(None);

@@ -53,7 +53,7 @@ pub struct Oddities {
 pub struct Class {
     pub name: OsString,
     pub rows: usize,
-    /// Whether it has no images but in folders of its own.
+    /// Whether all its images lie in subfolders of its own.
     pub is_nested: bool,
 }
 
@@ -166,7 +166,7 @@ impl<'a> FolderWalk<'a> {
         Ok(inner)
     }
 
-    /// `is_meant` unless it is hidden, or something like a pipe.
+    /// Takes note of one file. `is_meant` is false if it is hidden, or something like a pipe.
     fn file(&mut self, folder: &Path, name: &OsStr, is_meant: bool, object: Option<ObjectVersion>) {
         let oddity = match (is_meant, is_listed(name)) {
             (true, true) => {

@@ -37,7 +37,7 @@ impl BucketClient {
         Self(Arc::new(StoreAccess::new(options)))
     }
 
-    /// `None` if there is no such object.
+    /// Returns `None` if there is no such object.
     pub fn stat(&self, address: &str) -> Result<Option<ObjectInfo>> {
         let (access, address) = (Arc::clone(&self.0), address.to_owned());
         wait_for(async move { find(&access, &address).await })

@@ -17,7 +17,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(40);
 /// A request is given up once it has had this many tries, and has failed for this many timeouts.
 const TRIES: u32 = 10;
 const TIMEOUTS: u32 = 6;
-/// The silent tries for an endpoint that has never answered, and so is probably wrong.
+/// An endpoint that has never answered is probably wrong, so it gets only this many silent tries.
 const FIRST_TRIES: u32 = 4;
 
 /// The tries of one request.
@@ -28,7 +28,7 @@ pub struct RequestEffort<'a> {
     traffic: &'a Traffic,
     pub link: Arc<StoreLink>,
     timeout: Duration,
-    /// Since the last progress, which was at `start`.
+    /// How many tries have failed since the last progress, which was at `start`.
     failures: u32,
     start: Instant,
     silences: u32,

@@ -10,7 +10,7 @@ use object_store::client::{HttpError, HttpErrorKind};
 #[derive(Clone, Debug, Default)]
 pub struct Rebuff {
     pub status: u16,
-    /// Such as NoSuchKey, or empty.
+    /// The store's code for the error, such as NoSuchKey. It is empty if there is none.
     pub code: String,
     /// Where S3 says that the bucket is.
     pub region: Option<String>,
@@ -60,7 +60,7 @@ fn causes<'a>(
     std::iter::successors(Some(error), |&error| error.source())
 }
 
-/// The outer errors of a chain quote the address.
+/// Returns the text of the innermost cause, because the outer errors of a chain quote the address.
 fn innermost(error: &(dyn StdError + 'static)) -> String {
     causes(error).last().map(ToString::to_string).unwrap_or_default()
 }
@@ -80,7 +80,7 @@ impl From<object_store::Error> for RequestFault {
 }
 
 impl RequestFault {
-    /// For a request that got no response.
+    /// Finds the fault of a request that got no response.
     pub fn of_transport(error: &HttpError, host: String) -> Self {
         let inner = causes(error).find_map(|cause| cause.downcast_ref::<reqwest::Error>());
         let mut kinds =

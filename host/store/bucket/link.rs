@@ -36,7 +36,7 @@ pub struct StoreLink {
     is_anonymous: bool,
     /// The region that S3 has named, in place of the one in the settings.
     pub region: Option<String>,
-    /// Once it has, the endpoint is known to be right.
+    /// Once the endpoint has answered, it is known to be right.
     pub has_answered: AtomicBool,
     /// Why an opening found no credentials. It tries an address in several ways, and each would wait again.
     pub lacks_credentials: OnceLock<RequestFault>,
@@ -74,7 +74,8 @@ impl StoreLink {
                 let client = client_options(settings.get(GoogleKey::BaseUrl))?;
                 let mut builder = configured!(GoogleCloudStorageBuilder, client, settings);
                 if is_anonymous {
-                    // Or else gcloud's file is read, and may be of a kind that object_store refuses.
+                    // Without a token the builder would read gcloud's file, which may be of a kind that
+                    // object_store refuses.
                     builder = builder.with_bearer_token("unused");
                 }
                 builder.with_bucket_name(bucket).build().map(StoreClient::Google)
@@ -132,7 +133,7 @@ impl StoreLink {
         }
     }
 
-    /// A web server has no pages.
+    /// Returns the store's way of listing a page at a time, which a web server lacks.
     pub fn pages(&self) -> Option<&dyn PaginatedListStore> {
         match &self.client {
             StoreClient::Amazon(store) => Some(store),

@@ -39,7 +39,8 @@ impl ObjectListing {
     }
 }
 
-/// `None` if it has more than `most` entries before its last page.
+/// Lists what begins with `prefix`. It returns `None` if it has seen more than `most` entries and there
+/// are further pages.
 pub async fn list(
     access: &StoreAccess,
     prefix: &str,

@@ -125,7 +125,7 @@ impl RequestFault {
     }
 }
 
-/// S3 answers these with 400.
+/// Whether an error's code is about credentials. S3 answers these with 400, and not with 403.
 fn is_about_keys(code: &str) -> bool {
     ["ExpiredToken", "InvalidToken", "TokenRefreshRequired"].contains(&code)
 }

@@ -33,7 +33,7 @@ pub fn timeout(options: &StorageOptions) -> Result<Duration> {
     })
 }
 
-/// As object_store reads a flag.
+/// Whether a value means true, by the same rule as object_store's.
 pub fn is_yes(value: &str) -> bool {
     ["1", "true", "on", "yes", "y"].iter().any(|yes| yes.eq_ignore_ascii_case(value))
 }
@@ -138,7 +138,7 @@ pub fn is_for_buckets(name: &str) -> bool {
             || AzureKey::named(name, "").is_some())
 }
 
-/// Values, of which the later ones win.
+/// A store's settings. If a key comes twice, the later value wins.
 pub struct StoreSettings<K>(pub Vec<(K, String)>);
 
 impl<K: StoreKey> StoreSettings<K> {
@@ -187,7 +187,7 @@ pub fn scrubbed(message: &str, options: &StorageOptions) -> String {
     for (name, value) in values {
         let named = format!("the value of {name}");
         message = message.replace(&format!("\"{value}\""), &named);
-        // Shorter ones would be found within words.
+        // A shorter value could turn up by chance within an ordinary word.
         if value.len() >= 6 {
             message = message.replace(&value, &named);
         }

@@ -25,14 +25,14 @@ use crate::store::requests::store::FoundObject;
 /// An object, as it was when it was found.
 #[derive(Clone)]
 pub struct ObjectInfo {
-    /// With no secret in it.
+    /// Its address, with no secret in it.
     pub url: String,
     pub len: usize,
     /// The whole address, if that is more than `url`.
     private: Option<Box<str>>,
-    /// Without its quotes, which Azure's listings lack.
+    /// The ETag is kept without its quotes, because Azure's listings lack them.
     etag: Option<Box<str>>,
-    /// In whole seconds, as a header gives it, or 0 if the server does not say.
+    /// The time is in whole seconds, as a header gives it, or 0 if the server does not say.
     modified: i64,
 }
 
@@ -77,7 +77,8 @@ impl ObjectInfo {
         Identity { volume: 0, number: hasher.finish(), modified: (self.modified, 0) }
     }
 
-    /// For servers that ignore If-Match, or have no ETag for it.
+    /// Whether an answer is of the same version. This catches a change on servers that ignore If-Match,
+    /// or have no ETag for it.
     fn is_still(&self, now: &ObjectMeta) -> bool {
         now.size == self.len as u64
             && match (&self.etag, etag(now), now.last_modified.timestamp()) {

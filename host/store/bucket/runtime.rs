@@ -24,7 +24,7 @@ const WORKERS: usize = 2;
 struct NetProcess {
     id: u32,
     runtime: OnceLock<Runtime>,
-    /// By the serial number of an access, and by root.
+    /// The clients, by the serial number of their `StoreAccess` and by their bucket or host.
     links: Mutex<HashMap<(u64, String), Arc<StoreLink>>>,
 }
 

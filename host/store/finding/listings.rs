@@ -24,7 +24,7 @@ impl Named {
     }
 }
 
-/// In the order of the names' bytes.
+/// The entries of a folder, in the order of their names' bytes.
 pub type Names = Arc<[(Box<str>, Named)]>;
 
 /// For each folder, with no slash at its end, the starts of names that were listed and what they gave.
@@ -42,7 +42,7 @@ impl Listings {
         self.0.get(folder)?.iter().find(|(listed, _)| start.starts_with(listed)).map(|it| &it.1)
     }
 
-    /// `None` unless some listing would have shown it.
+    /// Returns what is at an address, or `None` if no listing so far would have shown it.
     pub fn named(&self, address: &str) -> Option<Named> {
         let (folder, name) = split_name(address)?;
         let Some(names) = self.listed(folder, name) else {

@@ -30,7 +30,8 @@ pub struct ObjectFinder {
     asked: Mutex<HashMap<String, Option<ObjectVersion>>>,
 }
 
-/// Whoever may read objects but not list them is denied those that do not exist.
+/// Takes a denial for an absence. A user who may read objects but not list them is denied those that do
+/// not exist.
 pub fn unless_denied<T: Default>(outcome: Result<T>) -> Result<T> {
     match outcome {
         Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::PermissionDenied => {
@@ -40,7 +41,7 @@ pub fn unless_denied<T: Default>(outcome: Result<T>) -> Result<T> {
     }
 }
 
-/// A real web address has its braces escaped.
+/// Whether a web address has braces to expand. A real one would have them escaped.
 fn is_web_pattern(address: &str) -> bool {
     is_web(address) && address.contains('{') && address.contains('}')
 }
@@ -66,7 +67,7 @@ impl ObjectFinder {
         self.recalled(address).map_or_else(|| self.ask(address), Ok)
     }
 
-    /// As `object`, whatever was answered before.
+    /// As `object`, but it asks the store even if there is an earlier answer.
     pub fn ask(&self, address: &str) -> Result<Option<ObjectVersion>> {
         let object = self.stores.of(address).find(&self.signatures.signed(address))?;
         self.asked.lock().insert(address.into(), object.clone());
@@ -95,7 +96,7 @@ impl ObjectFinder {
         Ok(self.some_names(folder, start, usize::MAX)?.unwrap_or_default())
     }
 
-    /// `None` if there are over `most`.
+    /// As `names`, but it may give up and return `None` if there are over `most`.
     pub fn some_names(&self, folder: &str, start: &str, most: usize) -> Result<Option<Names>> {
         if is_web(folder) {
             return Err(Error::file(

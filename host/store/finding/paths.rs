@@ -13,7 +13,7 @@ pub fn shown_address(path: &Path) -> Option<PathBuf> {
     (text.contains("://") && !path.exists()).then(|| redacted(&text).into())
 }
 
-/// For what works only on files. `cure` says what to do instead.
+/// Refuses an address where only a file will do. `cure` says what to do instead.
 pub fn refuse_address(path: &Path, cure: &str) -> Result<()> {
     let refuse = |shown: PathBuf| Err(Error::file(&shown, format!("is an address, and {cure}")));
     shown_address(path).map_or(Ok(()), refuse)
@@ -47,7 +47,7 @@ pub(super) fn list(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<V
     Ok(naturally(paths))
 }
 
-/// Such as the `._x.npy` that macOS leaves beside `x.npy`.
+/// Whether the name begins with a dot, as does the `._x.npy` that macOS leaves beside `x.npy`.
 pub(super) fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -19,8 +19,9 @@ use crate::store::requests::store::ObjectVersion;
 use crate::store::{Blob, BlobReader};
 use crate::{Error, Result};
 
-/// It remembers what stores have answered, so each opening has its own. The default one knows only
-/// files, and takes an address for the path of one.
+/// Answers questions about paths, whether they are files or addresses. It remembers what stores have
+/// answered, so each opening of a dataset has its own. The default one knows only files, and takes an
+/// address for the path of one.
 #[derive(Clone, Default)]
 pub struct Places(Option<(Arc<ObjectFinder>, Arc<Mutex<Glimpses>>)>);
 
@@ -29,7 +30,8 @@ impl Places {
         Self(Some((Arc::new(ObjectFinder::new(storage_options)), Arc::default())))
     }
 
-    /// The name of a path that the user typed. It has no secret, and all other methods take it.
+    /// Takes a path that the user typed, and returns the name that all other methods take for it. The
+    /// name has no password or signature, so it is safe to show.
     pub(crate) fn admit(&self, typed: &Path) -> Result<PathBuf> {
         match self.remote(typed) {
             Some((finder, address)) if is_web(address) => {
@@ -88,7 +90,7 @@ impl Places {
         }
     }
 
-    /// A link that leads nowhere counts, so that it is reported as what it is.
+    /// A link that leads nowhere counts as existing, so that it is later reported as what it is.
     pub(crate) fn exists(&self, path: &Path) -> Result<bool> {
         match self.remote(path) {
             Some((finder, address)) => Ok(unless_denied(finder.named(address))?.exists()),
@@ -110,7 +112,7 @@ impl Places {
             .map_or(Ok(None), |(finder, address)| unless_denied(finder.object(address)))
     }
 
-    /// As `version`, for reading.
+    /// As `version`, but as a blob that can be read.
     pub(crate) fn object(&self, path: &Path) -> Result<Option<Arc<dyn Blob>>> {
         Ok(self.version(path)?.map(|object| object.blob(path, None)))
     }
@@ -178,7 +180,7 @@ impl Places {
     }
 }
 
-/// For the record indexes that processes share through a bucket.
+/// These methods serve the record indexes that processes share through a bucket.
 #[cfg_attr(not(any(feature = "tfrecord", feature = "webdataset")), allow(dead_code))]
 impl Places {
     /// Forgets what was known of an object that another process may have written since.

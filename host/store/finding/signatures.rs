@@ -14,7 +14,8 @@ struct AddressSecrets {
     query: String,
 }
 
-/// By the name of each typed address, and by that of its folder for the files that lie beside it.
+/// The secrets are kept under the name of each typed address. They are also kept under its folder's,
+/// since the files beside it usually need the same.
 #[derive(Default)]
 pub struct Signatures(Mutex<HashMap<String, AddressSecrets>>);
 
@@ -51,7 +52,7 @@ impl Signatures {
         std::iter::once(name).chain(folders).find_map(|name| all.get(name).cloned())
     }
 
-    /// The address to ask for.
+    /// Puts a name's secrets back, which gives the address to request.
     pub fn signed(&self, name: &str) -> String {
         match is_web(name).then(|| self.of(name)).flatten() {
             Some(AddressSecrets { root, query }) => {

@@ -24,19 +24,19 @@ pub fn open(path: &Path) -> Result<Arc<dyn Blob>> {
 /// It holds no descriptor and needs no mapping, so no limit of the process bounds the number of shards.
 struct FileBlob {
     path: PathBuf,
-    /// Still right after a change of working directory.
+    /// This stays right after a change of working directory.
     absolute: PathBuf,
     len: usize,
     identity: Identity,
     medium: Medium,
-    /// Made at once, so that a file that is then renamed or deleted stays readable.
+    /// It is made at once, so that a file that is then renamed or deleted stays readable.
     mapping: Option<Mapping>,
     witness: Option<Witness>,
 }
 
 impl FileBlob {
     fn open(path: &Path) -> Result<Self> {
-        // Checked before opening, which would wait for a pipe's writer.
+        // This is checked first, because opening a pipe would wait for its writer.
         if !fs::metadata(path).map_err(Error::io(path))?.is_file() {
             return Err(Error::file(
                 path,

@@ -17,7 +17,8 @@ use crate::store::reserves::Reserves;
 
 /// The least that is asked for, and the most that is remembered of one read.
 const GLIMPSE_BYTES: Range<usize> = 4 << 10..8 << 10;
-/// Of one object. A scan makes many more short reads, and does not come back to them.
+/// This many are remembered of one object. A scan makes many more short reads, and does not come back
+/// to them.
 const MOST_GLIMPSES: usize = 32;
 const MOST_BYTES: usize = 32 << 20;
 
@@ -28,7 +29,7 @@ pub struct Glimpses {
     bytes: usize,
 }
 
-/// The same object. The remembering ends when `glimpses` are dropped.
+/// Wraps an object so that its short reads are remembered, for as long as `glimpses` lives.
 pub fn glimpsed(object: Arc<dyn Blob>, glimpses: &Arc<Mutex<Glimpses>>) -> Arc<dyn Blob> {
     Arc::new(GlimpsedBlob { object, glimpses: Arc::downgrade(glimpses) })
 }

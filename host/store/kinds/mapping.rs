@@ -1,4 +1,4 @@
-//! A file, mapped.
+//! A read-only mapping of a whole file.
 //!
 //! A mapping cannot promise that its bytes stay as they are: if another process shortens the file,
 //! touching a lost page raises SIGBUS. The file is checked as it is used, which narrows that gap
@@ -22,7 +22,8 @@ pub const AT_ONCE: usize = 256;
 
 /// How many files the process has mapped.
 static COUNT: AtomicUsize = AtomicUsize::new(0);
-/// The rest is for the program's libraries, threads and allocations, which abort without one.
+/// A quarter of the limit is left for the program's libraries, threads and allocations, which abort if
+/// they cannot get a mapping.
 static MOST: LazyLock<usize> = LazyLock::new(|| max_mappings() / 4 * 3);
 
 pub struct Mapping(Mmap);
@@ -38,7 +39,8 @@ impl Mapping {
         map.inspect_err(|_| _ = COUNT.fetch_sub(1, Relaxed)).ok().map(Self)
     }
 
-    /// Reads the last page from `file`, so that none is mapped.
+    /// Finds the byte that will show a cut. It reads the last page from `file`, so that no mapped page
+    /// is touched.
     pub fn witness(&self, file: &File) -> Option<Witness> {
         let start = self.len().checked_sub(1)? / page_bytes() * page_bytes();
         let mut page = vec![0; self.len() - start];

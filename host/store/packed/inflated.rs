@@ -18,7 +18,7 @@ const UNMEASURED: usize = usize::MAX / 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
-    /// Of one member or several.
+    /// A gzip file may have several members, which are read as one.
     Gzip,
     Zlib,
     Zstd,

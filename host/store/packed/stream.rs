@@ -16,8 +16,8 @@ pub const STREAM_BYTES: usize = 64 << 10;
 /// What it asks of a bucket at once, where nobody has foreseen its need.
 const UNFORESEEN_BYTES: usize = 1 << 20;
 
-/// It holds no descriptor, since a loader has one for each column of each lane. Its `io::Error`s wrap
-/// the library's own, which `Error::io` takes out again.
+/// A reader of a range of a blob. It holds no descriptor, since a loader has a stream for each column
+/// of each lane. Its `io::Error`s wrap the library's own, which `Error::io` takes out again.
 pub struct ByteStream {
     blob: Arc<dyn Blob>,
     download: Option<Download>,
@@ -29,13 +29,13 @@ pub struct ByteStream {
 }
 
 impl ByteStream {
-    /// These bytes lie within the blob.
+    /// The range must lie within the blob.
     pub fn new(blob: &Arc<dyn Blob>, bytes: Range<usize>, depot: &Arc<Depot>) -> Self {
         let download = blob.remote().map(|remote| Download::new(remote, depot, bytes.end));
         Self { blob: Arc::clone(blob), download, rest: bytes, held: Bytes::new(), answer_bytes: 0 }
     }
 
-    /// Within the blob.
+    /// The offset of its next byte, counted from the start of the blob.
     pub fn position(&self) -> usize {
         self.rest.start - self.held.len()
     }

@@ -14,7 +14,7 @@ pub const GAP_BYTES: usize = 32 << 10;
 pub(super) struct Transfer {
     pub blob: Arc<dyn Blob>,
     pub wanted: Range<usize>,
-    /// As the column has it, before the length of this read is considered.
+    /// This is the column's manner. `manner()` adjusts it to the length of this read.
     manner: Manner,
     is_staged: bool,
     /// Where its span begins in the staging memory, or else in the target.
@@ -43,14 +43,15 @@ impl Transfer {
     }
 }
 
-/// Is used again and again, so that the steady state allocates nothing.
+/// A list of reads and their memory. It is used again and again, so that the steady state allocates
+/// nothing.
 pub struct Fetch {
     /// Tells its owner what it is for.
     pub tag: u64,
     pub cancel: Cancel,
-    /// For rows that are used as they arrive.
+    /// The memory for rows that are used as they arrive.
     pub target: Option<Region>,
-    /// For bytes that have yet to be decoded or picked from.
+    /// The memory for bytes that have yet to be decoded or picked from.
     staging: Region,
     staged_bytes: usize,
     pub(super) transfers: Vec<Transfer>,
@@ -74,7 +75,7 @@ impl Fetch {
         self.transfers.is_empty()
     }
 
-    /// In whole sectors.
+    /// The bytes of all its reads, rounded out to whole sectors.
     pub fn bytes(&self) -> u64 {
         self.transfers.iter().map(|transfer| sectors(&transfer.wanted).len() as u64).sum()
     }

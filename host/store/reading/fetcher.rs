@@ -13,7 +13,7 @@ use crate::system::spawn;
 
 /// Carries out fetches, many at once and in any order. Dropping it waits for those that are not cancelled.
 pub struct FetchPool {
-    /// `None` only while dropping.
+    /// This is `None` only while the pool is dropped.
     queue: Option<Sender<Fetch>>,
     threads: Vec<JoinHandle<()>>,
     /// How it reads, and why.
@@ -21,7 +21,7 @@ pub struct FetchPool {
 }
 
 impl FetchPool {
-    /// The reads in flight.
+    /// This many reads are in flight at most.
     const DEPTH: usize = 32;
 
     /// At most `capacity` fetches are ever given to it at once. It calls `done` with each.

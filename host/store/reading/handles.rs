@@ -8,7 +8,7 @@ use crate::Result;
 use crate::store::blob::{Blob, Handle};
 use crate::store::reserves::Reserves;
 
-/// Each blob by its address, with its handles.
+/// The blobs with their handles, by their addresses in memory.
 ///
 /// A handle stays open from its first use, as far as the limit on descriptors allows. None is closed
 /// to make room: under a shuffle, one shard is as likely to be needed next as another.

@@ -24,7 +24,7 @@ pub struct Input {
     last_staged: usize,
     handles: Arc<Handles>,
     room: usize,
-    /// Made at the first read, and again only if a range is longer than `room`.
+    /// It is made at the first read, and again only if a range is longer than `room`.
     scratch: Option<Region>,
     /// The address of the blob and the range that `scratch` has, and where that begins there.
     held: Option<(usize, Range<usize>, usize)>,
@@ -32,12 +32,12 @@ pub struct Input {
     lent: u64,
     /// The mapped files that it has lent from since `verify`.
     lookout: Lookout,
-    /// In whole sectors.
+    /// What it has read itself, rounded out to whole sectors.
     pub bytes_read: u64,
 }
 
 impl Input {
-    /// For ranges of up to `room` bytes.
+    /// Makes an input for ranges of up to `room` bytes.
     pub fn new(handles: Arc<Handles>, room: usize) -> Self {
         Self {
             manner: Manner::BORROW,
@@ -54,8 +54,8 @@ impl Input {
         }
     }
 
-    /// For looking into these blobs while a dataset is opened. It reads them, since nobody has yet said
-    /// that they may be used through their mappings.
+    /// Makes an input for looking into these blobs while a dataset is opened. It reads them, since
+    /// nobody has yet said that they may be used through their mappings.
     pub fn opening<'a>(blobs: impl IntoIterator<Item = &'a Arc<dyn Blob>>) -> Self {
         Self { manner: Manner::CACHED, ..Self::new(Arc::new(Handles::new(blobs)), CHUNK_BYTES) }
     }

@@ -26,7 +26,8 @@ impl Mark {
         (blob.medium() != Medium::Process).then(mark)
     }
 
-    /// The cost of checking its file, in looks at a witness. Without one, its length is asked for.
+    /// What checking its file costs, where a look at a witness costs 1. A file with no witness has its
+    /// length asked for, which takes a system call of its own.
     pub fn looks(self) -> usize {
         if self.witness.is_some() { 1 } else { 32 }
     }
@@ -46,7 +47,7 @@ fn slot(address: usize) -> usize {
 }
 
 impl Lookout {
-    /// For the blobs of `handles`.
+    /// It can watch only the blobs that `handles` has.
     pub fn new(handles: &Arc<Handles>) -> Self {
         Self {
             handles: Arc::clone(handles),

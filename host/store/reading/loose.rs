@@ -26,7 +26,7 @@ impl<'a> LooseFile<'a> {
         Ok(Self { path, file: file.map_err(Error::io(path))? })
     }
 
-    /// `None` for a folder, a pipe or a device.
+    /// Returns the file's length, or `None` for a folder, a pipe or a device.
     pub fn len(&self) -> Result<Option<usize>> {
         let found = self.file.metadata().map_err(Error::io(self.path))?;
         Ok(found.is_file().then_some(found.len() as usize))
@@ -45,7 +45,7 @@ impl<'a> LooseFile<'a> {
 /// The objects among some rows. Each has a blob only while it is fetched or read.
 #[derive(Default)]
 pub struct LooseObjects {
-    /// By row, as far as the last that is an object.
+    /// There is an entry for each row, up to the last that is an object.
     pub versions: Vec<Option<ObjectVersion>>,
     /// What is fetched ahead is found again by its remote, which stays the same while it is in use.
     in_use: Mutex<HashMap<usize, Weak<dyn Remote>>>,

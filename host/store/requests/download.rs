@@ -33,7 +33,7 @@ pub struct Download {
     pub depot: Arc<Depot>,
     /// Nothing past this is asked for.
     limit: usize,
-    /// End to end.
+    /// The requests that are under way or being read, whose ranges lie end to end.
     flights: VecDeque<Sortie>,
     /// The stretch over which reads have gone forwards, and their number.
     run: Range<usize>,
@@ -46,7 +46,8 @@ impl Download {
         Self { remote, depot, limit, flights: VecDeque::new(), run: 0..0, reads: 0 }
     }
 
-    /// At least one of the first of these bytes. `least` of them are asked for, if none are on their way.
+    /// Returns the start of these bytes, at least one of them. If the depot lacks them and no request
+    /// is under way, it asks for `least` bytes or more.
     pub fn get(&mut self, bytes: Range<usize>, least: usize) -> Result<Bytes> {
         let mut end = match self.depot.get(&self.remote, bytes.clone())? {
             Stocked::Bytes(stocked) => {
@@ -88,7 +89,7 @@ impl Download {
         bytes.end
     }
 
-    /// Where the first flight begins, and its bytes.
+    /// Waits for the first request, and returns its offset and its bytes.
     fn wait(&mut self) -> Result<(usize, Bytes)> {
         let flight = self.flights.front_mut().expect("the bytes have been asked for");
         loop {

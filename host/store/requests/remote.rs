@@ -19,15 +19,15 @@ pub type InFlight = Box<dyn Any + Send>;
 
 /// One object, as it was when it was opened.
 pub trait Remote: Send + Sync {
-    /// Asks for bytes that lie within the object, and are not none. `done` gets exactly those, or the
-    /// error that is left after any retries.
+    /// Asks for a range that lies within the object and is not empty. `done` gets exactly those bytes,
+    /// or the error that is left after any retries.
     fn request(&self, bytes: Range<usize>, traffic: &Arc<Traffic>, done: Arrival) -> InFlight;
 }
 
 /// What one loader's requests have come to. The client counts it.
 #[derive(Default)]
 pub struct Traffic {
-    /// With those that were made again.
+    /// This includes the requests that were made again.
     pub requests: AtomicU64,
     pub bytes: AtomicU64,
     /// The requests that were made again, by their cause.
@@ -40,7 +40,7 @@ pub struct Traffic {
 
 #[derive(Default)]
 struct Waits {
-    /// How many threads wait, and since when any has.
+    /// How many threads are waiting now, and since when at least one has been.
     now: Option<(usize, Instant)>,
     any: Duration,
     summed: Duration,

@@ -204,7 +204,7 @@ impl Chunk {
             first_row: Some(self.first_row),
             rows: self.rows,
             bounds: Bounds::Fixed(0),
-            // These read as false.
+            // The values are all null, so as booleans they read as false, which makes every row null.
             present: Some(Cells { wide: DType::Bool, ..self.values.clone() }),
             items: 0..0,
         });
@@ -214,7 +214,8 @@ impl Chunk {
         self.lists.as_ref().is_some_and(|lists| lists.present.is_some())
     }
 
-    /// As ragged rows of items of `item_len` values. It has been conformed to a type of lists.
+    /// Makes a segment of ragged rows, whose items have `item_len` values. It must have been conformed
+    /// to a type of lists.
     pub fn ragged(mut self, item_len: u64, fill: Number) -> Box<dyn Segment> {
         self.values.nulls.iter_mut().for_each(|nulls| nulls.fill = fill);
         let longest = self.lengths[0].map_or(0, |(_, most)| most);
@@ -222,7 +223,7 @@ impl Chunk {
         Box::new(StoredLists { lists, values: self.values, item_len, longest })
     }
 
-    /// As rows of `length` items of `item_len` values.
+    /// Makes a segment whose rows have `length` items of `item_len` values.
     pub fn segment(mut self, length: u64, item_len: u64, fill: Number) -> Box<dyn Segment> {
         self.values.nulls.iter_mut().for_each(|nulls| nulls.fill = fill);
         let is_full = !self.has_null_rows()

@@ -17,7 +17,7 @@ pub struct ArrowColumn<'a> {
     pub path: &'a Path,
     pub numeric: Result<Numeric, String>,
     pub chunks: Vec<(&'a Path, Chunk)>,
-    /// In the place of `chunks`, if it was asked for as encoded images.
+    /// These take the place of `chunks` if it was asked for as encoded images.
     pub images: Option<Vec<Box<dyn Segment>>>,
     pub classes: ClassNames,
 }

@@ -49,7 +49,7 @@ impl Messages {
         schema.expect("it was found when it was read")
     }
 
-    /// With where each one's body lies.
+    /// Returns the record batches, each with the place of its body.
     pub fn batches(&self) -> impl Iterator<Item = (RecordBatch<'_>, Range<usize>)> {
         let each = self.batches.iter();
         each.filter_map(|it| Some((it.message().header_as_record_batch()?, it.body.clone())))
@@ -143,7 +143,8 @@ fn of_file(reader: &BlobReader) -> Result<Messages> {
     let batches = overlapped(file.medium() == Medium::Bucket, &starts, |&at| {
         let is_batch = |found: &Framed| found.message().header_as_record_batch().is_some();
         let no_batch = || damaged(file, format_args!("there is no record batch at byte {at}"));
-        // A reader of its own is not taken for one that goes through the whole object.
+        // A remote blob gets a new reader here, so that these scattered reads are not taken for a pass
+        // through the whole object and read ahead of.
         let own = blob.remote().map(|_| BlobReader::new(blob)).transpose()?;
         message(own.as_ref().unwrap_or(reader), at)?.filter(is_batch).ok_or_else(no_batch)
     })?;

@@ -9,14 +9,14 @@ use crate::DType;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
     Fixed(u64),
-    /// With offsets of this type.
+    /// Lists of varying length, with offsets of this type.
     List(DType),
 }
 
 /// A type that can be loaded.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Numeric {
-    /// From the outside in.
+    /// The levels of lists, from the outside in.
     pub levels: Vec<Level>,
     /// `None` for Arrow's null type, which a writer gives to a column in which it saw no value.
     pub dtype: Option<DType>,

@@ -29,9 +29,9 @@ use crate::{Error, Result};
 const CURE: &str = "set `index_folder` or GPUFEED_INDEX_DIR to a folder that can be written";
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_millis(10);
-/// More threads than a small machine has cores, because they also wait for the disk.
+/// The least is more than a small machine has cores, because the threads also wait for the disk.
 const THREADS: std::ops::RangeInclusive<usize> = 4..=16;
-/// For objects, as many as keep their read-ahead within `AHEAD_BYTES`.
+/// Objects get as many threads as keep their read-ahead within `AHEAD_BYTES`.
 const REMOTE_THREADS: std::ops::RangeInclusive<usize> = 16..=64;
 const AHEAD_BYTES: usize = 256 << 20;
 
@@ -145,7 +145,7 @@ impl<I: Indexer> Cache<'_, I> {
         Ok((found.collect(), missing))
     }
 
-    /// `None` if it is absent or damaged.
+    /// Returns `None` if the index is absent or damaged.
     fn load(&self, path: &Path, file: &Arc<dyn Blob>) -> Result<Option<I::Index>> {
         let places = &self.options.places;
         let bytes = match places.is_remote(path) {
@@ -165,7 +165,7 @@ impl<I: Indexer> Cache<'_, I> {
         }
     }
 
-    /// `None` while another process is indexing the shard.
+    /// Returns a shard's index, or `None` while another process is making it.
     fn one(&self, file: &Arc<dyn Blob>) -> Result<Option<I::Index>> {
         let Some(folder) = self.kept_in() else {
             return Ok(Some(self.scan(file)?.0));

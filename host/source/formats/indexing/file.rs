@@ -36,7 +36,7 @@ pub fn name(file: &Arc<dyn Blob>, ending: &str, places: &Places) -> Result<Strin
         sample.extend([reader.bytes(0..SAMPLE_BYTES)?, reader.tail(SAMPLE_BYTES)?].concat());
     }
     sample.extend(file.path().file_name().unwrap_or_default().as_encoded_bytes());
-    // Not CRC-32C, to which records that end in their own CRC-32C could look alike.
+    // CRC-32C would not do, because records that end in their own CRC-32C could all look alike to it.
     let hash = crc_fast::crc64_nvme(&sample);
     let (seconds, nanoseconds) = identity.modified;
     Ok(format!("{hash:016x}-{}-{seconds}.{nanoseconds:09}.{ending}", file.len()))

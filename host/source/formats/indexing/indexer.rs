@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// An index as it is kept. Its format gives both parts their meaning.
 pub struct IndexContents {
-    /// JSON.
+    /// This part is JSON.
     pub description: Vec<u8>,
     pub numbers: Vec<u64>,
 }
@@ -16,9 +16,9 @@ pub struct IndexContents {
 pub trait Indexer: Sync {
     type Index: Send;
 
-    /// Begins an index's file: eight letters, and the version.
+    /// An index's file begins with these eight letters and a version.
     const MAGIC: &[u8; 12];
-    /// Ends its name.
+    /// The name of an index's file ends with this.
     const ENDING: &str;
 
     /// Whether an index holds all that a scan finds.

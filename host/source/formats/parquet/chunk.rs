@@ -19,21 +19,22 @@ const REACH_STEP_BYTES: usize = 256 << 10;
 const DECODER_BYTES: u64 = 8 << 10;
 const LEAST_READ_BYTES: u64 = 64 << 10;
 const ZSTD_CONTEXT_BYTES: u64 = 96 << 10;
-/// Writers give up a dictionary when it passes this.
+/// Writers stop adding to a dictionary when it passes this size.
 const USUAL_DICTIONARY_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct ColumnChunk {
     pub file: Arc<dyn Blob>,
     pub leaf: Arc<LeafColumn>,
-    /// They lie before the file's footer.
+    /// Where its pages lie, which is before the file's footer.
     pub bytes: Range<usize>,
     pub group: u32,
-    /// Within the file.
+    /// The number of its first row within the file.
     pub first_row: u64,
-    /// At least one.
+    /// It has at least one row.
     pub rows: u64,
-    /// Its values, with one more for each null and each empty list. At least `rows`.
+    /// The number of its values, with one more for each null and each empty list. It is at least
+    /// `rows`.
     pub levels: u64,
     /// What its pages take once they are decompressed, or its strings once they are decoded.
     pub plain_bytes: u64,
@@ -59,7 +60,7 @@ pub struct ChunkGaps {
     pub null_rows: Option<u64>,
     pub has_empty_rows: bool,
     pub has_null_items: bool,
-    /// Null or empty lists within lists.
+    /// Whether it has null or empty lists within other lists.
     pub has_inner_gaps: bool,
 }
 
@@ -139,7 +140,7 @@ impl ColumnChunk {
         dictionary + handles + working + DECODER_BYTES
     }
 
-    /// As far as a decoder is likely to have read once it has given so many rows.
+    /// The bytes that a decoder is likely to have read once it has given so many rows.
     pub fn reach(&self, rows: u64) -> Range<usize> {
         let (Range { start, end }, listed) = (self.bytes.clone(), self.dictionary_bytes as usize);
         let pages = (end - start - listed) as u128;
@@ -153,7 +154,7 @@ impl ColumnChunk {
         self.gaps.count < self.levels
     }
 
-    /// `problem` follows the column's name.
+    /// Makes an error of a `problem` that is worded to follow the column's name.
     pub fn error(&self, problem: impl Display) -> Error {
         let (name, group) = (&self.leaf.name, self.group);
         Error::file(self.file.path(), format!("in row group {group}, column {name:?} {problem}"))

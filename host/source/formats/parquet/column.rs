@@ -19,7 +19,8 @@ use crate::{DType, Error, Field, Result};
 
 /// Why a column is not loaded.
 enum ColumnFault<'a> {
-    /// With a chunk of the shard to name, and the cause and the cure.
+    /// It is left out of the dataset. The chunk is of the shard to name, and the text is the cause and
+    /// the cure.
     LeftOut(&'a ColumnChunk, String),
     Failed(Error),
 }

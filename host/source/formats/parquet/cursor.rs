@@ -14,7 +14,8 @@ use crate::Result;
 use crate::store::Depot;
 
 const FEWER_ROWS: &str = "the pages have fewer rows than the footer says";
-/// The most that is reserved on a footer's word.
+/// Memory for more values than this is not reserved in advance, since a damaged footer could ask for
+/// any amount.
 const MOST_RESERVED: u64 = 1 << 20;
 
 pub enum RawValues {
@@ -27,7 +28,8 @@ pub enum RawValues {
     Strings(Vec<ByteArray>),
 }
 
-/// Each kind is empty if the column has none of it.
+/// Parquet's levels for some rows. A column with no lists has no repetitions, and one that cannot be
+/// null has no definitions.
 #[derive(Default)]
 pub struct RowLevels {
     pub repetitions: Vec<i16>,
@@ -46,7 +48,8 @@ pub struct ChunkCursor {
 }
 
 impl ChunkCursor {
-    /// A `translation`, which needs a plain chunk, gives values of the type that goes with it.
+    /// With a `translation`, the values come as the type that goes with it. That needs a chunk that
+    /// `is_plain`.
     pub fn new(
         chunk: &ColumnChunk,
         depot: &Arc<Depot>,

@@ -20,16 +20,16 @@ pub enum LeafKind {
         dtype: DType,
         per_day: i64,
     },
-    /// With this many digits after the point.
+    /// A decimal with this many digits after the point.
     Decimal(i8),
     FixedBytes(usize),
     Text,
-    /// Bytes of varying length, as which old writers store text too.
+    /// Bytes of varying length. Old writers store text this way too.
     Binary,
 }
 
 impl LeafKind {
-    /// The error is worded to follow the column's name.
+    /// Finds the kind of an Arrow type. The error is worded to follow the column's name.
     pub fn of(data_type: &DataType) -> Result<Self, String> {
         use DataType::*;
         let time = |what, dtype, unit: &TimeUnit| {

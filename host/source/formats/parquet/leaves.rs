@@ -30,12 +30,12 @@ pub struct ListLevel {
 
 #[derive(PartialEq)]
 pub struct LeafColumn {
-    /// With a dot before each field of a structure.
+    /// A field of a structure is named `structure.field`.
     pub name: String,
     pub stored: ColumnDescPtr,
-    /// From the outside in.
+    /// The lists that it lies within, from the outside in.
     pub lists: Vec<ListLevel>,
-    /// `Null` if there is a `problem`.
+    /// This is `Null` if there is a `problem`.
     pub kind: LeafKind,
     /// Why it can never be loaded.
     pub problem: Option<String>,
@@ -70,7 +70,7 @@ struct Ancestry {
     is_path: bool,
 }
 
-/// In the order of a row group's chunks.
+/// Returns a file's columns, in the order in which a row group has their chunks.
 pub fn of(file: &FileMetaData) -> Result<Vec<Arc<LeafColumn>>, ParquetError> {
     let stored = file.schema_descr();
     // A tool that rewrites a file may keep an Arrow schema which no longer describes it.

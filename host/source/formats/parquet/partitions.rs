@@ -18,7 +18,7 @@ use crate::{DType, Error, Field, Result};
 
 pub struct PartitionKey {
     pub name: String,
-    /// For each shard, unless it is null there.
+    /// Its value by the number of the shard. A shard in which it is null has no entry.
     values: BTreeMap<usize, String>,
 }
 
@@ -27,7 +27,7 @@ pub fn find(typed: &[PathBuf], files: &[Arc<dyn Blob>]) -> Vec<PartitionKey> {
     let whole = |path: &Path| absolute(path).unwrap_or_else(|_| path.to_owned());
     let folder = |file: &Arc<dyn Blob>| whole(file.path().parent().unwrap_or(Path::new("")));
     let folders = Vec::from_iter(files.iter().map(folder));
-    // A part with a wildcard differs from the folders that it matched.
+    // A part with a wildcard differs from the folders that it matched, so the shared start ends there.
     let shared = |path: &PathBuf| path.iter().zip(&folders[0]).take_while(|(a, b)| a == b).count();
     let typed = typed.iter().map(|path| shared(&whole(path)));
     let depth = folders.iter().map(shared).chain(typed).min().unwrap_or(0);
@@ -45,7 +45,8 @@ pub fn find(typed: &[PathBuf], files: &[Arc<dyn Blob>]) -> Vec<PartitionKey> {
 }
 
 impl PartitionKey {
-    /// `shards` are those in which it was found.
+    /// Adds it to the table as a column, or says there why it cannot be one. `shards` are the files
+    /// that `find` was given.
     pub fn add_to(
         self,
         table: &mut Table,

@@ -18,7 +18,7 @@ pub const INNER_LISTS: &str = "has inner lists that are null or differ in length
 /// What becomes of the outermost lists.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OuterAxis {
-    /// There are none.
+    /// The column has no lists.
     Absent,
     Fixed(usize),
     Padded(usize),
@@ -47,7 +47,7 @@ impl RowForm {
         self.inner.iter().product::<usize>() * self.value_bytes
     }
 
-    /// Unless rows differ in length.
+    /// The bytes of a row, or `None` if rows differ in length.
     pub fn row_bytes(&self) -> Option<usize> {
         match self.outer {
             OuterAxis::Absent => Some(self.value_bytes),
@@ -56,7 +56,8 @@ impl RowForm {
         }
     }
 
-    /// The block's `ends` count the items that were stored, if the rows are padded or ragged.
+    /// Makes a block of rows. If they are padded or ragged, its `ends` count the items that were
+    /// stored.
     pub fn assemble(
         &self,
         chunk: &ColumnChunk,
@@ -205,7 +206,8 @@ fn repetitions_of(inner: &[usize]) -> Vec<i16> {
     levels
 }
 
-/// It has no branch, since nulls come at random.
+/// Spreads the values over their places, and fills the others. It has no branch, since nulls come at
+/// random.
 fn scatter<const SIZE: usize>(
     values: &[u8],
     fill: [u8; SIZE],

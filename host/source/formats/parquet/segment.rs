@@ -16,7 +16,8 @@ use crate::store::{Depot, Input, PackedData, PackedId, UNPACKED_BYTES, Unpacked,
 /// Parquet decodes no value to fewer bytes than this, and its levels take as many.
 const LEAST_VALUE_BYTES: usize = 4;
 
-/// Its column 0 has the rows, and column 1 their lengths if they are padded.
+/// The rows of one column chunk. Its column 0 has their values, and column 1 their lengths if they are
+/// padded.
 pub struct ChunkRows {
     pub chunk: ColumnChunk,
     form: Arc<RowForm>,

@@ -15,7 +15,7 @@ use super::words::WordLookup;
 use crate::store::{Depot, Unpacked, Unpacker};
 use crate::{DType, Result, system};
 
-/// Between these many, a decoder that passes over blocks can be stopped.
+/// A decoder passes over at most this many blocks in one call, so that it can be stopped in between.
 const MOST_SKIPPED_BLOCKS: u64 = 64;
 
 pub struct ChunkUnpacker {

@@ -140,7 +140,8 @@ fn decimals(values: RawValues, scale: i8) -> Result<Vec<f64>, &'static str> {
     }
 }
 
-/// `to` holds the values of `from`, but for integers of 64 bits in `float64`.
+/// Converts values to a wider type. Only a 64-bit integer can fail to fit, in `float64`, which is an
+/// error unless it `may_round`.
 fn widened(bytes: Bytes, from: DType, to: DType, may_round: bool) -> Result<Bytes, String> {
     fn each<From: Pod, To: NoUninit + Send>(bytes: &[u8], cast: impl Fn(From) -> To) -> Bytes {
         let values = bytes.chunks_exact(size_of::<From>()).map(pod_read_unaligned);

@@ -27,7 +27,8 @@ pub struct WordCodes {
 }
 
 impl WordCodes {
-    /// `own_fill` is the column's, which is an integer.
+    /// `own_fill` is the `fill` that was given for this column by name. It becomes the code of unknown
+    /// strings.
     pub fn new(column: &str, words: &[String], own_fill: Option<Number>) -> Result<Arc<Self>> {
         let mut codes = FxHashMap::default();
         for (word, code) in words.iter().zip(0..) {
@@ -69,7 +70,8 @@ impl WordLookup {
         plain_strings(page, |word| codes.extend(self.code(word).to_le_bytes())).map(|()| codes)
     }
 
-    /// The error is worded to follow the column's name.
+    /// Fails if a row has a string that the vocabulary lacks. The error is worded to follow the
+    /// column's name.
     pub fn check(&self, codes: &[i64]) -> Result<(), String> {
         self.first_unknown.get().filter(|_| codes.contains(&UNKNOWN)).map_or(Ok(()), |word| {
             Err(format!(
@@ -82,7 +84,7 @@ impl WordLookup {
 /// The sorted strings of a column, unless they are not words or there are more than `most`.
 pub fn learn(chunks: &[ColumnChunk], most: usize) -> Result<Option<Arc<[String]>>> {
     let (all, reserves) = (Mutex::new(Some(BTreeSet::new())), Reserves::shared());
-    // It says whether to go on.
+    // This adds some strings to the words, and returns whether the column can still be one of words.
     let add = |strings: FxHashSet<&[u8]>| {
         let all = &mut *all.lock();
         let fit = |words: &mut BTreeSet<String>| {

@@ -14,7 +14,8 @@ pub enum Strings {
     Refused,
     /// The little-endian bytes of its values.
     Raw,
-    /// Their numbers. The second is the code of a string that has none.
+    /// Each becomes its code in a vocabulary. The second field is the code of a string that is not in
+    /// it.
     Codes(Arc<Numbering>, Option<Number>),
 }
 
@@ -31,7 +32,7 @@ pub struct Feature {
     pub strings: Strings,
 }
 
-/// Worded to follow "the record at byte N".
+/// What is wrong with a feature, worded to follow "the record at byte N".
 pub struct Problem(pub Box<str>);
 
 impl From<Malformed> for Problem {
@@ -118,7 +119,7 @@ impl Feature {
 struct Row<'a> {
     feature: &'a Feature,
     out: &'a mut [u8],
-    /// With the values for which there was no room.
+    /// How many values it has been given, including those for which there was no room.
     count: usize,
 }
 

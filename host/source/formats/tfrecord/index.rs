@@ -17,7 +17,7 @@ pub struct RecordIndexer {
 }
 
 impl Indexer for RecordIndexer {
-    /// With the survey, if that is fuller than the index's.
+    /// The survey comes too if it has more in it than the index keeps.
     type Index = (Arc<Index>, Option<Survey>);
 
     const MAGIC: &[u8; 12] = b"GPUFEEDI\x01\0\0\0";

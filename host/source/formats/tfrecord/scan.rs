@@ -9,7 +9,7 @@ use crate::store::{Blob, Handle, Medium, takes_direct_reads};
 use crate::system::{Advice, HUGE_PAGE, Region, SECTOR};
 use crate::{Error, Result};
 
-/// Small enough to be checked while it is still in the processor's cache.
+/// A read is small enough to be checked while it is still in the processor's cache.
 const READ_BYTES: usize = 512 << 10;
 /// A direct read is fastest into huge pages.
 const DIRECT_READ_BYTES: usize = 2 * HUGE_PAGE;
@@ -24,7 +24,8 @@ pub struct Scan {
     pub survey: Survey,
 }
 
-/// With `most_words` it surveys every record, and collects strings.
+/// Checks a shard's records and finds where they lie. With `most_words` it surveys every record, and
+/// collects strings.
 pub fn scan(file: &dyn Blob, most_words: Option<usize>, tally: &Tally) -> Result<Scan> {
     let mut ahead = Ahead::new(file, tally)?;
     let (mut offsets, mut surveyor) = (vec![0], Surveyor::new(most_words));

@@ -15,7 +15,7 @@ pub enum Kind {
     Int64,
     /// One of a `SequenceExample`'s feature lists.
     Sequence,
-    /// Not the same in all records.
+    /// The kind is not the same in all records.
     Mixed,
 }
 

@@ -11,7 +11,7 @@ use super::members::BLOCK_BYTES;
 use crate::source::formats::indexing::IndexContents;
 use crate::{DType, Field};
 
-/// So that a block's number fits in 32 bits.
+/// A shard is no longer than this, so that a block's number fits in 32 bits.
 pub const MAX_SHARD_BYTES: usize = BLOCK_BYTES << 32;
 
 /// What the members of one ending hold, and so what their cells are.

@@ -13,9 +13,9 @@ use crate::{Error, Result};
 
 /// Every header and every member's contents begin at a multiple of this.
 pub const BLOCK_BYTES: usize = 512;
-/// Has room for the headers and the small members that lie between two images.
+/// A read of this length has room for the headers and the small members that lie between two images.
 const LEAST_READ_BYTES: usize = 8 << 10;
-/// For the long name and the attributes of one member, which the parser keeps in memory.
+/// This limits the long name and the attributes of one member, which the parser keeps in memory.
 const MAX_HEADER_BYTES: usize = 1 << 20;
 /// Writers pad an archive to a whole record. More zeros are a download that stopped.
 const MAX_PADDING_BYTES: usize = 4 << 20;
@@ -24,7 +24,7 @@ pub struct TarMember<'a> {
     pub name: Vec<u8>,
     /// Where its first header begins.
     pub start: usize,
-    /// Lies within the shard.
+    /// Where its contents lie, which is within the shard.
     pub bytes: Range<usize>,
     pub is_link: bool,
     pub contents: &'a mut dyn Read,

@@ -73,7 +73,7 @@ impl MemberImages {
         Some(self.cells[row as usize]).filter(|&cell| cell != ABSENT).map(bytes_of)
     }
 
-    /// Without those whose lengths the index could not keep.
+    /// The places of these rows' members, without those whose lengths the index could not keep.
     fn readable(&self, rows: Range<u64>) -> impl Iterator<Item = Range<usize>> {
         rows.filter_map(|row| self.bytes(row)).filter(|bytes| bytes.len() < u32::MAX as usize)
     }

@@ -88,6 +88,7 @@ pub struct Compressed<'a> {
     pub bytes: Range<usize>,
     /// The length after decompression. It is unknown until the end has been read, unless a record index
     /// sets it.
+    #[cfg_attr(not(any(feature = "tfrecord", feature = "webdataset")), allow(dead_code))]
     pub len: &'a AtomicUsize,
     pub decoder_bytes: usize,
 }

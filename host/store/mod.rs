@@ -20,6 +20,8 @@ mod finding;
 mod kinds;
 #[cfg(not(feature = "buckets"))]
 mod no_bucket;
+// The plan sizes a cache of blocks in every build, also in one that has nothing to decode.
+#[cfg_attr(not(any(feature = "compressed", feature = "parquet")), allow(dead_code))]
 mod packed;
 mod parallel;
 mod patience;
@@ -42,14 +44,19 @@ pub use kinds::memory::{copy_from, in_memory, of_values};
 #[cfg(feature = "arrow")]
 pub use kinds::stitched::stitched;
 pub use packed::blocks::CacheRoom;
-pub use packed::data::{PackedData, PackedId, UNPACKED_BYTES, Unpacked, Unpacker};
+pub use packed::data::UNPACKED_BYTES;
+#[cfg(feature = "parquet")]
+pub use packed::data::{PackedData, PackedId, Unpacked, Unpacker};
 #[cfg(all(feature = "compressed", feature = "arrow"))]
 pub use packed::inflated::inflated_buffer;
 #[cfg(feature = "compressed")]
 pub use packed::inflated::{Codec, inflated};
+#[cfg(feature = "parquet")]
 pub use packed::stream::ByteStream;
 pub use parallel::{in_parallel, overlapped};
-pub use patience::{check_interrupt, interruptible};
+#[cfg(any(feature = "tfrecord", feature = "webdataset"))]
+pub use patience::check_interrupt;
+pub use patience::interruptible;
 pub use reading::fetch::{Fetch, GAP_BYTES};
 pub use reading::fetcher::FetchPool;
 pub use reading::handles::Handles;

@@ -5,9 +5,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::packed::blocks::{BlockCache, CacheRoom};
-use super::packed::data::{PackedData, Unpacked};
 use super::requests::depot::Depot;
-use crate::Result;
 
 /// This much is enough for opening a dataset and for reading one column, which both go forwards on a
 /// few threads.
@@ -40,9 +38,5 @@ impl Reserves {
             *shared = Arc::downgrade(&new);
             new
         })
-    }
-
-    pub fn block(&self, data: &dyn PackedData, number: u64) -> Result<Arc<Unpacked>> {
-        self.blocks.get(data, number, &self.depot)
     }
 }

@@ -43,7 +43,7 @@ fn compressed_shard(reader: &BlobReader, head: &[u8]) -> Result<Option<Recognise
             _ if plain.is_empty() => &TFRECORD,
             _ => return Ok(None),
         };
-    Ok(Some((format, inflated(reader.blob(), 0..reader.blob().len(), codec, None))))
+    Ok(Some((format, inflated(reader.blob(), codec))))
 }
 
 #[cfg(not(feature = "compressed"))]

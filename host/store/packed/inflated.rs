@@ -21,7 +21,9 @@ pub enum Codec {
     /// A gzip file may have several members, which are read as one.
     Gzip,
     Zlib,
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     Zstd,
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     Lz4,
 }
 
@@ -75,16 +77,11 @@ struct Deflated {
     is_prefixed: bool,
 }
 
-/// What these bytes of `source` decompress to. If `len` is not given, the blob's `len` is huge until its
-/// last bytes have been read. So a pass over it that asks again after each read finds the end.
-pub fn inflated(
-    source: &Arc<dyn Blob>,
-    bytes: Range<usize>,
-    codec: Codec,
-    len: Option<usize>,
-) -> Arc<dyn Blob> {
+/// What all of `source` decompresses to. The blob's `len` is huge until its last bytes have been read,
+/// so a pass over it that asks again after each read finds the end.
+pub fn inflated(source: &Arc<dyn Blob>, codec: Codec) -> Arc<dyn Blob> {
     let (id, source) = (PackedId::unique(), Arc::clone(source));
-    let len = len.unwrap_or(UNMEASURED).into();
+    let (bytes, len) = (0..source.len(), UNMEASURED.into());
     Arc::new(Inflated(Arc::new(Deflated { id, source, bytes, codec, len, is_prefixed: false })))
 }
 
@@ -216,7 +213,8 @@ impl Handle for InflatedHandle {
         if offset >= self.blob.len() {
             return Ok(0);
         }
-        let block = self.reserves.block(&self.blob, (offset / UNPACKED_BYTES) as u64);
+        let Reserves { blocks, depot } = &*self.reserves;
+        let block = blocks.get(&self.blob, (offset / UNPACKED_BYTES) as u64, depot);
         let block = block.map_err(io::Error::other)?;
         block.values.get(offset % UNPACKED_BYTES..).unwrap_or_default().read(out)
     }

@@ -12,7 +12,7 @@ use crate::store::requests::depot::Depot;
 use crate::store::requests::download::Download;
 
 /// What a stream reads of a file at once, unless it is asked for more.
-pub const STREAM_BYTES: usize = 64 << 10;
+const STREAM_BYTES: usize = 64 << 10;
 /// What it asks of a bucket at once, where nobody has foreseen its need.
 const UNFORESEEN_BYTES: usize = 1 << 20;
 
@@ -36,11 +36,12 @@ impl ByteStream {
     }
 
     /// The offset of its next byte, counted from the start of the blob.
-    pub fn position(&self) -> usize {
+    fn position(&self) -> usize {
         self.rest.start - self.held.len()
     }
 
     /// Going back is allowed, and costs a read.
+    #[cfg(feature = "parquet")]
     pub fn seek(&mut self, position: usize) {
         if (self.position()..=self.rest.start).contains(&position) {
             self.held.advance(position - self.position());

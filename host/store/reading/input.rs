@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::transfer::{Manner, Way, sectors};
 use crate::Result;
-use crate::store::{Blob, Cancel, Fetch, Handles, Lookout, Mark, PackedData, Unpacked};
+use crate::store::{Blob, Cancel, Fetch, Handles, Lookout, Mark};
+#[cfg(feature = "parquet")]
+use crate::store::{PackedData, Unpacked};
 use crate::system::{Region, SECTOR};
 
 /// The most that is worth reading at once.
@@ -130,9 +132,11 @@ impl Input {
     }
 
     /// One block of data that is decoded forwards.
+    #[cfg(feature = "parquet")]
     pub fn block(&self, data: &dyn PackedData, number: u64) -> Result<Arc<Unpacked>> {
         self.cancel.check()?;
-        self.handles.reserves.block(data, number)
+        let reserves = &self.handles.reserves;
+        reserves.blocks.get(data, number, &reserves.depot)
     }
 
     pub fn handles(&self) -> Arc<Handles> {

@@ -1,4 +1,4 @@
-//! The client against servers that the tests start. python/tests/test_buckets.py has a real one.
+//! The client against servers that the tests start. python/tests/test_bucket_*.py have a real one.
 
 mod faults;
 mod server;

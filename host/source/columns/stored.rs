@@ -97,6 +97,7 @@ pub struct Segments {
     are_runs: bool,
     is_volatile: bool,
     stored_bytes: u64,
+    plain_bytes: OnceLock<u64>,
     is_remote: bool,
     chunking: OnceLock<Option<Chunking>>,
     /// The items of the longest ragged row, once all have been decoded to find it.
@@ -133,6 +134,7 @@ impl Segments {
             are_runs,
             is_volatile,
             stored_bytes,
+            plain_bytes: OnceLock::new(),
             is_remote,
             chunking,
             longest: OnceLock::new(),
@@ -148,7 +150,8 @@ impl Segments {
     }
 
     pub fn plain_bytes(&self) -> u64 {
-        self.iter().map(Segment::plain_bytes).fold(0, u64::saturating_add)
+        let sum = || self.iter().map(Segment::plain_bytes).fold(0, u64::saturating_add);
+        *self.plain_bytes.get_or_init(sum)
     }
 
     /// Whether some rows are in a bucket.

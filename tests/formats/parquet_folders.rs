@@ -70,6 +70,7 @@ fn a_folder_of_several_splits_or_tables_gives_globs_that_open_each() {
             ["split=train/*.pq", "split=test/*.pq"],
             "splits",
         ),
+        (["split=a/0.pq", "split=b/0.pq"], ["split=a/*.pq", "split=b/*.pq"], "several splits"),
         (["users/0.parquet", "items/0.parquet"], ["users/*.parquet", "items/*.parquet"], "tables"),
     ] {
         let root = tree(&shards, &[]);

@@ -137,7 +137,8 @@ fn refuse_several(root: &Path, shards: &[PathBuf]) -> Result<()> {
             match name.to_str().and_then(|name| name.split_once('=')) {
                 Some((key, _)) if key != "split" => glob.push(format!("{key}=*")),
                 _ => {
-                    has_splits |= split_in(name).is_some();
+                    let is_keyed = name.as_encoded_bytes().starts_with(b"split=");
+                    has_splits |= is_keyed || split_in(name).is_some();
                     glob.push(name);
                     kind.push(name);
                 }

@@ -22,11 +22,21 @@ pub struct PartitionKey {
     values: BTreeMap<usize, String>,
 }
 
+fn whole(path: &Path) -> PathBuf {
+    absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A bare file name lies in the working directory. If it had no folder, it would share none with the
+/// other shards, and the working directory's own names would be taken for partitions.
+fn folder_of(file: &Path) -> PathBuf {
+    let mut folder = whole(file);
+    folder.pop();
+    folder
+}
+
 /// Reads the folders below the one that holds all that was typed, so a run's `lr=0.1` is no partition.
 pub fn find(typed: &[PathBuf], files: &[Arc<dyn Blob>]) -> Vec<PartitionKey> {
-    let whole = |path: &Path| absolute(path).unwrap_or_else(|_| path.to_owned());
-    let folder = |file: &Arc<dyn Blob>| whole(file.path().parent().unwrap_or(Path::new("")));
-    let folders = Vec::from_iter(files.iter().map(folder));
+    let folders = Vec::from_iter(files.iter().map(|file| folder_of(file.path())));
     // A part with a wildcard differs from the folders that it matched, so the shared start ends there.
     let shared = |path: &PathBuf| path.iter().zip(&folders[0]).take_while(|(a, b)| a == b).count();
     let typed = typed.iter().map(|path| shared(&whole(path)));
@@ -141,5 +151,17 @@ impl Segment for PartitionRows {
     ) -> Result<()> {
         columns.iter_mut().for_each(|(_, out)| self.value.repeat(self.dtype, out));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shard_with_a_bare_name_shares_the_working_directory_with_the_others() {
+        let here = std::env::current_dir().unwrap();
+        assert_eq!(folder_of("a.parquet".as_ref()), here);
+        assert_eq!(folder_of("k=1/b.parquet".as_ref()), here.join("k=1"));
     }
 }

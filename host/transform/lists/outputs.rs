@@ -204,9 +204,14 @@ fn portion(
     if list.made == Made::Mask {
         fill = OneHot::one(dtype).to_le_bytes();
     } else if !Number::Float(value).write(dtype, &mut fill[..dtype.size()]) {
-        return Err(format!(
-            "{dtype} cannot hold the padding {value}; give another, or add a cast"
-        ));
+        // No cast turns uint64 into a signed integer, and the padding of a pack's labels is fixed.
+        let advice = match (stored.dtype, list.made) {
+            (DType::U64, Made::Labels) => "save the tokens as int64 or a narrower type",
+            (DType::U64, _) => "give another, or save the column as int64 or a narrower type",
+            (_, Made::Labels) => "cast the labels to int64",
+            _ => "give another, or add a cast",
+        };
+        return Err(format!("{dtype} cannot hold the padding {value}; {advice}"));
     }
     match (list.lead(), list.made) {
         (_, Made::Starts) => {}

@@ -1,6 +1,6 @@
 //! What a loader makes of packs.
 
-use gpufeed::{Batch, Dataset, PackOptions, Pad, Transform as T};
+use gpufeed::{Batch, DType, Dataset, PackOptions, Pad, Transform as T};
 use proptest::prelude::*;
 
 use crate::support::lists::*;
@@ -60,6 +60,18 @@ fn a_datasets_own_labels_keep_their_masks_and_lose_each_first_token() {
         on_cpu(&data, 1).transform("x", [T::pad(Pad::default())]).build(),
         &["padded already"],
     );
+}
+
+#[test]
+fn labels_of_an_unsigned_type_are_refused_with_advice_that_can_be_followed() {
+    let wide = Dataset::from_lists("x", &[], vec![1_u64, 2], vec![0, 2]).unwrap();
+    assert_refused(on_cpu(&wide.pack("x", 4).unwrap(), 1).build(), &["save the tokens as int64"]);
+    let narrow = Dataset::from_lists("x", &[], vec![1_u16, 2], vec![0, 2]).unwrap();
+    let cast =
+        |dtype| on_cpu(&narrow.pack("x", 4).unwrap(), 1).transform("labels", [T::cast(dtype)]);
+    assert_refused(cast(DType::U32).build(), &["cast the labels to int64"]);
+    let batch = cast(DType::I64).build().unwrap().next_batch().unwrap().unwrap();
+    assert_eq!(numbers(&batch, "labels"), [-100, 2, -100, -100]);
 }
 
 #[test]

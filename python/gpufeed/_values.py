@@ -118,7 +118,9 @@ def check_columns(names: Iterable[object], known: Iterable[str]) -> None:
     for name in names:
         if not isinstance(name, str) or name not in columns:
             shown = ", ".join([*map(repr, list(columns)[:20]), *["and more"][: len(columns) > 20]])
-            raise ColumnError(f"there is no column {name!r}; the columns are {shown}")
+            error = ColumnError(f"there is no column {name!r}; the columns are {shown}")
+            error.column = str(name)
+            raise error
 
 
 class Report(dict[str, Any]):

@@ -75,7 +75,8 @@ impl Loader {
 }
 
 fn builder(data: &Dataset, settings: &Settings<'_>) -> Result<LoaderBuilder> {
-    let mut builder = gpufeed::Loader::builder(&data.0, settings.need("batch_size")?);
+    let mut builder =
+        gpufeed::Loader::builder(&data.0, settings.need("batch_size")?).error_fields(true);
     apply!(builder, settings.word: shuffle as Shuffle, device, io);
     apply!(builder, settings.get: block_rows, lanes, seed, drop_last, index as String);
     apply!(builder, settings.get: rank, world_size, even_steps, threads, prefetch);

@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use super::format::Format;
+#[cfg(test)]
+use super::toy;
 use super::{idx, llm_c, megatron, npy, raw};
 use crate::source::Heeded;
 
@@ -19,7 +21,7 @@ const FORMATS: &[&Format] = &[
     &TFRECORD,
     &TAR,
     #[cfg(test)]
-    &super::toy::FORMAT,
+    &toy::FORMAT,
 ];
 
 /// The format whose `sign` these first bytes of a file show.

@@ -24,7 +24,7 @@ use super::transport::Connector;
 use crate::Result;
 use crate::store::finding::address::redacted;
 
-enum StoreClient {
+enum ProviderClient {
     Amazon(AmazonS3),
     Google(GoogleCloudStorage),
     Azure(MicrosoftAzure),
@@ -32,7 +32,7 @@ enum StoreClient {
 }
 
 pub struct StoreLink {
-    client: StoreClient,
+    client: ProviderClient,
     is_anonymous: bool,
     /// The region that S3 has named, in place of the one in the settings.
     pub region: Option<String>,
@@ -66,7 +66,7 @@ impl StoreLink {
                 let endpoint =
                     settings.get(AmazonKey::S3Endpoint).or(settings.get(AmazonKey::Endpoint));
                 let builder = configured!(AmazonS3Builder, client_options(endpoint)?, settings);
-                builder.with_bucket_name(bucket).build().map(StoreClient::Amazon)
+                builder.with_bucket_name(bucket).build().map(ProviderClient::Amazon)
             }
             Provider::Google => {
                 let settings = StoreSettings::new(options)?;
@@ -78,7 +78,7 @@ impl StoreLink {
                     // object_store refuses.
                     builder = builder.with_bearer_token("unused");
                 }
-                builder.with_bucket_name(bucket).build().map(StoreClient::Google)
+                builder.with_bucket_name(bucket).build().map(ProviderClient::Google)
             }
             Provider::Azure => {
                 let settings = StoreSettings::new(options)?;
@@ -95,7 +95,7 @@ impl StoreLink {
                     )));
                 }
                 let builder = configured!(MicrosoftAzureBuilder, client, settings);
-                builder.with_url(&location.root).build().map(StoreClient::Azure)
+                builder.with_url(&location.root).build().map(ProviderClient::Azure)
             }
             Provider::Web => {
                 let mut options = options.clone();
@@ -107,7 +107,7 @@ impl StoreLink {
                 configured!(HttpBuilder, client, settings)
                     .with_url(origin)
                     .build()
-                    .map(StoreClient::Web)
+                    .map(ProviderClient::Web)
             }
         };
         let client = client.map_err(|error| {
@@ -126,20 +126,20 @@ impl StoreLink {
 
     pub fn store(&self) -> &dyn ObjectStore {
         match &self.client {
-            StoreClient::Amazon(store) => store,
-            StoreClient::Google(store) => store,
-            StoreClient::Azure(store) => store,
-            StoreClient::Web(store) => store,
+            ProviderClient::Amazon(store) => store,
+            ProviderClient::Google(store) => store,
+            ProviderClient::Azure(store) => store,
+            ProviderClient::Web(store) => store,
         }
     }
 
     /// Returns the store's way of listing a page at a time, which a web server lacks.
     pub fn pages(&self) -> Option<&dyn PaginatedListStore> {
         match &self.client {
-            StoreClient::Amazon(store) => Some(store),
-            StoreClient::Google(store) => Some(store),
-            StoreClient::Azure(store) => Some(store),
-            StoreClient::Web(_) => None,
+            ProviderClient::Amazon(store) => Some(store),
+            ProviderClient::Google(store) => Some(store),
+            ProviderClient::Azure(store) => Some(store),
+            ProviderClient::Web(_) => None,
         }
     }
 
@@ -147,10 +147,10 @@ impl StoreLink {
     pub async fn sign_in(&self) -> object_store::Result<()> {
         match &self.client {
             _ if self.is_anonymous => Ok(()),
-            StoreClient::Amazon(store) => store.credentials().get_credential().await.map(drop),
-            StoreClient::Google(store) => store.credentials().get_credential().await.map(drop),
-            StoreClient::Azure(store) => store.credentials().get_credential().await.map(drop),
-            StoreClient::Web(_) => Ok(()),
+            ProviderClient::Amazon(store) => store.credentials().get_credential().await.map(drop),
+            ProviderClient::Google(store) => store.credentials().get_credential().await.map(drop),
+            ProviderClient::Azure(store) => store.credentials().get_credential().await.map(drop),
+            ProviderClient::Web(_) => Ok(()),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::address::{BUCKET_SCHEMES, WEB_SCHEMES, is_among};
+#[cfg(test)]
+use super::toy;
 #[cfg(feature = "buckets")]
 use crate::store::bucket::BucketClient;
 #[cfg(not(feature = "buckets"))]
@@ -14,7 +16,7 @@ const STORES: &[StoreKind] = &[
     StoreKind { schemes: &BUCKET_SCHEMES, connect: buckets },
     StoreKind { schemes: &WEB_SCHEMES, connect: buckets },
     #[cfg(test)]
-    super::toy::STORE,
+    toy::STORE,
 ];
 
 fn buckets(options: &BTreeMap<String, String>) -> Box<dyn StoreClient> {

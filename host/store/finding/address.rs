@@ -18,7 +18,10 @@ pub fn redacted(address: &str) -> String {
         return address.to_owned();
     };
     let is_bucket = is_among(&BUCKET_SCHEMES, scheme);
-    let rest = match user_end(rest, is_bucket) {
+    // A client passes over more slashes than two, so a password may follow them.
+    let is_passed = |c| (is_bucket || is_web(address)) && "/\\\t\n\r".contains(c);
+    let start = rest.len() - rest.trim_start_matches(is_passed).len();
+    let rest = match user_end(&rest[start..], is_bucket).map(|end| start + end) {
         // Azure writes container@account.
         Some(end) if scheme.starts_with(['a', 'A']) && !rest[..end].contains(':') => rest,
         Some(end) => &rest[end + 1..],

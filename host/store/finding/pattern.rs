@@ -11,6 +11,10 @@ use crate::{Error, Result};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const MARKS: [char; 4] = ['*', '?', '[', '{'];
+/// Each pair of braces is a level of recursion.
+const MAX_BRACES: usize = 32;
+/// Lists multiply, and may name one file again and again. A range ends at its first missing file.
+const MAX_LISTED: usize = 1 << 20;
 
 /// As [`Places::expand`], for files.
 pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
@@ -42,6 +46,7 @@ impl Places {
         else {
             return Err(absent(path, "no file matches this pattern".into()));
         };
+        check_braces(rest, path)?;
         let members = members(within).ok_or_else(|| {
             absent(path, "there is no such file, and braces take only a range of numbers, as in {000..127}, or a list, as in {a,b}".into())
         })?;
@@ -154,6 +159,19 @@ impl Places {
         }
         Ok(paths)
     }
+}
+
+fn check_braces(pattern: &str, typed: &Path) -> Result<()> {
+    let pairs = pattern.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+    let counts = Vec::from_iter(pairs.map(|(within, _)| within.split(',').count()));
+    if counts.len() <= MAX_BRACES && counts.into_iter().fold(1, usize::saturating_mul) <= MAX_LISTED
+    {
+        return Ok(());
+    }
+    let problem = format!(
+        "is past the limit of {MAX_BRACES} pairs of braces, whose lists stand for {MAX_LISTED} names together; use a range or a wildcard, or give a list of files"
+    );
+    Err(Error::file(typed, problem))
 }
 
 fn plain_start(name: &str) -> &str {

@@ -34,6 +34,8 @@ const THREADS: std::ops::RangeInclusive<usize> = 4..=16;
 /// Objects get as many threads as keep their read-ahead within `AHEAD_BYTES`.
 const REMOTE_THREADS: std::ops::RangeInclusive<usize> = 16..=64;
 const AHEAD_BYTES: usize = 256 << 20;
+/// No codec shrinks a shard by more than this, so an index that says otherwise is damaged.
+const MOST_RATIO: usize = 1 << 16;
 
 struct Cache<'a, I> {
     indexer: &'a I,
@@ -206,7 +208,8 @@ impl<I: Indexer> Cache<'_, I> {
 
     fn parse(mut contents: IndexContents, file: &Arc<dyn Blob>) -> Option<I::Index> {
         let Some(compressed) = file.compressed() else { return I::parse(&contents, file.len()) };
-        let len = contents.numbers.pop()? as usize;
+        let most = file.stored().len().saturating_mul(MOST_RATIO);
+        let len = Some(contents.numbers.pop()? as usize).filter(|&len| len <= most)?;
         I::parse(&contents, len).inspect(|_| compressed.len.store(len, Relaxed))
     }
 

@@ -3,25 +3,25 @@
 
 pub const MAX_DEPTH: usize = 100;
 
-/// Thrift's numbers for the kinds of value that matter here.
-const I32: u8 = 5;
-const LIST: u8 = 9;
 /// The numbers of `FileMetaData.schema` and of `SchemaElement.num_children`.
-const SCHEMA: i64 = 2;
-const CHILDREN: i64 = 5;
+const SCHEMA: i16 = 2;
+const CHILDREN: i16 = 5;
 
 /// Whether its groups lie more than [`MAX_DEPTH`] deep. Other damage is left for the crate to name.
+///
+/// It must read a footer as the crate does. That takes a field that it knows by its number, whatever
+/// kind is stated, and drops the high bits of numbers that are too large.
 pub fn is_too_deep(footer: &[u8]) -> bool {
     // For each open group, the children that are yet to come.
     let mut open = Vec::new();
     ThriftInput(footer).fields(&mut |input, number, kind| {
-        if (number, kind) != (SCHEMA, LIST) {
+        if number != SCHEMA {
             return input.skip(kind, 0);
         }
         for _ in 0..input.list()?.0 {
             let mut children = 0;
-            input.fields(&mut |input, number, kind| match (number, kind) {
-                (CHILDREN, I32) => input.integer().map(|count| children = count),
+            input.fields(&mut |input, number, kind| match number {
+                CHILDREN => input.integer().map(|count| children = count as i32),
                 _ => input.skip(kind, 0),
             })?;
             while open.pop_if(|left| *left == 0).is_some() {}
@@ -59,19 +59,20 @@ impl ThriftInput<'_> {
     }
 
     /// Gives `each` the number and the kind of a structure's fields, whose values it must take.
-    fn fields(&mut self, each: &mut dyn FnMut(&mut Self, i64, u8) -> Option<()>) -> Option<()> {
-        let mut number = 0_i64;
+    fn fields(&mut self, each: &mut dyn FnMut(&mut Self, i16, u8) -> Option<()>) -> Option<()> {
+        let mut number = 0_i16;
         loop {
             let head = self.byte()?;
             number = match (head >> 4, head & 15) {
                 (_, 0) => return Some(()),
-                (0, _) => self.integer()?,
+                (0, _) => self.integer()? as i16,
                 (step, _) => number.wrapping_add(step.into()),
             };
             each(self, number, head & 15)?;
         }
     }
 
+    /// Passes over a value. The kinds are numbered as in the compact protocol's specification.
     fn skip(&mut self, kind: u8, depth: usize) -> Option<()> {
         let len = match kind {
             _ if depth > MAX_DEPTH => return None,
@@ -81,11 +82,18 @@ impl ThriftInput<'_> {
             4..=6 => return self.varint().map(drop),
             7 => 8,
             8 => self.varint()? as usize,
-            LIST => {
+            9 | 10 => {
                 let (count, kind) = self.list()?;
                 return (0..count).try_for_each(|_| self.skip(kind.max(3), depth + 1));
             }
+            11 => {
+                let count = self.varint()?;
+                let kinds = if count > 0 { self.byte()? } else { 0 };
+                let mut items = (0..count).flat_map(|_| [kinds >> 4, kinds & 15]);
+                return items.try_for_each(|kind| self.skip(kind.max(3), depth + 1));
+            }
             12 => return self.fields(&mut |input, _, kind| input.skip(kind, depth + 1)),
+            13 => 16,
             _ => return None,
         };
         self.0.split_off(..len).map(drop)

@@ -3,6 +3,7 @@
 //! Its description is a [`ShardOutline`]. Its numbers are the block at which each sample begins, and
 //! then for each ending its samples' numbers, unless all have it, and its cells.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -136,6 +137,8 @@ impl Catalog {
                 && series.lies_within(shard_bytes);
             is_sound.then_some(())?;
         }
-        numbers.is_empty().then_some(Self { outline, starts })
+        let endings = HashSet::<_>::from_iter(outline.series.iter().map(|series| &series.ending));
+        (numbers.is_empty() && endings.len() == outline.series.len())
+            .then_some(Self { outline, starts })
     }
 }

@@ -15,14 +15,17 @@ mod patterns;
 mod photos;
 mod pinned;
 mod preview;
+mod properties;
 mod ragged;
 mod records;
 mod refusals;
 mod settings;
 mod shards;
 mod stack;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod trials;
 mod values;
 #[cfg(feature = "buckets")]
 mod web;

@@ -7,6 +7,7 @@ mod custom;
 #[cfg(feature = "images")]
 mod cuts;
 mod draws;
+mod errors;
 mod files;
 mod images;
 mod io;

@@ -60,7 +60,8 @@ fn chained_columns(parts: &[Dataset]) -> Result<Arc<ColumnList>> {
             }
         }
     }
-    // For each column: its field, and for each of its members that member in each part.
+    // Each entry has a column's field, its stack if it stays one, and for each member the stored
+    // columns of all parts.
     let mut columns = Vec::new();
     for name in parts[0].fields().map(|field| &field.name) {
         let own = Vec::from_iter(parts.iter().filter_map(|part| part.columns.named(name)));
@@ -86,6 +87,8 @@ fn chained_columns(parts: &[Dataset]) -> Result<Arc<ColumnList>> {
     ColumnList::of(composed.map(Arc::new))
 }
 
+/// Whether two stacks have members of the same types and lengths, so that their concat can stay a
+/// stack.
 fn is_stacked_alike(a: &Composed, b: &Composed) -> bool {
     let form = |it: &Member| (it.stored.field.dtype, it.stored.field.row_len(), it.is_rounded);
     a.field == b.field && a.members.iter().map(form).eq(b.members.iter().map(form))
@@ -151,6 +154,7 @@ fn other_meaning(a: Option<&Stored>, b: Option<&Stored>) -> Option<String> {
         .then(|| "is turned by its EXIF tags in only one; open both with the same settings".into())
 }
 
+/// The column as one stored column of `dtype`, which is its own type or a wider one.
 fn with_type(column: &Arc<Composed>, dtype: DType) -> Stored {
     let Some(lists) = column.stored().filter(|it| it.field.is_ragged && it.field.dtype != dtype)
     else {

@@ -22,13 +22,14 @@ use crate::{Error, Field, Result};
 pub struct Dataset {
     pub(crate) columns: Arc<ColumnList>,
     pub(crate) subset: Subset,
-    /// If an epoch is not each of the subset's rows once.
+    /// How an epoch draws its rows, unless it has each of the subset's rows once.
     pub(crate) draw: Option<Arc<Draw>>,
     /// The bytes of a row before any `select`, so that selecting does not change the order. A
-    /// ragged column counts with its average.
+    /// ragged column counts with the average length of its rows.
     pub(crate) opened_row_bytes: u64,
     pub(crate) layout: ChunkLayout,
     pub(super) skipped: Arc<Vec<Skipped>>,
+    /// The settings that had an effect on opening, so that the others can be pointed out.
     pub(super) heeded: Heeded,
     /// What opening has to tell the user.
     pub(super) notes: Arc<Vec<String>>,
@@ -69,12 +70,13 @@ impl Dataset {
         self.draw.as_ref().map_or(self.distinct_rows(), |draw| draw.rows)
     }
 
-    /// The rows that have numbers: those that a mix or a sample draws from, and otherwise `len`.
+    /// The number of rows that a mix or a sample draws from. For any other dataset it is
+    /// [`len`](Self::len).
     pub fn distinct_rows(&self) -> u64 {
         self.subset.rows()
     }
 
-    /// The rows of its stored columns, of which the subset has some.
+    /// The number of rows in the stored columns, of which the subset may have only some.
     pub(super) fn stored_rows(&self) -> u64 {
         self.columns[0].rows()
     }
@@ -85,7 +87,7 @@ impl Dataset {
         if row < rows { Ok(()) } else { Err(Error::setting("rows", problem())) }
     }
 
-    /// For a view that makes new rows of neighbouring ones.
+    /// Refuses a drawn dataset, for a `view` that makes new rows out of neighbouring ones.
     pub(super) fn refuse_draw(&self, view: &'static str) -> Result<()> {
         let problem = format!(
             "this dataset draws its rows anew in each epoch; call `{view}` on each dataset first, then mix, sample or balance"
@@ -116,7 +118,7 @@ impl Dataset {
         self.skipped.iter().map(|skipped| (&*skipped.name, &*skipped.problem))
     }
 
-    /// With these columns of a file as the ones that were left out, each with the cause.
+    /// The same dataset, whose `skipped` lists these columns of a file, each with its cause.
     #[doc(hidden)]
     pub fn with_skipped(self, path: &Path, columns: Vec<(String, String)>) -> Self {
         let skipped =
@@ -142,7 +144,8 @@ impl Dataset {
 
     /// Puts the columns of `other` beside these.
     pub fn join(mut self, other: Self) -> Result<Self> {
-        // Between views, the numbers of stored rows would explain nothing.
+        // The error of `extend` gives numbers of stored rows, which would only confuse the user of
+        // a view.
         let are_whole = self.subset.is_all() && other.subset.is_all();
         if are_whole || self.columns[0].rows() == other.columns[0].rows() {
             Arc::make_mut(&mut self.columns).extend(other.columns.iter().cloned())?;

@@ -5,7 +5,7 @@ use crate::source::{Run, Stored};
 use crate::{Field, Result, store};
 
 impl Dataset {
-    /// It has one row of zeros.
+    /// A dataset with these columns and one row of zeros.
     pub(crate) fn describing(fields: Vec<Field>) -> Result<Self> {
         let column = |field: Field| {
             let zeros = store::of_values(vec![0_u8; field.row_bytes()]);

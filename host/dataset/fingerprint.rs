@@ -8,6 +8,7 @@ use super::Dataset;
 use super::rows::Selection;
 use crate::Field;
 
+/// It is stored in checkpoints, so its fields keep their names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
     rows: u64,

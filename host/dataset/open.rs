@@ -211,7 +211,8 @@ impl OpenOptions {
         self.dataset(self.for_opening().table(column, &files, false)?)
     }
 
-    /// What these paths or patterns hold, as shards. If `is_alone`, a file's name is its only column's.
+    /// Opens these paths or patterns as the shards of one table. If `is_alone`, a single file that
+    /// does not name its column gives it the file's own name.
     fn table(&self, column: Option<&str>, typed: &[PathBuf], is_alone: bool) -> Result<Table> {
         self.check_ragged()?;
         let (places, options) = (&self.places, &*self.for_column(column));
@@ -219,7 +220,8 @@ impl OpenOptions {
         let is_remote = typed.iter().any(|path| places.is_remote(path));
         let paths = store::overlapped(is_remote, typed, |path| places.expand(path))?.concat();
         let are_folders = places.each(&paths, |path| match places.is_folder(path) {
-            // Without the right to list, a prefix of Megatron's is denied and not just absent.
+            // A Megatron dataset is named by a prefix, which is no object. A bucket that may not be
+            // listed says "denied" for that, and not "absent".
             Err(Error::Io { cause, .. })
                 if cause.kind() == ErrorKind::PermissionDenied
                     && places.is_file(&path.with_added_extension("idx"))? =>

@@ -4,30 +4,29 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use super::Subset;
+use super::arithmetic::last_from;
 use super::packs::PackPlan;
 use crate::{Error, Result};
 
 pub enum Provenance {
-    /// Its address tells one opened dataset from another.
+    /// The data as it was opened. The address of this value tells one opened dataset from another.
     Opened { rows: u64 },
-    /// The same for data that had chosen its rows before it was opened. `numbers` leads back from the
-    /// stored rows, once that is needed. Copies of one row all have the number of the first.
+    /// Data that came with a choice of rows already made, as a shuffled Hugging Face dataset does.
+    /// `numbers` leads from stored rows back to the chosen ones, and is filled when first needed.
+    /// Copies of one row all have the number of the first.
     Chosen { subset: Subset, numbers: OnceLock<HashMap<u64, u64>> },
     /// The parts of a concat, each with the stored row at which it begins. None is itself a concat.
     Chained(Vec<(u64, Arc<Self>)>),
-    /// The subset leads from the plan's documents to the stored rows of `of`.
+    /// Packs. The subset leads from the plan's documents to the stored rows of `of`.
     Packs { plan: Arc<PackPlan>, subset: Subset, of: Arc<Self> },
-    /// For each series: its first window, and the stored row of `of` at which that begins.
+    /// Sliding windows. Each series has the number of its first window, and the stored row of `of`
+    /// at which that begins.
     Windows { series: Vec<(u64, u64)>, steps: u64, stride: u64, of: Arc<Self> },
 }
 
-/// For each opened dataset, by its address: the rows of those that come before it.
+/// The number that each opened dataset's first row has when they are laid end to end. The key is
+/// the address of its provenance.
 pub type Openings = HashMap<usize, u64>;
-
-/// The last of these that begins at or before `row`.
-fn last_from<T>(starts: &[(u64, T)], row: u64) -> &(u64, T) {
-    &starts[starts.partition_point(|(start, _)| *start <= row) - 1]
-}
 
 impl Provenance {
     pub fn chained<'a>(parts: impl IntoIterator<Item = (u64, &'a Arc<Self>)>) -> Self {
@@ -44,7 +43,7 @@ impl Provenance {
         std::ptr::from_ref(self).addr()
     }
 
-    /// Itself and all that it was made of, each once, in the order of the rows.
+    /// This provenance and all that it was made of, each once, in the order of the rows.
     pub fn ancestors(&self) -> impl Iterator<Item = &Self> {
         let (mut pending, mut seen) = (vec![self], HashSet::new());
         std::iter::from_fn(move || {

@@ -30,7 +30,7 @@ impl Loader {
         self.mark.loss(self.schedule(), epoch)
     }
 
-    /// As `wait`, for `peek`.
+    /// Waits up to `timeout`, and says whether `peek` would now return at once.
     pub fn wait_to_peek(&mut self, timeout: Duration) -> bool {
         let Some(step) = self.schedule().step_from(self.mark.cursor) else { return true };
         self.engine.wait(&step, Instant::now().checked_add(timeout)).unwrap_or(true)

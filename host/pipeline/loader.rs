@@ -214,7 +214,8 @@ impl Loader {
     }
 }
 
-/// Rows that are resident already stay where they are.
+/// Plans and starts an engine. If there is an `upload` already, its rows stay on the GPU, and the
+/// new engine uses them.
 fn start(
     demand: &Demand,
     device: &Opened,

@@ -13,7 +13,7 @@ use super::timing::reckon;
 use super::{Batch, Loader, LoaderBuilder, Report, Stage};
 use crate::{Device, Result};
 
-/// About 2 MB of them.
+/// The most spans that are kept, which take about 2 MB.
 const MOST_SPANS: usize = 50_000;
 
 /// A stretch of time for which a stage was busy.

@@ -54,8 +54,7 @@ impl Dataset {
         columns: &[(&str, Per)],
         mut progress: impl FnMut(u64) -> Result<(), E>,
     ) -> Result<Vec<Stats>, E> {
-        let mut data = self.select(columns.iter().map(|(name, _)| name))?;
-        data.draw = None;
+        let data = self.select(columns.iter().map(|(name, _)| name))?.undrawn();
         let groups = data.fields().zip(columns).map(|(field, (_, per))| per.groups(field));
         let groups: Vec<_> = groups.collect::<Result<_>>()?;
         let batch_size = BATCH_VALUES.div_ceil(data.fields().map(Field::row_len).sum());

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::{Demand, Facts, ListLoad};
 use crate::dataset::Track;
 use crate::store::{Blob, Manner, Medium, NARROW_BYTES, Way};
 use crate::text::words;
@@ -53,26 +54,60 @@ words!(Access, "access":
     Cached = "cached", Preloaded = "preloaded", Decoded = "decoded",
 );
 
-/// What the choice rests on.
+/// What is known of the files when their way of reading is chosen.
 pub struct Circumstances<'a> {
-    pub tracks: &'a [Track],
-    /// Theirs, and those of ragged columns.
-    pub files: &'a [&'a Arc<dyn Blob>],
+    tracks: &'a [Track],
+    pub lists: &'a [ListLoad],
+    /// The files of the tracks and the lists.
+    files: Vec<&'a Arc<dyn Blob>>,
     /// The bytes of files that the dataset's rows span.
     pub file_bytes: u64,
     /// The machine can keep the files in its page cache.
     pub fits_cache: bool,
     /// The loader's own limit lets it keep them mapped.
-    pub fits_limit: bool,
+    fits_limit: bool,
     /// Some are in a bucket or are decoded forwards, so no mapping is of use.
     pub is_streamed: bool,
-    pub piece_rows: u64,
+    piece_rows: u64,
     /// The ranks that divide the reading between them.
-    pub readers: u64,
+    readers: u64,
 }
 
-impl Circumstances<'_> {
-    fn files(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {
+impl<'a> Circumstances<'a> {
+    /// `beside_files` is the least memory that the loader takes apart from the page cache.
+    pub fn new(
+        demand: &Demand,
+        facts: &Facts,
+        tracks: &'a [Track],
+        lists: &'a [ListLoad],
+        beside_files: u64,
+    ) -> Self {
+        let of_lists = || lists.iter().map(|it| &it.stored.segments);
+        let segments = || tracks.iter().map(|it| &it.segments).chain(of_lists());
+        let files = Vec::from_iter(segments().flat_map(|it| it.files()));
+        let file_bytes = tracks.iter().filter(|it| !it.is_shared).map(|track| track.file_bytes);
+        let file_bytes: u64 =
+            file_bytes.chain(of_lists().map(|it| demand.data.file_bytes(it))).sum();
+        let (all_bytes, is_remote) =
+            (file_bytes + beside_files, segments().any(|it| it.is_remote()));
+        // A record that has an image or a list is read again for that, so it must stay in the page cache.
+        let is_read_again = !lists.is_empty() || demand.data.fields().any(|it| it.is_encoded);
+        Self {
+            tracks,
+            lists,
+            file_bytes,
+            fits_cache: files.iter().all(|file| file.medium() == Medium::Ram)
+                || !is_remote && all_bytes <= facts.usable_bytes(),
+            fits_limit: file_bytes == 0
+                || demand.memory_limit.is_none_or(|limit| all_bytes <= limit),
+            files,
+            is_streamed: segments().any(|it| it.is_streamed()),
+            piece_rows: if is_read_again { 1 } else { demand.piece_rows() },
+            readers: demand.schedule.world_size / demand.read_factor(),
+        }
+    }
+
+    fn files(&self) -> impl Iterator<Item = &'a Arc<dyn Blob>> {
         self.files.iter().copied()
     }
 
@@ -85,7 +120,7 @@ impl Circumstances<'_> {
     }
 
     /// Whether the files stay mapped, and are used where they lie.
-    pub fn is_resident(&self, io: Io) -> bool {
+    pub fn stays_mapped(&self, io: Io) -> bool {
         io == Io::Map && self.fits_cache && self.fits_limit && !self.is_streamed
     }
 
@@ -129,7 +164,7 @@ impl Circumstances<'_> {
         let mut allowance = self.file_bytes / self.readers / 20;
         let widest = self.tracks.iter().map(|track| self.piece_bytes(track)).max();
         let (access, way) = match io {
-            Io::Map if self.is_resident(io) => (Access::Map, Way::Borrow),
+            Io::Map if self.stays_mapped(io) => (Access::Map, Way::Borrow),
             Io::Map => (Access::Map, Way::Map),
             Io::Direct => (Access::Direct, Way::Direct),
             Io::Read | Io::Auto => (Access::Read, Way::Read),

@@ -6,7 +6,8 @@ use crate::order::{Buckets, CHUNKS_PER_LANE, Cuts};
 
 /// An order that decodes less than this many times what it delivers is not remarked on.
 const REMARKABLE_WASTE: u64 = 3;
-/// On ten sorted classes, fewer lanes than the first cost points of accuracy, and the second costs none.
+/// When a model is trained on ten sorted classes, fewer lanes than `FAIR_LANES` cost it points of
+/// accuracy, and `GOOD_LANES` cost none.
 const FAIR_LANES: u64 = 16;
 const GOOD_LANES: u64 = 32;
 
@@ -17,7 +18,7 @@ impl Demand {
         Cuts::own_lanes(&self.order, &self.schedule) + strata - 1
     }
 
-    /// How far before the furthest row that a lane has given its later rows of that chunk can lie.
+    /// How far back a lane may go within a chunk, in rows, from the furthest row that it has given.
     pub fn lane_reach_rows(&self) -> u64 {
         let piece_rows = self.order.piece_rows(self.read().distinct_rows());
         match Buckets::stretch_rows(&self.order, self.schedule.rows) {
@@ -32,6 +33,7 @@ impl Demand {
         self.ignored_chunks(is_decoded_once).into_iter().chain(self.few_chunks()).collect()
     }
 
+    /// A note for an order that decodes far more rows than it delivers.
     fn ignored_chunks(&self, is_decoded_once: bool) -> Option<String> {
         let (data, shuffle) = (self.read(), self.order.shuffle);
         let (grid, piece_rows) = (&data.layout.grid, self.piece_rows());
@@ -56,7 +58,8 @@ impl Demand {
         ))
     }
 
-    /// Few lanes do no harm if the window has all rows, and a user who chose them needs no telling.
+    /// A note for a chunk shuffle with few lanes. There is none if the window has all rows, or if
+    /// the user chose the lanes.
     fn few_chunks(&self) -> Option<String> {
         let (layout, order) = (&self.read().layout, &self.order);
         let is_poor = order.shuffle == Shuffle::Chunk

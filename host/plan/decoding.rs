@@ -14,11 +14,11 @@ use crate::{Error, Result};
 pub const DECODING_THREADS: usize = 32;
 /// What a thread may keep for a file and its pixels without asking. It serves about a megapixel.
 pub const OWN_DECODING_BYTES: usize = 6 << 20;
-/// Enough for an image at the limit on pixels.
+/// The memory that decodes an image with the most pixels allowed.
 const LARGEST_BYTES: u64 = 3 << 30;
 /// What keeping a row takes beside its pixels.
 const KEPT_ROW_BYTES: u64 = 48;
-/// A thread that helps has a row in hand, and this many less one that wait for it.
+/// The rows that are out for each helper: one in its hands, and the others waiting for it.
 pub const ROWS_PER_HELPER: usize = 3;
 
 /// An album, with the number and the cut of each column that shows it.
@@ -29,7 +29,7 @@ pub struct Shoot {
 }
 
 impl Shoot {
-    /// Of one row of all views, end to end.
+    /// The bytes of one row of all its views, laid end to end.
     pub fn row_bytes(&self) -> usize {
         self.views.iter().map(|(_, cut)| cut.output.row_bytes()).sum()
     }
@@ -77,8 +77,8 @@ impl Decoding {
         if self.is_needed() { (own + (1 + ROWS_PER_HELPER) * self.widest_row()) as u64 } else { 0 }
     }
 
-    /// Takes its share of the memory that is `spare` with one thread, and leaves the rest for batches.
-    /// Says how many of `threads` that allows.
+    /// Takes the decoders' share of the memory that is `spare` when there is one thread, and leaves
+    /// the rest for batches. Returns how many of `threads` that share allows.
     pub fn reserve(&mut self, threads: usize, spare: u64, limit: HostLimit) -> usize {
         if !self.is_needed() {
             return threads;
@@ -90,8 +90,9 @@ impl Decoding {
         threads
     }
 
-    /// Says how many threads there are in all. Each that takes tickets has a second one waiting, and
-    /// the others help, so that more cores need no more batches in memory.
+    /// Divides the threads into those that take tickets and helpers, and returns how many there are
+    /// in all. Only as many take tickets as can have a second one waiting, so that more cores need
+    /// no more batches in memory.
     pub fn divide(&mut self, ring: &Ring, threads: usize) -> usize {
         if !self.is_needed() {
             return ring.threads;

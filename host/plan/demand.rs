@@ -12,10 +12,10 @@ use crate::text::size;
 use crate::transform::{Recipe, ResidentLayout, portions};
 use crate::{Dataset, Shuffle};
 
-/// What a checkpoint names, and cannot impose.
+/// The settings that must match a checkpoint's, since restoring one cannot change them.
 #[derive(Clone)]
 pub struct Given {
-    /// As the user gave it.
+    /// The dataset as the user gave it.
     pub data: Dataset,
     pub bucket_by: Option<String>,
     /// A digest of that column's lengths, once they have been read.
@@ -25,12 +25,12 @@ pub struct Given {
 /// A loader's settings, with the order and the transforms worked out.
 #[derive(Clone)]
 pub struct Demand {
-    /// With its views in the place of their columns.
+    /// The dataset, with each column's views in its place.
     pub data: Dataset,
     pub given: Given,
     pub order: Order,
     pub schedule: Schedule,
-    /// Those of the order, unless this is only for a plan.
+    /// What `bucket_by` sorts the rows with. It is `None` in a demand that is only planned for.
     pub buckets: Option<Arc<Buckets>>,
     pub recipes: Vec<Recipe>,
     /// Whether the user chose `order.block_rows`.
@@ -43,9 +43,10 @@ pub struct Demand {
     pub held_batches: usize,
     pub is_resident: bool,
     pub on_damaged: OnDamaged,
-    /// Shared by all that read for one loader.
+    /// The damaged images, in one list for all that read for this loader.
     pub damage: Arc<DamageLog>,
-    /// With a map. `data` then only describes the columns that it returns, for `recipes` to take.
+    /// For a loader with a map, what the map is given. `data` then only describes the columns that
+    /// it returns, which `recipes` take.
     pub first: Option<FirstHalf>,
 }
 
@@ -68,7 +69,7 @@ impl Demand {
         self.first.as_ref().map_or(&self.data, |first| &first.data)
     }
 
-    /// The same in another order, whose buckets go by the same lengths.
+    /// The same demand in another order, whose buckets go by the same lengths.
     pub fn reordered(&self, order: Order) -> Self {
         let lengths = self.buckets.as_ref().map(|buckets| Arc::clone(&buckets.lengths));
         Self { order, ..self.clone() }.with_lengths(lengths)
@@ -108,7 +109,8 @@ impl Demand {
         }
     }
 
-    /// The shuffle that the order is like, for those who read the rows.
+    /// The shuffle whose pattern of reads this order has, which is the full one if its rows are
+    /// scattered.
     pub fn visits(&self) -> Shuffle {
         self.scattering().map_or(self.order.shuffle, |_| Shuffle::Full)
     }
@@ -116,6 +118,11 @@ impl Demand {
     /// The most rows that are ever read together.
     pub fn piece_rows(&self) -> u64 {
         self.scattering().map_or(self.order.piece_rows(self.read().distinct_rows()), |_| 1)
+    }
+
+    /// How many ranks read each piece.
+    pub fn read_factor(&self) -> u64 {
+        if self.piece_rows() == 1 { 1 } else { Cuts::sharing(&self.order, &self.schedule) }
     }
 
     /// The pieces that this rank needs from `start` on. With `bucket_by`, they are those of the order
@@ -133,12 +140,13 @@ impl Demand {
         }
     }
 
-    /// The memory that each of those takes.
+    /// The memory that each thread's `row_numbers` takes.
     pub fn row_numbers_bytes(&self) -> usize {
         Sequence::bytes(&self.order, &self.schedule, &self.read().terrain())
     }
 
-    /// The memory that they share: the lengths, and the stretches that are sorted by them.
+    /// The memory that all threads share for `bucket_by`: the lengths, and the stretches that are
+    /// sorted by them.
     pub fn bucket_bytes(&self) -> u64 {
         let lengths = self.order.bucket_rows.map_or(0, |_| 4 * self.read().distinct_rows());
         lengths + Buckets::bytes(&self.order, self.schedule.rows, &self.read().terrain())
@@ -194,7 +202,7 @@ pub struct Facts {
     /// What a limit on the process lets it allocate, whatever the machine has, and that limit's name.
     pub process_room: Option<(u64, &'static str)>,
     pub cores: usize,
-    /// `None` on the CPU device.
+    /// The GPU's free memory, or `None` on the CPU device.
     pub free_on_gpu: Option<u64>,
     /// Who has the rest of the GPU's memory, as the end of a message.
     pub gpu_holders: String,

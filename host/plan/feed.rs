@@ -40,8 +40,8 @@ pub struct Load {
     pub track: Track,
     pub access: Access,
     pub manner: Manner,
-    /// The number of a strip and a place in its rows: for each strand if they are decoded, and
-    /// otherwise for all together.
+    /// Where it goes, as the number of a strip and an offset in its rows. A decoded track has a
+    /// place for each strand, and one that lies in runs has one place for all.
     pub places: Vec<(usize, usize)>,
 }
 
@@ -83,7 +83,7 @@ pub struct Strip {
 }
 
 impl Strip {
-    /// A track as it lies.
+    /// A strip whose rows are those of a track as it is stored.
     pub fn of(track: &Track, data: &Dataset) -> Self {
         let mut strands = track.strands.clone();
         merge(&mut strands, data);
@@ -164,7 +164,8 @@ impl Feed {
         }
     }
 
-    /// If it is held, the rows that are read together. A chunk that is decoded forwards is never divided.
+    /// The stretches of rows that are read together, for a feed that is held. A chunk that is
+    /// decoded forwards is never divided.
     pub fn units(&self, data: &Dataset) -> Units {
         let forward =
             self.loads.iter().map(|load| &load.track).filter(|it| it.segments.is_forward());
@@ -173,7 +174,8 @@ impl Feed {
         chunks.unwrap_or_else(|| Units::even(self.unit_rows, data))
     }
 
-    /// What a thread decodes into, where it cannot decode straight into the strips.
+    /// The scratch memory that a thread decodes into, for rows that cannot be decoded straight into
+    /// the strips.
     pub fn decoded_bytes(&self, data: &Dataset) -> usize {
         let is_packed = |load: &Load| {
             let mut strands = load.track.strands.iter().zip(&load.places);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Access, Demand, Io, Plan, SupplyKind};
 use crate::source::{Segment, Stored};
-use crate::store::{Blob, CHUNK_BYTES, Input, Manner};
+use crate::store::{CHUNK_BYTES, Input, Manner};
 use crate::transform::{ListForm, Portion, portions};
 use crate::{Error, Result};
 
@@ -31,10 +31,6 @@ impl ListLoad {
     pub fn find(&self, stored: u64) -> (&dyn Segment, u64) {
         let (segment, rows) = self.stored.segments.find(stored);
         (segment, stored - rows.start)
-    }
-
-    pub fn files(&self) -> impl Iterator<Item = &Arc<dyn Blob>> {
-        self.stored.segments.files()
     }
 
     /// The longest range that a thread reads at once.

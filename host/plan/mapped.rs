@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::refusal::{count, too_little_memory, too_little_on_gpu};
-use super::ring::{MAX_PREFETCH, Ring, RingSizes};
+use super::ring::{MAX_PREFETCH, RingSizes};
 use super::{Blueprint, Demand, Facts, HostLimit, Plan};
 use crate::{Error, Result};
 
@@ -16,31 +16,22 @@ impl Blueprint {
         }
         let first = Self::new(reading, &Facts { free_on_gpu: None, ..facts.clone() })?;
         let first = Self { ticket_batches: 1, could_reside: None, ..first };
-        let (limit, taken) = (first.plan.memory_limit, first.plan.host_bytes);
-        // What the first half's batches may grow to is all that the limit has left.
-        let room = first.pool_limit.min(limit.saturating_sub(taken));
+        let (bytes, taken) = (first.plan.memory_limit, first.plan.host_bytes);
+        // The second half has what the first would have left for its own batches.
+        let room = first.pool_limit.min(bytes.saturating_sub(taken));
+        let limit = HostLimit { bytes, setting: first.pool_setting, room };
         let device_room = demand.device_memory_limit.or(facts.free_on_gpu).unwrap_or(0);
         let sizes = RingSizes::new(demand, facts.free_on_gpu.is_some(), first.takers());
-        let fits = |ring: &Ring| ring.host <= room && ring.device <= device_room;
         let prefetch = count("prefetch", demand.prefetch, MAX_PREFETCH)?;
-        let ring = match prefetch {
-            Some(prefetch) => sizes.rings(prefetch).into_iter().find(fits),
-            None => sizes.deepest(fits),
-        };
+        let ring = sizes.best(prefetch, |ring| ring.host <= room && ring.device <= device_room);
         let ring = ring.ok_or_else(|| {
-            let smallest = *sizes.rings(prefetch.unwrap_or(1)).last().expect("there is a ring");
+            let smallest = sizes.smallest(prefetch);
             match smallest.device > device_room {
                 true => too_little_on_gpu(demand, facts, device_room, smallest),
-                false => {
-                    let limit = HostLimit { bytes: limit, setting: first.pool_setting, room };
-                    too_little_memory(demand, limit, smallest.host, taken, smallest)
-                }
+                false => too_little_memory(demand, limit, smallest.host, taken, smallest),
             }
         })?;
-        let (pool_limit, pool_setting) = match facts.free_on_gpu {
-            None => (room - ring.scratch, first.pool_setting),
-            Some(free) => (ring.pool_limit(demand, free, 0), "device_memory_limit"),
-        };
+        let (pool_limit, pool_setting) = ring.pools(demand, facts, limit, 0);
         let mut plan = Plan {
             threads: ring.threads + first.decoding.helpers,
             prefetch: ring.prefetch,
@@ -61,10 +52,5 @@ impl Blueprint {
             first: Some(Arc::new(first.clone())),
             ..first
         })
-    }
-
-    /// The blueprint by which rows are read.
-    pub fn reading(self: &Arc<Self>) -> &Arc<Self> {
-        self.first.as_ref().unwrap_or(self)
     }
 }

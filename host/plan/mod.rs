@@ -1,7 +1,14 @@
 //! Everything that is decided before the first row is read: threads, I/O, supplies and memory.
 //!
 //! A [`Blueprint`] is a pure function of a [`Demand`] and the [`Facts`] of a machine. It opens
-//! nothing, and gives a reason for each choice.
+//! nothing, and gives a reason for each choice. Begin with `planning`, which makes the choices in turn:
+//!
+//! 1. `access`: how each file is read.
+//! 2. `supplies`: which supply each track gets. A `feed` is what one supply serves.
+//! 3. `window`, `provision`, `decoding` and `lists`: the memory that those need, which `tally` adds up.
+//! 4. `ring`: how many batches are ahead, within the `limit`.
+//!
+//! `resident` and `mapped` plan the two kinds of loader that have another loader within them.
 
 mod access;
 mod blueprint;
@@ -14,6 +21,7 @@ mod lists;
 mod mapped;
 #[allow(clippy::module_inception)]
 mod plan;
+mod planning;
 mod provision;
 mod reading;
 mod refusal;
@@ -27,7 +35,7 @@ mod units;
 mod window;
 
 pub use access::{Access, Io};
-pub(crate) use blueprint::{Blueprint, MAX_THREADS};
+pub(crate) use blueprint::Blueprint;
 pub(crate) use decoding::{Decoding, OWN_DECODING_BYTES, ROWS_PER_HELPER, Shoot};
 pub(crate) use demand::{Demand, Facts, FirstHalf, Given};
 pub use feed::SupplyKind;
@@ -35,6 +43,7 @@ pub(crate) use feed::{Feed, Load, PART_ROWS, Strip};
 pub(crate) use limit::HostLimit;
 pub(crate) use lists::ListLoad;
 pub use plan::{ColumnPlan, Plan};
+pub(crate) use planning::MAX_THREADS;
 pub(crate) use provision::Provision;
 pub(crate) use reading::{ColumnReading, Visiting};
 pub(crate) use ring::is_stacked_apart;

@@ -8,11 +8,11 @@ use crate::source::{Chunking, Segments};
 /// How a supply comes to a column's rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Visiting {
-    /// Whole units, each once in the loader's life.
+    /// It reads whole units, each once in the loader's life.
     Once,
-    /// A piece at a time, before the first of its rows is needed.
+    /// It reads a piece at a time, before the first of the piece's rows is needed.
     Pieces,
-    /// Row by row, in the order of the batches.
+    /// It reads row by row, in the order of the batches.
     Rows,
 }
 
@@ -20,7 +20,7 @@ pub enum Visiting {
 #[derive(Clone, Copy)]
 pub struct ColumnReading<'a> {
     pub segments: &'a Arc<Segments>,
-    /// The bytes of a row of runs.
+    /// The bytes of a stored row, if the segments are runs.
     pub run_bytes: Option<usize>,
     /// The bytes of a decoded row, on average.
     pub row_bytes: u64,
@@ -60,6 +60,7 @@ impl<'a> ColumnReading<'a> {
         tracks.chain(others).collect()
     }
 
+    /// Its chunks, if they can be decoded only forwards.
     pub fn forward(&self) -> Option<Chunking> {
         self.segments.chunking().filter(|chunking| chunking.is_forward)
     }

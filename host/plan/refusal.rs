@@ -2,11 +2,15 @@
 
 use super::ring::Ring;
 use super::{Demand, Facts, HostLimit};
+use crate::source::Segments;
 use crate::text::size;
 use crate::{Error, Result, Shuffle};
 
+/// An order that would decode all the data this many times an epoch is refused.
+const MOST_PASSES: u64 = 200;
 const RESIDE_LESS: &str = "turn resident off, select fewer columns, or store narrower types";
 
+/// Checks a setting that counts something, if it was given.
 pub fn count(name: &'static str, value: Option<usize>, max: usize) -> Result<Option<usize>> {
     match value {
         Some(value) if !(1..=max).contains(&value) => {
@@ -88,4 +92,37 @@ pub fn too_large_to_reside(demand: &Demand, facts: &Facts, rows: u64, batches: u
         size(batches)
     );
     Error::MemoryLimit { setting, needed_bytes: rows + batches, allowed_bytes, problem }
+}
+
+/// Refuses an order whose `pieces` are each reached by decoding half a chunk, if that is too much work.
+/// To decode the data only once, the loader would have to keep `kept_bytes`.
+pub fn refuse_waste(
+    demand: &Demand,
+    pieces: u64,
+    chunk_rows: u64,
+    segments: &Segments,
+    kept_bytes: u64,
+) -> Result<()> {
+    let passes = pieces.saturating_mul(chunk_rows / 2) / segments.rows();
+    if passes <= MOST_PASSES {
+        return Ok(());
+    }
+    let (what, cure) = match demand.data.lottery().filter(|it| !it.has_blocks()) {
+        _ if !demand.data.subset.is_rising() => {
+            ("the rows of this take", "use filter, or sort the row numbers")
+        }
+        Some(_) => {
+            ("the rows that are drawn by weight or class", "mix datasets of neighbouring rows")
+        }
+        None => ("this shuffle's rows", "set shuffle to chunk"),
+    };
+    let file =
+        segments.files().next().map(|it| it.path().display().to_string()).unwrap_or_default();
+    // Copies get half of a limit. The figure is rounded for the message, so it has an eighth to spare.
+    let limit = (kept_bytes / 8).saturating_mul(2 * 9);
+    let problem = format!(
+        "{what} come from all over, and {file} is decoded only forwards, in chunks of about {chunk_rows} rows, so an epoch would decode the data {passes} times; {cure}, or raise memory_limit to {} so that it is decoded once, or run `gpufeed convert`",
+        size(limit)
+    );
+    Err(Error::setting("shuffle", problem))
 }

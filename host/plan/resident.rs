@@ -1,48 +1,23 @@
 //! The plan for a dataset that is read once, and then stays in a GPU's memory.
 
 use super::refusal::{count, too_large_to_reside};
-use super::ring::{MAX_PREFETCH, Ring};
+use super::ring::{MAX_PREFETCH, RingSizes};
 use super::window::WindowSize;
 use super::{Blueprint, ColumnPlan, Decoding, Demand, Facts, Plan, SupplyKind};
-use crate::device::GpuSetup;
 use crate::order::{Order, Schedule};
 use crate::text::size;
-use crate::transform::{SlotLayout, Wishes, padded_bytes, portions};
+use crate::transform::{Wishes, portions};
 use crate::{Result, Shuffle};
 
 /// The rows are uploaded in parts of about this size.
 const UPLOAD_BYTES: u64 = 4 << 20;
-/// Drawing a batch takes the GPU microseconds, so a few batches ahead only cover a thread's waking
-/// up, and large ones need fewer.
-const DEPTHS: [usize; 2] = [4, 2];
-const SMALL_SLOT_BYTES: u64 = 16 << 20;
 
 impl Blueprint {
     pub(super) fn resident(demand: &Demand, facts: &Facts, free: u64) -> Result<Self> {
         let Demand { recipes, order, schedule, .. } = demand;
         let batch_rows = schedule.batch_rows();
-        let layout = SlotLayout::new(recipes, batch_rows);
-        let batch = recipes.iter().map(|recipe| recipe.buffer_bytes(batch_rows));
-        let batch = batch.fold(0, u64::saturating_add).min(1 << 48);
-        let ring = |(prefetch, stocked): (usize, usize)| {
-            let slots = prefetch + 1;
-            let staging = (layout.bytes + layout.scratch_bytes) * slots as u64
-                + padded_bytes(size_of::<u64>(), batch_rows);
-            Ring {
-                prefetch,
-                threads: 1,
-                ticket_batches: 1,
-                gpu: GpuSetup { slots, is_staged: true, stocked, ..GpuSetup::default() },
-                batches: 2 * batch,
-                staging,
-                device: staging + batch * stocked as u64,
-                ..Ring::default()
-            }
-        };
         let asked = count("prefetch", demand.prefetch, MAX_PREFETCH)?;
-        let depth = asked.unwrap_or(DEPTHS[usize::from(layout.bytes > SMALL_SLOT_BYTES)]);
-        let held = demand.held_batches.min(MAX_PREFETCH);
-        let [best, least] = [(depth, held), (asked.unwrap_or(1), held.min(2))].map(ring);
+        let [best, least] = RingSizes::new(demand, true, 1).resident(asked, batch_rows);
         let (bytes, room) = (demand.resident_layout().bytes, demand.device_room(free));
         let ring = [best, least].into_iter().find(|ring| bytes + ring.device <= room);
         let ring = ring.ok_or_else(|| too_large_to_reside(demand, facts, bytes, least.device))?;

@@ -1,21 +1,26 @@
 //! The memory that batches take on their way to the consumer.
 
-use super::Demand;
+use super::{Demand, Facts, HostLimit};
 use crate::Dataset;
 use crate::device::{GpuSetup, scratch_bytes, work_bytes};
 use crate::order::Schedule;
+use crate::text::size;
 use crate::transform::{Cutter, Operation, Portion, SlotLayout, padded_bytes, portions};
 
 pub const MAX_PREFETCH: usize = 4096;
 /// The default depth for each thread. Small batches go deep, so that a thread has work while the
 /// consumer wakes up, but only as far as they stay in the last-level cache.
 const DEPTHS: [(usize, u64); 2] = [(8, 10 << 20), (2, 256 << 20)];
+/// The default depth for resident rows, with small slots and with large ones. Drawing a batch takes the
+/// GPU microseconds, so the batches ahead only have to cover a thread's waking up.
+const RESIDENT_DEPTHS: [usize; 2] = [4, 2];
+const SMALL_SLOT_BYTES: u64 = 16 << 20;
 /// With fewer slots than this, a thread could not fill one while another crosses the bus.
 const SLOTS_PER_THREAD: usize = 2;
 /// The kernel cannot take pinned memory back, and each rank has its own. So more than this goes to a
 /// deep prefetch only within a limit that the user states.
 const MOST_PINNED_BYTES: u64 = 512 << 20;
-/// A ticket of this size is worth waking a thread for.
+/// A ticket is worth waking a thread for once it has this many batches, bytes or rows.
 const TICKET_BATCHES: u64 = 128;
 const TICKET_BYTES: u64 = 256 << 10;
 const TICKET_ROWS: u64 = 1 << 14;
@@ -32,18 +37,47 @@ pub struct Ring {
     /// How many batches a thread is given at once.
     pub ticket_batches: usize,
     pub gpu: GpuSetup,
-    /// Of the batches that are ahead, and one that is held.
+    /// The bytes of the batches that are ahead, and of one that is held.
     pub batches: u64,
     pub pinned: u64,
     /// The slots' device memory.
     pub staging: u64,
     /// What the threads work in: row numbers, and rows that are put together before they go on.
     pub scratch: u64,
+    /// All that it takes on the host, and on the GPU.
     pub host: u64,
     pub device: u64,
 }
 
 impl Ring {
+    /// What the pools of batches may grow to, and the setting that decides it. On the CPU device they
+    /// may have all of the host's room that the supplies, which take `supply_bytes`, leave.
+    pub fn pools(
+        &self,
+        demand: &Demand,
+        facts: &Facts,
+        host: HostLimit,
+        supply_bytes: u64,
+    ) -> (u64, &'static str) {
+        match facts.free_on_gpu {
+            None => (host.room - supply_bytes - self.scratch, host.setting),
+            Some(free) => (self.pool_limit(demand, free, 0), "device_memory_limit"),
+        }
+    }
+
+    /// How many batches are ahead and why, given the depth that was `asked` for.
+    pub fn reason(&self, asked: Option<usize>) -> String {
+        let why = match asked {
+            Some(asked) if self.prefetch < asked => {
+                "since more slots would take too much memory".to_owned()
+            }
+            Some(_) => "as asked".to_owned(),
+            None if self.gpu.slots > 0 => format!("whose slots take {}", size(self.pinned)),
+            None => format!("which take {}", size(self.batches)),
+        };
+        format!("{} batches ahead, {why}; {} to a ticket", self.prefetch, self.ticket_batches)
+    }
+
     /// What a GPU's pools of batches may grow to, beside the `resident` bytes of data.
     pub fn pool_limit(&self, demand: &Demand, free: u64, resident: u64) -> u64 {
         let usual =
@@ -57,13 +91,14 @@ pub struct RingSizes {
     on_gpu: bool,
     threads: usize,
     /// The most batches in a ticket.
-    pub grouping: usize,
+    grouping: usize,
     batch: u64,
     slot: u64,
     slot_scratch: u64,
     most_pinned: u64,
     held_batches: usize,
-    /// A thread's scratch memory: for each batch of its ticket, and beside that.
+    /// A thread's scratch memory for each batch of its ticket, and what it needs whatever the
+    /// ticket.
     batch_scratch: u64,
     thread_scratch: u64,
 }
@@ -150,7 +185,7 @@ impl RingSizes {
 
     /// The rings for a depth, from the fastest to the smallest. A GPU can do with fewer batches in
     /// stock, then with fewer slots, and at last with kernels that read the pinned memory itself.
-    pub fn rings(&self, prefetch: usize) -> Vec<Ring> {
+    fn rings(&self, prefetch: usize) -> Vec<Ring> {
         let best = self.ring(prefetch);
         if !self.on_gpu {
             return vec![best];
@@ -164,8 +199,44 @@ impl RingSizes {
         setups.map(|gpu| self.ring_with(prefetch.min(gpu.slots), gpu)).into()
     }
 
+    /// The least ring that has the depth which was `asked` for, if any was.
+    pub fn smallest(&self, asked: Option<usize>) -> Ring {
+        *self.rings(asked.unwrap_or(1)).last().expect("there is a ring")
+    }
+
+    /// The fastest ring that `fits`, with the depth that was `asked` for or else up to the default.
+    pub fn best(&self, asked: Option<usize>, fits: impl Fn(&Ring) -> bool) -> Option<Ring> {
+        match asked {
+            Some(prefetch) => self.rings(prefetch).into_iter().find(fits),
+            None => self.deepest(fits),
+        }
+    }
+
+    /// The best ring and the least for rows that are resident on the GPU. Its slots are filled there, so
+    /// they need no pinned memory, and one thread serves them all.
+    pub fn resident(&self, asked: Option<usize>, batch_rows: u64) -> [Ring; 2] {
+        let ring = |(prefetch, stocked): (usize, usize)| {
+            let slots = prefetch + 1;
+            let row_numbers = padded_bytes(size_of::<u64>(), batch_rows);
+            let staging = (self.slot + self.slot_scratch) * slots as u64 + row_numbers;
+            Ring {
+                prefetch,
+                threads: 1,
+                ticket_batches: 1,
+                gpu: GpuSetup { slots, is_staged: true, stocked, ..GpuSetup::default() },
+                batches: 2 * self.batch,
+                staging,
+                device: staging + self.batch * stocked as u64,
+                ..Ring::default()
+            }
+        };
+        let (usual, held) =
+            (RESIDENT_DEPTHS[usize::from(self.slot > SMALL_SLOT_BYTES)], self.held_batches);
+        [(asked.unwrap_or(usual), held), (asked.unwrap_or(1), held.min(2))].map(ring)
+    }
+
     /// The default depth, or as near to it as `fits` allows.
-    pub fn deepest(&self, fits: impl Fn(&Ring) -> bool) -> Option<Ring> {
+    fn deepest(&self, fits: impl Fn(&Ring) -> bool) -> Option<Ring> {
         let grouped = if self.grouping > 1 { TICKETS * self.threads * self.grouping } else { 0 };
         let is_sensible = |ring: &Ring| {
             let pinned = if self.on_gpu { ring.pinned } else { ring.batches };

@@ -15,7 +15,7 @@ pub enum Units {
         each: StrengthReducedU64,
         rows: u64,
     },
-    /// Where each ends.
+    /// The row at which each unit ends.
     Listed(Arc<[u64]>),
 }
 
@@ -24,7 +24,7 @@ impl Units {
         Self::Even { each: StrengthReducedU64::new(each), rows: data.distinct_rows() }
     }
 
-    /// One for each segment, if the dataset has their rows in order.
+    /// One unit for each segment, if the dataset has their rows in order.
     pub fn of_segments(segments: &Segments, data: &Dataset) -> Option<Self> {
         let subset = Some(&data.subset).filter(|it| it.is_rising())?;
         let rows_before = |&end: &u64| first_not(subset.rows(), |row| subset.stored(row) < end);
@@ -41,7 +41,7 @@ impl Units {
         }
     }
 
-    /// The number of the one that has a row.
+    /// The number of the unit that has a row.
     #[inline]
     pub fn find(&self, row: u64) -> usize {
         match self {

@@ -31,7 +31,7 @@ pub struct WindowSize {
 }
 
 impl WindowSize {
-    /// The smallest that works.
+    /// The smallest window that works, which has one piece ahead.
     pub fn new(feed: &Feed, data: &Dataset, order: &Order, schedule: &Schedule) -> Self {
         let is_straight = |load: &Load| {
             let (track, (strip, _)) = (&load.track, load.places[0]);

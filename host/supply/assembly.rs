@@ -24,14 +24,14 @@ pub struct Assembly {
     pub hands: Hands,
     /// Each batch's buffers, one batch after another.
     pub buffers: Vec<Buffer>,
-    /// For the job's rows.
+    /// The key of the random choices for the job's rows.
     pub epoch_key: EpochKey,
-    /// Of the job's ragged columns. Such a job is one batch.
+    /// The sizes of the job's ragged columns. A job that has any is one batch.
     pub sizes: ListSizes,
     batch_rows: usize,
     batch_buffers: usize,
     columns: Vec<Destination>,
-    /// For stored images that are cut, with room for one row of any of them.
+    /// These cut images that are stored as arrays. The row has room for any one of them.
     cutter: Cutter,
     cut_row: Vec<u8>,
 }
@@ -59,7 +59,8 @@ struct Destination {
     is_stack: bool,
     /// Whether the CPU device mixes its rows, which then wait in `apart` too.
     is_mixed: bool,
-    /// For a stack that the device has yet to transform or send: the job's rows. Otherwise empty.
+    /// The job's rows of a stack that the device has yet to transform or send. It is empty for
+    /// other columns.
     apart: Vec<u8>,
     cut: Option<Arc<ImageCut>>,
 }

@@ -18,9 +18,11 @@ use crate::{Dataset, Result};
 
 /// Narrow tracks are packed this many bytes at a time, so that their strip stays in the cache.
 const PACKING_BYTES: usize = 32 << 10;
+/// The same for tracks that are decoded forwards.
 const UNPACKING_BYTES: usize = 192 << 10;
 
-/// The hardware does not follow many tracks that each move on by so little, so their next part is asked for.
+/// When many tracks each move on by no more than this, the hardware's prefetcher does not follow
+/// them, so their next part is asked for.
 const SHORT_BYTES: usize = 4 << 10;
 
 /// The memory of each strip, from the first row that is wanted on.
@@ -40,7 +42,7 @@ pub struct Copier {
 /// Rows of one segment that are worth asking for together, with any that lie between them.
 struct Stretch<'a> {
     segment: &'a dyn Segment,
-    /// Within the segment.
+    /// Their numbers within the segment.
     rows: Range<u64>,
     /// The stored numbers of those that are wanted, and how many wanted rows came before them.
     wanted: &'a [u64],
@@ -163,7 +165,8 @@ fn store_numbers(subset: &Subset, rows: Range<usize>, stored: &mut Vec<u64>) {
     subset.to_stored(stored);
 }
 
-/// Groups stored rows, as far as they rise. A read has `room` bytes, and decoding has `scratch` if it needs any.
+/// Groups stored rows into stretches that are each worth one read. A read may have `room` bytes,
+/// and decoding may use `scratch` bytes.
 fn stretches<'a>(
     load: &'a Load,
     stored: &'a [u64],
@@ -233,7 +236,8 @@ impl Stretch<'_> {
             len == self.wanted.len() && bytes == feed.strips[strip].row_bytes
         };
         {
-            // Such strips have the order of their strands.
+            // The strips that are decoded into straight come in the order of their strands, so one
+            // pass finds them all.
             let (mut own, mut rest) = (strips.iter_mut().enumerate(), &mut *scratch);
             let mut columns = SmallVec::<[_; 16]>::with_capacity(load.places.len());
             for (strand, &(strip, _)) in strands.clone() {

@@ -33,13 +33,14 @@ pub struct Held {
     ready: AtomicUsize,
     /// The generation that the rows are for, if they can change. Jobs read-lock it while they work.
     generation: Option<RwLock<u64>>,
-    /// With the rows that it has yet to serve.
+    /// The supply that serves the first rows where they lie, before packing begins, and how many it
+    /// has yet to serve.
     unpacked: Option<(Arc<InPlace>, AtomicU64)>,
 }
 
 #[derive(Default)]
 struct HeldChunk {
-    /// Until then, its rows belong to whoever holds `filling`.
+    /// Until the chunk is ready, its rows belong to whoever holds `filling`.
     is_ready: AtomicBool,
     filling: Mutex<()>,
 }
@@ -71,6 +72,7 @@ impl Held {
         })
     }
 
+    /// Whether a unit's rows have been copied.
     pub fn has(&self, unit: usize) -> bool {
         self.chunks[unit].is_ready.load(Acquire)
     }

@@ -15,7 +15,8 @@ use crate::store::{Handles, Medium};
 use crate::system::{SECTOR, major_faults};
 use crate::{Dataset, Result};
 
-/// Against less time than this, a system call is a noticeable cost.
+/// Page faults are counted only after a job that took longer than this, since counting them is a
+/// system call.
 const WORTH_A_CALL: Duration = Duration::from_micros(200);
 
 pub struct InPlace {
@@ -29,7 +30,7 @@ pub struct InPlace {
 struct TrackGroup {
     finder: RunFinder,
     tracks: Vec<Lying>,
-    /// For each run.
+    /// The files that each run lies in.
     files: Vec<FileNumbers>,
 }
 
@@ -39,7 +40,7 @@ struct Lying {
     runs: Vec<(usize, usize)>,
     /// For each run, whether it lies in a file. A concat may have arrays among those.
     are_files: Vec<bool>,
-    /// Keeps those addresses valid.
+    /// Keeps the addresses in `runs` valid.
     _segments: Arc<Segments>,
 }
 
@@ -70,7 +71,7 @@ impl RunFinder {
 }
 
 impl InPlace {
-    /// All of the loads lie ready.
+    /// Each of the loads must be one that `lies_ready`.
     pub fn new(loads: &[Load], data: &Dataset, handles: &Arc<Handles>) -> Self {
         let (mut groups, mut numbers, mut roster) = (Vec::new(), HashMap::new(), Roster::default());
         for Load { track, .. } in loads {

@@ -17,7 +17,8 @@ use crate::store::{Blob, Handles, Lookout, Mark};
 const FEW_FILES: usize = 16;
 /// Beside the gathering of this many rows, a look at one file is not noticed.
 const ROWS_PER_LOOK: usize = 64;
-/// For each look that a sweep takes: the work, and the pause, beside which it is not noticed.
+/// A sweep is made once there has been this much work, or this long a pause, for each look that it
+/// takes. Its cost is then not noticed.
 const WORK_PER_LOOK: Duration = Duration::from_micros(20);
 const PAUSE_PER_LOOK: Duration = Duration::from_nanos(500);
 /// Less than this passes between the jobs of a thread that is never idle.
@@ -30,7 +31,7 @@ pub type FileNumbers = SmallVec<[u32; 4]>;
 #[derive(Default)]
 pub struct Roster {
     marks: Vec<Mark>,
-    /// By the blob's address.
+    /// Each file's number, by the address of its blob.
     numbers: HashMap<usize, u32>,
     /// The cost of checking them all.
     looks: usize,
@@ -59,7 +60,7 @@ pub struct Patrol {
     lookout: Lookout,
     /// Whether all files are checked after this job, which is then cheaper than choosing some.
     checks_all: bool,
-    /// Otherwise these are. `is_suspect` has a place for each file.
+    /// The files to check if not all are. `is_suspect` has a place for each file.
     suspects: Vec<u32>,
     is_suspect: Vec<bool>,
     /// When the last job ended, unless it failed, and when all files were last checked.
@@ -134,7 +135,7 @@ impl Patrol {
         Ok(self.rest())
     }
 
-    /// Stands for `end`, for a job that has verified its own files.
+    /// Takes the place of `end` for a job that has verified its own files.
     pub fn rest(&mut self) -> Instant {
         *self.ended.insert(Instant::now())
     }

@@ -60,26 +60,27 @@ pub struct Job<'a> {
 /// What a thread did beside gathering.
 #[derive(Default)]
 pub struct Effort {
-    /// Reading and decoding.
+    /// The time spent on reading rows and decoding their format.
     pub read: Duration,
     /// The part of that which went to each track, at the number of its first column.
     pub read_by_column: Vec<Duration>,
-    /// Decoding and cutting images.
+    /// The time spent on decoding and cutting images.
     pub decode: Duration,
     pub decoded_rows: u64,
-    /// In a user's map.
+    /// The time spent in a user's map.
     pub map: Duration,
     /// The parts of `read` and `decode` that helpers did for it.
     pub helped_read: Duration,
     pub helped_decode: Duration,
-    /// Waiting for another thread.
+    /// The time spent waiting for another thread.
     pub idle: Duration,
     pub bytes_read: u64,
 }
 
 /// Is told of the reads that are made while the prefetch threads do other work.
 pub trait Watcher: Send + Sync {
-    /// The calling thread is one of those that decode.
+    /// Says that the calling thread is one of those that decode, so that its processor time is
+    /// counted.
     fn thread_begun(&self);
 
     /// Where requests are counted.

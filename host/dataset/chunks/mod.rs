@@ -6,4 +6,3 @@ mod opened;
 mod viewed;
 
 pub use opened::layout_of;
-pub use viewed::first_not;

@@ -8,13 +8,14 @@ use crate::source::{Segments, Stored};
 
 /// The layout of columns that have the same number of rows.
 pub fn layout_of(columns: &[&Stored]) -> ChunkLayout {
-    // Columns that are decoded together, with the bytes of a row.
+    // Each group is the columns that are decoded together, with the bytes of a row of them all.
     let (mut groups, mut numbers) = (Vec::<(&Segments, u64)>::new(), HashMap::new());
     for column in columns {
         let number = *numbers.entry(Arc::as_ptr(&column.segments)).or_insert(groups.len());
         groups.extend((number == groups.len()).then_some((&*column.segments, 0)));
         groups[number].1 = groups[number].1.saturating_add(row_bytes(column));
     }
+    // The widest group that has chunks decides where the dataset's chunks lie.
     let (mut decider, mut decoders, mut is_forward) = ((None, 0), HashMap::new(), false);
     let (mut inflated, mut plain_bytes) = (HashSet::new(), 0_u64);
     for &(segments, bytes) in &groups {

@@ -3,20 +3,12 @@
 use std::sync::Arc;
 
 use crate::dataset::Dataset;
+use crate::dataset::arithmetic::{first_not, last_from};
 use crate::dataset::rows::Narrowing;
 use crate::order::{ChunkGrid, ChunkLayout, Terrain};
 
-/// The first of `0..count` that is not `is_before`, which holds for some first ones and no others.
-pub fn first_not(count: u64, is_before: impl Fn(u64) -> bool) -> u64 {
-    let (mut low, mut high) = (0, count);
-    while low < high {
-        let middle = low.midpoint(high);
-        (low, high) = if is_before(middle) { (middle + 1, high) } else { (low, middle) };
-    }
-    low
-}
-
 impl Dataset {
+    /// What an order needs to know of this dataset: its draw and its chunks.
     pub(crate) fn terrain(&self) -> Terrain {
         Terrain { lottery: self.lottery().cloned(), grid: Arc::clone(&self.layout.grid) }
     }
@@ -27,7 +19,8 @@ impl Dataset {
         Self { layout: ChunkLayout { prefers_chunks: true, ..self.layout.clone() }, ..self.clone() }
     }
 
-    /// Rows that are taken out of their stored order have no chunks that an order could keep to.
+    /// The chunks of a view with some of these rows. Rows that are taken out of their stored order
+    /// have none that an order could keep to.
     pub(crate) fn narrowed_layout(&self, narrowing: &Narrowing) -> ChunkLayout {
         let (grid, rows) = (&self.layout.grid, narrowing.rows());
         if !narrowing.is_rising() || self.layout.grid_row_bytes == 0 {
@@ -41,7 +34,8 @@ impl Dataset {
         self.layout.with_grid(own)
     }
 
-    /// For `windows` over these rows. Each series comes with its first window and its first stored step.
+    /// The chunks of `windows`, which are cut from these rows. Each series comes with its first
+    /// window and its first stored step.
     pub(crate) fn windows_layout(
         &self,
         windows: &Self,
@@ -61,13 +55,13 @@ impl Dataset {
             };
         }
         self.remade_layout(rows, own.row_bytes, |window, row| {
-            let (first, step) = series[series.partition_point(|it| it.0 <= window) - 1];
+            let (first, step) = *last_from(series, window);
             step + (window - first) * stride < self.subset.stored(row)
         })
     }
 
-    /// For `rows` new rows of `row_bytes`, which are made of these in their order. `is_before` says whether
-    /// a new row begins before one of these.
+    /// The chunks of `rows` new rows of `row_bytes` each, which are made of this dataset's rows in
+    /// their order. `is_before(new, old)` says whether a new row begins before an old one.
     pub(crate) fn remade_layout(
         &self,
         rows: u64,

@@ -11,8 +11,8 @@ use crate::store::Input;
 use crate::system::with_scratch;
 use crate::{DType, Result};
 
-/// Writes rows of `len` values as values of `to`, each `pitch` bytes after the last. That type has
-/// the range of `from`.
+/// Converts rows of `len` values from one type to another that has its range. Each row is written
+/// `pitch` bytes after the last.
 pub fn recast(values: &[u8], [from, to]: [DType; 2], len: usize, out: &mut [u8], pitch: usize) {
     #[inline(always)]
     fn each(values: &[u8], [from, to]: [DType; 2], len: usize, out: &mut [u8], pitch: usize) {
@@ -37,7 +37,7 @@ pub fn recast(values: &[u8], [from, to]: [DType; 2], len: usize, out: &mut [u8],
     for_types!(U16 I32, U16 U32, U16 I64, I32 I64, U32 I64, I64 I64, I64 F32, I64 F64, F32 F32, F64 F64)
 }
 
-/// What an adapter takes from the segment in its field `inner` as it is.
+/// The methods that an adapter passes on unchanged to the segment in its field `inner`.
 macro_rules! forwarded {
     () => {
         fn rows(&self) -> u64 {
@@ -81,7 +81,7 @@ macro_rules! forwarded {
 /// A segment whose columns go by other numbers.
 pub struct Renumbered {
     pub inner: Arc<dyn Segment>,
-    /// The inner segment's number for each.
+    /// The number that each column has in the inner segment.
     pub numbers: Arc<[usize]>,
 }
 

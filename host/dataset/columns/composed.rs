@@ -9,7 +9,7 @@ use crate::source::{Run, Stored};
 #[derive(Clone)]
 pub struct Composed {
     pub field: Field,
-    /// Their values lie end to end in a row, each converted to the field's type.
+    /// The members' values lie end to end in a row, each converted to the field's type.
     pub members: Vec<Member>,
     is_stack: bool,
 }
@@ -17,7 +17,8 @@ pub struct Composed {
 #[derive(Clone)]
 pub struct Member {
     pub stored: Arc<Stored>,
-    /// Whether its values were rounded to `float32` by a stack that this one took in.
+    /// Whether it came here by way of a `float32` stack, so that its values must be rounded as they
+    /// were there.
     pub is_rounded: bool,
 }
 
@@ -41,7 +42,7 @@ impl Composed {
         (!self.is_stack).then(|| &*self.members[0].stored)
     }
 
-    /// Whether `seq_len` made it: it is `inputs` or `targets`.
+    /// Whether it is the `inputs` or the `targets` that `seq_len` cuts from tokens.
     pub fn is_tokens(&self) -> bool {
         self.stored().is_some_and(|stored| stored.is_tokens)
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::adapters::recast;
 use super::composed::{Composed, Member};
+use crate::dataset::arithmetic::share_of;
 use crate::source::{Blobs, Chunking, Extents, Segment, Segments, Stored};
 use crate::store::Input;
 use crate::system::with_scratch;
@@ -44,7 +45,8 @@ struct Flattened {
     column: Arc<Composed>,
     dtype: DType,
     rows: Range<u64>,
-    /// Whether reading in parts would decode a chunk for each.
+    /// Whether all wanted rows are read at once, because each smaller read would decode a whole
+    /// chunk.
     is_read_whole: bool,
 }
 
@@ -57,7 +59,7 @@ impl Flattened {
         })
     }
 
-    /// As `members`, with a segment that several share only once.
+    /// The members' segments. One that several members share comes only once.
     fn segments(&self) -> impl Iterator<Item = &dyn Segment> {
         let mut seen = HashSet::new();
         let segments = self.members().map(|(_, segment, _)| segment);
@@ -98,9 +100,7 @@ impl Segment for Flattened {
     }
 
     fn stored_bytes(&self) -> u64 {
-        let share = |it: &dyn Segment| {
-            (u128::from(it.stored_bytes()) * u128::from(self.rows()) / u128::from(it.rows())) as u64
-        };
+        let share = |it: &dyn Segment| share_of(it.stored_bytes(), self.rows(), it.rows());
         self.segments().map(share).fold(0, u64::saturating_add)
     }
 

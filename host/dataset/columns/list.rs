@@ -7,10 +7,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::composed::Composed;
+use crate::dataset::arithmetic::MAX_ROWS;
 use crate::{Error, Result};
-
-/// Leaves room to add positions without overflow.
-const MAX_ROWS: u64 = 1 << 56;
 
 /// Finding a column or adding one costs the same however many there are.
 #[derive(Clone, Default)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::DType;
 use crate::dataset::Dataset;
+use crate::dataset::arithmetic::share_of;
 use crate::source::{Run, Segment, Segments};
 use crate::store::Medium;
 
@@ -18,9 +19,10 @@ pub struct Strand {
     pub offset: usize,
     pub bytes: usize,
     pub dtype: DType,
-    /// Its number among the segments' columns.
+    /// The number by which the track's segments know this column.
     pub stored_column: usize,
-    /// The dataset's column, and where it begins in a row of that, which is 0 but in a stack.
+    /// The dataset's column that it goes into, and its offset in a row of that. The offset is 0
+    /// except in a stack.
     pub column: usize,
     pub at: usize,
     /// Whether its values are rounded to `float32` on the way.
@@ -28,7 +30,7 @@ pub struct Strand {
 }
 
 impl Strand {
-    /// All of a row of a column, as it is.
+    /// A strand that is a whole row of a column, and needs no conversion.
     pub fn whole(column: usize, dtype: DType, bytes: usize) -> Self {
         Self { offset: 0, bytes, dtype, stored_column: 0, column, at: 0, is_rounded: false }
     }
@@ -43,9 +45,9 @@ impl Strand {
 /// together, or the fields of a structure, or inputs and targets, which lie together.
 #[derive(Clone)]
 pub struct Track {
-    /// If they are runs, each says where the track's rows begin.
+    /// If the segments are runs, each gives the address of the track's first strand.
     pub segments: Arc<Segments>,
-    /// As they lie, or else with the decoded strands end to end.
+    /// The length of a row as it lies in a run, or else of its decoded strands laid end to end.
     pub row_bytes: usize,
     pub strands: Vec<Strand>,
     /// The bytes of files from the dataset's first row to its last.
@@ -75,8 +77,8 @@ impl Track {
         }
     }
 
-    /// How far `other`'s rows begin after these, if that is the same in every run, and within a
-    /// row or a series of windows.
+    /// How many bytes after this track's rows those of `other` begin. It is `None` unless that is
+    /// the same in every run, and lies within one row or one series of windows.
     fn lead_over(&self, other: &Self) -> Option<usize> {
         let lead = |(ours, theirs): (&Run, &Run)| {
             let is_alike = Arc::ptr_eq(&ours.blob, &theirs.blob)
@@ -93,7 +95,7 @@ impl Track {
 }
 
 impl Dataset {
-    /// In the order of the columns that they begin with.
+    /// The tracks, in the order of the first column that each of them serves.
     pub(crate) fn tracks(&self) -> Vec<Track> {
         let (mut decoded, mut lying) = (Vec::<Track>::new(), Vec::new());
         let mut numbers = HashMap::new();
@@ -155,9 +157,9 @@ impl Dataset {
         self.subset.cover(0..self.distinct_rows(), &mut |stored| {
             for (segment, rows) in segments.split(stored) {
                 if segment.blobs().iter().any(|blob| blob.medium() != Medium::Process) {
-                    let share =
-                        u128::from(segment.stored_bytes()) * u128::from(rows.end - rows.start);
-                    bytes = bytes.saturating_add((share / u128::from(segment.rows())) as u64);
+                    let own =
+                        share_of(segment.stored_bytes(), rows.end - rows.start, segment.rows());
+                    bytes = bytes.saturating_add(own);
                 }
             }
         });
@@ -166,6 +168,7 @@ impl Dataset {
     }
 }
 
+/// Joins tracks whose rows lie side by side in the same bytes, such as the fields of a structure.
 fn join_neighbours(mut singles: Vec<Track>) -> Vec<Track> {
     let place = |run: &Run| (run.blob.address(), run.stride_bytes, run.offset_bytes);
     singles.sort_by_cached_key(|track| track.segments.runs().next().map(place));

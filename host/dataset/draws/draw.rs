@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use super::stake::Stake;
+use crate::dataset::arithmetic::MAX_ROWS;
 use crate::order::{DrawMark, Lottery};
 use crate::system::{room_for, zeros};
 use crate::{Error, Result};
-
-/// As many as a dataset may have.
-const MOST_ROWS: u64 = 1 << 56;
 
 /// How an epoch's rows are drawn from a dataset's distinct rows.
 #[derive(Debug)]
@@ -28,7 +26,7 @@ impl PartialEq for Draw {
 
 impl Draw {
     pub(super) fn new(stake: Stake, rows: u64, distinct_rows: u64) -> Result<Option<Arc<Self>>> {
-        if !(1..=MOST_ROWS).contains(&rows) {
+        if !(1..=MAX_ROWS).contains(&rows) {
             let problem = format!("is {rows}; an epoch must have from 1 to 2^56, or leave it out");
             return Err(Error::setting("rows", problem));
         }
@@ -42,7 +40,8 @@ impl Draw {
         Ok(Some(Arc::new(Self { rows, mark: stake.mark(&lottery), lottery, stake })))
     }
 
-    /// How often each distinct row is expected, over how often the likeliest is.
+    /// How often each distinct row is expected in an epoch, on a scale where the likeliest row has
+    /// 1.
     pub(super) fn chances(&self) -> Result<Vec<f64>> {
         let (mut chances, mut start) = (zeros(self.lottery.distinct_rows as usize)?, 0);
         for (stratum, &end) in self.lottery.strata.iter().zip(&self.lottery.ends) {

@@ -5,25 +5,26 @@ use std::collections::HashMap;
 use crate::order::{DrawMark, FRACTION_BITS, Lottery, Stratum};
 use crate::{Error, Result};
 
-/// Rows of one weight become a stratum if there are at most this many weights, and each has
-/// `STRATUM_ROWS` on average or they are no more than that.
+/// Rows of equal weight become one stratum if there are few enough weights: one for every
+/// `STRATUM_ROWS` rows, but at least `STRATUM_ROWS` and at most `MOST_STRATA`.
 const MOST_STRATA: usize = 4096;
 const STRATUM_ROWS: usize = 16;
 
 /// What the weights of a group's members mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
-    /// Each is that of a dataset.
+    /// A member is a dataset, and the weight is its share.
     Mix,
-    /// Each is that of a class, and they are equal.
+    /// A member is a class, and all have the same weight.
     Balance,
-    /// Each is that of every row of a stratum.
+    /// A member is a stratum, and each of its rows has the weight.
     Sample,
-    /// Each is the number of rows that a dataset gives.
+    /// A member is a dataset, and the weight is the number of rows that it gives in an epoch.
     Concat,
 }
 
-/// Each distinct row is in one stratum of the tree, also if it is never drawn.
+/// A tree whose leaves are strata of rows. Each distinct row is in one of them, even if it is never
+/// drawn.
 #[derive(Clone, Debug)]
 pub enum Stake {
     Rows(Stratum),
@@ -43,7 +44,7 @@ impl Stake {
         Self::Group(Rule::Sample, members)
     }
 
-    /// The same, so many rows further on.
+    /// The same tree, with `rows` added to the number of every row.
     pub fn moved(&self, rows: u64) -> Self {
         match self {
             Self::Rows(stratum) => Self::Rows(stratum.moved(rows)),
@@ -81,15 +82,16 @@ impl Stake {
         DrawMark::new(view, fractions, lottery)
     }
 
-    /// Its mass is not 0.
+    /// The lottery for an epoch of `rows`. The stake's mass must not be 0.
     pub fn lottery(&self, rows: u64, distinct_rows: u64) -> Lottery {
         let mut lottery = Lottery { distinct_rows, ..Lottery::default() };
         self.enter(&mut lottery, u128::from(rows) << FRACTION_BITS, true);
         lottery
     }
 
-    /// Adds its strata, which stake what is left up to `end`. Only the concats that nothing else
-    /// encloses, and so `is_outer`, can come one after another.
+    /// Adds its strata to the lottery, and divides between them the part of an epoch that is left
+    /// up to `end`. A concat's members come one after another only if it `is_outer`, which means
+    /// that nothing but concats encloses it.
     fn enter(&self, lottery: &mut Lottery, end: u128, is_outer: bool) {
         let start = lottery.ends.last().copied().unwrap_or(0);
         match self {
@@ -116,8 +118,8 @@ impl Stake {
         }
     }
 
-    /// The same weights, with what is `left` of each stratum in its place. Also gives the rows that
-    /// it had, and those that it has.
+    /// The same tree, with each stratum replaced by what is `left` of it. Also gives the number of
+    /// its rows before and after.
     pub fn narrowed(
         &self,
         left: &mut impl Iterator<Item = Option<Stratum>>,
@@ -162,7 +164,7 @@ impl Rule {
     }
 }
 
-/// The rows of an epoch, when the distinct rows go from one number to another.
+/// Scales the rows of an epoch, when a dataset that `had` so many distinct rows now `has` so many.
 pub fn in_proportion(rows: u64, [had, has]: [u64; 2]) -> u64 {
     let [rows, had, has] = [rows, had.max(1), has].map(u128::from);
     ((rows * has + had / 2) / had).clamp(1, u64::MAX.into()) as u64

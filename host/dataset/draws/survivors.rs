@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use crate::dataset::arithmetic::first_not;
 use crate::order::Stratum;
 use crate::system::zeros;
 use crate::{Error, Result};
 
-/// Lists have 32 bits for a row.
+/// Refuses more rows than a stratum's list can number, which has 32 bits for each.
 pub fn check_listable(rows: u64) -> Result<()> {
     match u32::try_from(rows) {
         Ok(_) => Ok(()),
@@ -20,9 +21,9 @@ pub fn check_listable(rows: u64) -> Result<()> {
     }
 }
 
-/// What is left of each stratum in a view of `rows` rows. `parent` leads from its numbers to theirs.
-///
-/// If that rises, a stratum of neighbours stays one, and its rows need not be visited.
+/// What is left of each stratum in a view of `rows` rows. `parent` gives the number that a row of
+/// the view has in the strata. If those numbers rise, a stratum of neighbouring rows stays one, and
+/// its rows need not be visited.
 pub fn narrowed_strata(
     strata: &[&Stratum],
     rows: u64,
@@ -31,7 +32,7 @@ pub fn narrowed_strata(
 ) -> Result<Vec<Option<Stratum>>> {
     let extent = |stratum: &Stratum| stratum.row(0)..stratum.row(stratum.len - 1) + 1;
     let within = |old: Range<u64>| {
-        let [start, end] = [old.start, old.end].map(|old| first_reaching(old, rows, parent));
+        let [start, end] = [old.start, old.end].map(|old| first_not(rows, |row| parent(row) < old));
         start..end
     };
     let (mut spans, listed): (Vec<_>, Vec<_>) =
@@ -79,14 +80,4 @@ pub fn narrowed_strata(
         Some(if weights.is_empty() { new } else { new.weighted(weights) })
     };
     Ok(strata.iter().zip(found).map(narrowed).collect())
-}
-
-/// The first of `rows` rows whose rising `parent` is `old` or more, or else `rows`.
-fn first_reaching(old: u64, rows: u64, parent: &dyn Fn(u64) -> u64) -> u64 {
-    let (mut low, mut high) = (0, rows);
-    while low < high {
-        let middle = low.midpoint(high);
-        (low, high) = if parent(middle) < old { (middle + 1, high) } else { (low, middle) };
-    }
-    low
 }

@@ -84,8 +84,8 @@ impl Dataset {
         Ok(Self { draw: Draw::new(stake, rows.unwrap_or(distinct), distinct)?, ..self.clone() })
     }
 
-    /// The draw of a view that has `rows` of these distinct rows. `parent` leads from its numbers to
-    /// these. An epoch shrinks as the distinct rows do.
+    /// The draw of a view that has `rows` of this dataset's distinct rows. `parent` gives the
+    /// number that each of them has here. An epoch shrinks in proportion to the distinct rows.
     pub(crate) fn narrowed_draw(
         &self,
         rows: u64,
@@ -140,7 +140,7 @@ impl Dataset {
         }
     }
 
-    /// What the distinct rows are sorted by, in a column that has passed that check.
+    /// The length of each distinct row, for a column that has passed `check_bucket_by`.
     pub(crate) fn bucket_lengths(&self, column: &str) -> Result<Vec<u32>> {
         let field = &self.composed(column)?.field;
         if field.is_ragged {

@@ -47,7 +47,8 @@ impl Dataset {
         albums
     }
 
-    /// Has each of these columns once under each of the names that go with it, in its place.
+    /// The dataset with each of these columns replaced by copies of it, one under each of the names
+    /// that go with it.
     pub(crate) fn with_views(&self, views: &[(String, Vec<String>)]) -> Result<Self> {
         let refuse = |problem: String| Error::setting("views", problem);
         for (number, (name, own)) in views.iter().enumerate() {

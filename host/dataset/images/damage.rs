@@ -38,11 +38,11 @@ pub struct Damaged {
     pub problem: String,
 }
 
-/// Has each damaged image once, however often it is met.
+/// The damaged images of one loader. Each counts once, however often it is met.
 #[derive(Default)]
 pub struct DamageLog(Mutex<Met>);
 
-/// Each image goes by its row and its column's number.
+/// An image's key is its row and its column's number.
 #[derive(Default)]
 struct Met {
     all: HashSet<(u64, usize)>,

@@ -10,7 +10,8 @@ use crate::system::Workspace;
 use crate::text::size;
 use crate::{Error, Result};
 
-/// Four channels of 16 bits, not compressed at all.
+/// No image needs more than this, which is the most pixels with four channels of 16 bits and no
+/// compression.
 const MAX_FILE_BYTES: usize = 8 * MAX_PIXELS as usize;
 
 /// Why a row has no pixels yet.
@@ -101,7 +102,7 @@ impl Whence {
         }))
     }
 
-    /// `problem` follows the image's name.
+    /// An error in which `problem` follows the image's name.
     pub fn error(&self, problem: &str) -> Error {
         let place = self.0.place.as_ref().map(|place| format!("{place} ")).unwrap_or_default();
         Error::file(&self.0.path, place + problem)

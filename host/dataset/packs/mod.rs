@@ -10,4 +10,4 @@ mod plan;
 
 pub use counts::PackCounts;
 pub use pack::{LongDocuments, PackOptions};
-pub use plan::PackPlan;
+pub use plan::{GROUP_DOCUMENTS, PackPlan};

@@ -140,7 +140,8 @@ impl Dataset {
         })
     }
 
-    /// Labels that were not opened as lists would give way to the loader's, which mask no prompt.
+    /// Refuses data whose own labels were not opened as lists. The loader would silently make its
+    /// own, which do not mask a prompt.
     fn check_own_labels(&self, column: &str) -> Result<()> {
         let is_unopened = |it: &Skipped| it.name == LABELS && it.problem.contains(OR_RAGGED);
         let has_one_length = |field: &Field| !field.is_ragged && !field.shape.is_empty();
@@ -187,7 +188,8 @@ impl Dataset {
         };
         let mut tokens = LengthReader::new(self, columns[0]);
         let [mut lengths, mut others] = [(); 2].map(|()| vec![0; PART_DOCUMENTS]);
-        // One at a time, and before the plan, since a reader may keep a table.
+        // The other columns are checked one at a time and before planning, since each reader may
+        // keep a table of all lengths.
         for other in &columns[1..] {
             let mut reader = LengthReader::new(self, other);
             for (first, len) in parts() {

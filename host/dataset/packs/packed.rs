@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::plan::PackPlan;
 use crate::dataset::Subset;
+use crate::dataset::arithmetic::share_of;
 use crate::source::{Blobs, Chunking, Documents, Extents, Items, Segment, Stored};
 use crate::store::Input;
 use crate::{Error, Result};
@@ -12,7 +13,7 @@ use crate::{Error, Result};
 pub struct Packed {
     pub plan: Arc<PackPlan>,
     pub documents: Stored,
-    /// From the plan's documents to the rows of that column.
+    /// Leads from the plan's documents to the stored rows of `documents`.
     pub subset: Subset,
 }
 
@@ -38,7 +39,7 @@ impl Segment for Packed {
     fn stored_bytes(&self) -> u64 {
         let (all, mut rows) = (&self.documents.segments, 0);
         self.subset.cover(0..self.subset.rows(), &mut |stored| rows += stored.end - stored.start);
-        (u128::from(all.stored_bytes()) * u128::from(rows) / u128::from(all.rows())) as u64
+        share_of(all.stored_bytes(), rows, all.rows())
     }
 
     fn least_room(&self) -> usize {

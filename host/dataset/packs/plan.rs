@@ -40,12 +40,12 @@ pub struct PackPlan {
     /// For each group, the number of its first pack.
     starts: Vec<u64>,
     pub counts: PackCounts,
-    /// Of the documents' lengths.
+    /// A hash of the documents' lengths, by which a checkpoint knows the packing.
     pub digest: u64,
 }
 
 impl PackPlan {
-    /// About where a pack's documents lie. It never falls from one pack to the next.
+    /// An estimate of where a pack's documents lie, which never falls from one pack to the next.
     pub fn near_document(&self, pack: u64) -> u64 {
         let number = self.starts.partition_point(|&start| start <= pack) - 1;
         let (start, end) = (self.starts[number], self.starts.get(number + 1));
@@ -89,16 +89,18 @@ struct LastPiece {
     document: u64,
     end: u32,
     len: u32,
-    /// Its pack's place among those of the group: the document of the first piece that it got.
+    /// The name of its pack, which is the document of the first piece that the pack got. Packs are
+    /// sorted by it.
     pack: u64,
 }
 
 pub struct PackPlanner {
     plan: PackPlan,
     truncates: bool,
-    /// The documents that it has been told of.
+    /// How many documents have been added.
     seen: u64,
-    /// Between groups, those that are carried over.
+    /// The pieces that are being placed. Between groups, it has those that are carried over to the
+    /// next.
     pieces: Vec<LastPiece>,
 }
 

@@ -12,7 +12,8 @@ use crate::system::{available_memory, zeros};
 use crate::text::size;
 use crate::{Error, Result, Scalar};
 
-/// The rows that are looked up at once, if they rise, and if they must be sorted to be read forwards.
+/// How many rows are looked up at once. It is more for rows out of their stored order, which are
+/// sorted so that they can be read forwards.
 const PART_ROWS: usize = 1 << 14;
 const SORTED_ROWS: usize = 1 << 20;
 /// The stretches of a streamed column that are read at once.
@@ -144,7 +145,7 @@ impl Dataset {
 }
 
 /// Zeros for all of a column, unless that would take more memory than there is.
-pub(crate) fn room<T: Pod>(column: &str, bytes: u64) -> Result<Vec<T>> {
+pub fn room<T: Pod>(column: &str, bytes: u64) -> Result<Vec<T>> {
     let fits = bytes <= CHUNK_BYTES as u64 || bytes <= available_memory();
     fits.then(|| zeros(bytes as usize / size_of::<T>()).ok()).flatten().ok_or_else(|| {
         Error::Memory(format!(

@@ -20,8 +20,8 @@ pub struct LengthReader<'a> {
     data: &'a Dataset,
     column: &'a Stored,
     input: Input,
-    /// For a take that has most of a range of stored rows in another order: where that begins, and
-    /// all its lengths, which saves a read for each row.
+    /// The first of a range of stored rows, and the lengths of all of them. It is kept for a take
+    /// that has most of that range in another order, and saves it a read for each row.
     table: Option<(u64, Vec<u32>)>,
 }
 
@@ -31,7 +31,8 @@ impl<'a> LengthReader<'a> {
             Self { data, column, input: Input::opening(column.segments.blobs()), table: None };
         let span = data.subset.span(0..data.distinct_rows());
         if !data.subset.is_rising() && (span.end - span.start) / 2 <= data.distinct_rows() {
-            // A fault may be in a row that the view leaves out. Any other is met again.
+            // An error is ignored here, since it may be in a row that the view leaves out. If it is
+            // not, `read` meets it again.
             reader.table = reader.stored_lengths(span.clone()).ok().map(|all| (span.start, all));
         }
         reader

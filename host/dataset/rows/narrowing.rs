@@ -24,7 +24,7 @@ impl Narrowing {
         }
     }
 
-    /// Which of the rows that it chose from is its row `index`.
+    /// The number that its row `index` has among the rows that it chose from.
     #[inline]
     pub fn get(&self, index: u64) -> u64 {
         match self {
@@ -34,6 +34,7 @@ impl Narrowing {
         }
     }
 
+    /// Replaces each index as `get` would, but faster.
     pub fn get_all(&self, indexes: &mut [u64]) {
         match self {
             Self::Slice(rows) => indexes.iter_mut().for_each(|index| *index += rows.start),

@@ -20,14 +20,15 @@ struct RowGroup {
 
 pub struct RowList {
     groups: Vec<RowGroup>,
-    /// Ends with a spare word, so that any distance can be read as part of a whole one.
+    /// The packed distances. They end with a spare word, so that any of them can be read with one
+    /// load of 8 bytes.
     distances: Vec<u8>,
     pub len: u64,
     /// Whether each row is greater than the last.
     pub is_rising: bool,
-    /// From the least row to the greatest.
+    /// The shortest range that has all the rows.
     pub bounds: Range<u64>,
-    /// Tells this list from another.
+    /// A hash of the rows, by which a checkpoint tells this list from another.
     pub digest: u64,
 }
 

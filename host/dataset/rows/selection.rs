@@ -40,21 +40,22 @@ pub enum Selection {
         length: u32,
         long: String,
         packs: u64,
-        /// Of the documents' lengths.
+        /// A hash of the documents' lengths.
         digest: String,
     },
     Windows {
-        /// Sorted, and each as `past = x[0..96]`.
+        /// The columns in sorted order, each written as `past = x[0..96]`.
         columns: Vec<String>,
         stride: u64,
         groups: Option<String>,
         series: usize,
-        /// Of where the series begin and end.
+        /// A hash of where the series begin and end.
         digest: String,
     },
 }
 
 impl Selection {
+    /// Whether a checkpoint of format version 1 can hold it.
     pub fn fits_version_1(&self) -> bool {
         matches!(self, Self::Slice { .. } | Self::Split { .. })
     }

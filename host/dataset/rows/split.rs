@@ -20,7 +20,7 @@ impl SplitSide {
         Strata::new(self.of.div_ceil(self.block_rows), self.held_out, self.seed, self.validation)
     }
 
-    /// Which of all rows is this side's row `index`.
+    /// The number that this side's row `index` has among the rows of both sides.
     pub fn get(&self, index: u64) -> u64 {
         let strata = self.strata();
         let wide = |a: u64, b: u64, less: u64, by: u64| {

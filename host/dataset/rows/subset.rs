@@ -27,9 +27,10 @@ struct SubsetPart {
 #[derive(Clone)]
 pub struct Subset {
     rows: u64,
-    /// What the narrowings choose from. It is empty if that is all stored rows.
+    /// The parts of a concat, which the narrowings choose from. It is empty if they choose from all
+    /// stored rows.
     parts: Arc<[SubsetPart]>,
-    /// In the order applied.
+    /// The slices, splits, filters and takes, in the order in which they were applied.
     narrowings: Vec<Narrowing>,
     history: Arc<Vec<Selection>>,
     is_rising: bool,
@@ -49,7 +50,8 @@ impl Subset {
         next
     }
 
-    /// All of `rows` new stored rows, which were made of this subset's in the way of `selection`.
+    /// The subset of a view that has made `rows` new stored rows out of this one's, as packs and
+    /// windows do. It has all of them, and keeps this history.
     pub fn remade(&self, rows: u64, selection: Selection) -> Self {
         Self { history: Arc::new([&self.history[..], &[selection]].concat()), ..Self::all(rows) }
     }
@@ -135,8 +137,8 @@ impl Subset {
         (has_length && (self.is_rising || is_in_order())).then_some(stored)
     }
 
-    /// Names rising ranges of stored rows that have all of `rows`, and any that lie between them
-    /// within one part of a concat.
+    /// Calls `each` with rising ranges of stored rows that together have all of `rows`. A range may
+    /// have other rows too, but never goes across the parts of a concat.
     pub fn cover(&self, rows: Range<u64>, each: &mut dyn FnMut(Range<u64>)) {
         let rows = self.narrowings.iter().rev().fold(rows, |rows, it| it.span(rows));
         if self.parts.is_empty() {

@@ -73,7 +73,8 @@ impl Dataset {
         clear
     }
 
-    /// For each row, a part at a time: the steps that it has among the opened datasets.
+    /// The range of steps that each row has among the opened datasets. They come a part of the rows
+    /// at a time.
     fn source_steps(&self, openings: &Openings) -> impl Iterator<Item = Result<Vec<Range<u64>>>> {
         let rows = self.distinct_rows();
         (0..rows).step_by(PART_ROWS).map(move |first| {

@@ -153,7 +153,8 @@ impl Dataset {
     }
 }
 
-/// For each of the columns that are cut from one source: its segments, one for each series.
+/// The segments of each column that is cut from one source. A column has one segment for each
+/// series.
 fn segments_of(
     source: &Arc<Sliding>,
     series: &[Counted],

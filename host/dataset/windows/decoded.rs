@@ -4,17 +4,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
+use crate::dataset::arithmetic::share_of;
 use crate::source::{Blobs, Chunking, Extents, Segment, Stored};
 use crate::store::{CHUNK_BYTES, Input};
 use crate::system::with_scratch;
 
-/// Two reads may share a chunk, which is then one of about this many.
+/// A read takes about this many chunks. Two neighbouring reads may both decode the chunk between
+/// them, which then costs little.
 const READ_CHUNKS: u64 = 8;
 
 /// What all series of one column have in common.
 pub struct Sliding {
     pub steps: Stored,
-    /// The steps of a window that each of the segment's columns has.
+    /// For each of the segment's columns, the steps that it takes from a window.
     pub columns: Vec<Range<u64>>,
     pub stride: u64,
 }
@@ -61,7 +63,8 @@ impl DecodedWindows {
             Some(chunks) => {
                 fitting.max(end - start).max(chunks.rows.saturating_mul(READ_CHUNKS)) / stride
             }
-            // Otherwise those steps are not decoded.
+            // With no chunks, windows that have a gap between them are read singly, so that the gap
+            // is not decoded.
             None if stride > end - start => 1,
             None => fitting.max(end - start) / stride,
         };
@@ -83,8 +86,7 @@ impl Segment for DecodedWindows {
 
     fn stored_bytes(&self) -> u64 {
         let share = |(segment, rows): (&dyn Segment, Range<u64>)| {
-            let all = u128::from(segment.stored_bytes()) * u128::from(rows.end - rows.start);
-            (all / u128::from(segment.rows())) as u64
+            share_of(segment.stored_bytes(), rows.end - rows.start, segment.rows())
         };
         self.inner().map(share).fold(0, u64::saturating_add)
     }

@@ -47,7 +47,7 @@ impl SeriesFinder {
 impl Dataset {
     /// The stored rows of each series that has at least `steps`. A series ends with a file of one of
     /// `columns`, with a part of a concat, where the view leaves rows out, and where `groups` changes.
-    pub(crate) fn series<'a>(
+    pub(super) fn series<'a>(
         &self,
         columns: impl Iterator<Item = &'a Stored>,
         groups: Option<&str>,

@@ -23,9 +23,10 @@ pub type PerColumn<T> = SmallVec<[T; 4]>;
 const WARM_BUFFERS: usize = 16;
 
 pub struct Pools {
-    /// With the bytes of one buffer.
+    /// Each column, with the bytes of one of its buffers.
     columns: Vec<(Field, u64)>,
     pub leads: Arc<[Lead]>,
+    /// The setting that a refusal advises raising.
     setting: &'static str,
     state: Mutex<Accounts>,
 }
@@ -33,14 +34,16 @@ pub struct Pools {
 #[derive(Default)]
 struct Accounts {
     limit: u64,
-    /// For each column, in the order in which they came back, with the thread that filled each.
+    /// Each column's unused buffers, in the order in which they came back, with the thread that
+    /// filled each.
     idle: Vec<VecDeque<(Buffer, ThreadId)>>,
-    /// How many of those are owed to leases. Which one a lease gets is decided when it is filled.
+    /// How many of each column's idle buffers are owed to leases. Which one a lease gets is decided
+    /// when it is filled.
     promised: Vec<usize>,
     leased: Vec<usize>,
-    /// Of the idle and the leased buffers.
+    /// The bytes of all idle and leased buffers.
     bytes: u64,
-    /// Given up to make room for another column, and not yet freed.
+    /// Buffers that were given up to make room for another column, and are not yet freed.
     evicted: Vec<Buffer>,
     /// The loader is gone, so buffers that come back are freed.
     closed: bool,

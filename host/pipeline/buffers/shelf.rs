@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::Result;
 use crate::device::{DeviceTimes, Slot};
 
-/// One is filled while the other is read.
+/// The fewest slots that work, since one is filled while the other is read.
 const LEAST_SLOTS: usize = 2;
 
 /// The slot that came back first is taken first, since the GPU is likeliest to be done with it.
@@ -29,8 +29,9 @@ impl Shelf {
         self.0.lock().iter_mut().filter_map(|slot| slot.begin().transpose()).collect()
     }
 
-    /// Frees one slot's device memory, and says how much that was. While others are left to take
-    /// turns, the slot goes altogether. The last ones are unstaged, which costs more speed.
+    /// Frees one slot's device memory, and says how much that was. While enough others are left,
+    /// the slot goes altogether. The last ones keep their pinned memory, which kernels then read
+    /// across the bus.
     pub fn shrink(&self) -> u64 {
         let slots = &mut *self.0.lock();
         let Some(at) = slots.iter().position(|slot| slot.staging_bytes() > 0) else { return 0 };

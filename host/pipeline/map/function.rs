@@ -1,4 +1,4 @@
-//! The function itself.
+//! Calling the user's function, with a seed for each batch.
 
 use std::fmt;
 use std::sync::Arc;

@@ -120,7 +120,8 @@ impl HostBatch {
         self.position(name).map(|position| drop(self.columns.remove(position)))
     }
 
-    /// For a binding, which then gives back what it makes of them with `lend`.
+    /// Takes the columns out for a binding to another language, which gives back what it makes of
+    /// them with `lend`.
     #[doc(hidden)]
     pub fn take_columns(&mut self) -> impl Iterator<Item = Column> {
         self.columns.drain(..).filter_map(|column| match column.content {

@@ -143,7 +143,8 @@ impl Tap for MappedTap {
     }
 }
 
-/// A column's bytes if they fit what the loader was built for, and for lists the items to a row.
+/// A returned column's bytes and the items in each of its rows, after checking that it fits what
+/// the loader was built for.
 fn returned<'a>(
     batch: &'a HostBatch,
     wanted: &Field,

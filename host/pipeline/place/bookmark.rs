@@ -11,7 +11,8 @@ pub struct Bookmark {
     /// Where the next batch begins.
     pub(crate) cursor: Cursor,
     pass: Pass,
-    /// While the epoch is one that was restored or skipped to: the batches delivered since.
+    /// How many batches have been delivered since a restore or a skip. It is `None` once that epoch
+    /// is over.
     since_resuming: Option<u64>,
 }
 
@@ -54,7 +55,7 @@ impl Bookmark {
         Self { pass: Pass::Fresh, ..self }
     }
 
-    /// Once nothing is due, and the consumer has been told so.
+    /// The place once the epoch has no more batches, and the consumer has been told so.
     pub(crate) fn after_end(self) -> Self {
         match self.pass {
             Pass::Finished => Self::start_of(self.cursor.epoch),
@@ -71,7 +72,8 @@ impl Bookmark {
         }
     }
 
-    /// What `next_pass` would throw away that the user has just resumed, and so probably wants.
+    /// A warning, if `next_pass` would give up a place that the user has just resumed and so
+    /// probably wants.
     pub(crate) fn loss(self, schedule: &Schedule, epoch: Option<u64>) -> Option<String> {
         let taken = self.since_resuming.filter(|&taken| taken <= LOOK_BATCHES)?;
         let (Cursor { epoch: resumed, position }, next) = (self.cursor, self.next_pass(epoch));

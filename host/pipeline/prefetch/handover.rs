@@ -29,7 +29,7 @@ impl Engine {
         batch
     }
 
-    /// The same, before it has been written anywhere.
+    /// The batch of `step`, before it has been written anywhere.
     pub fn pending(&mut self, step: &Step) -> Result<Pending> {
         let content = match self.blueprint.on_gpu {
             true => {

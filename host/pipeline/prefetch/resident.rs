@@ -85,7 +85,7 @@ impl Upload {
 struct Resident {
     upload: Arc<Upload>,
     order: Order,
-    /// If so, the host works out the rows' numbers, and the GPU is told only their positions.
+    /// Whether the host works out the rows' numbers, because the GPU cannot compute this order.
     is_rearranged: bool,
     rows: u64,
     world_size: u64,

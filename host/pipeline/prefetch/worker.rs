@@ -29,9 +29,10 @@ pub struct Worker {
     /// The number of the column of row numbers, which follows the dataset's.
     index: Option<usize>,
     seed: u64,
-    /// The world size, if the rows' keys go by their positions.
+    /// The world size, if a row's random choices go by its position in the epoch and not by its
+    /// number.
     key_stride: Option<u64>,
-    /// Dropped after the buffers and the filler that it made.
+    /// It is the last field, so that it is dropped after the buffers and the filler that it made.
     backend: Arc<dyn Backend>,
 }
 
@@ -94,7 +95,8 @@ impl Worker {
         }
     }
 
-    /// Makes a job's one batch, on the CPU device, for another worker on this thread.
+    /// Makes a job's one batch on the CPU device. A loader with a map calls this from its own
+    /// worker, to get the batch that the map is given.
     pub fn make(&mut self, job: &Job, effort: &mut Effort) -> Result<Batch> {
         let (step, cancel, turn) = (job.step, job.cancel.clone(), job.turn);
         let (leases, sizes) = Default::default();

@@ -6,9 +6,10 @@ use crate::transform::{Recipe, Wishes, asks_for_size, mix_labels, share_tokens, 
 use crate::{DType, Dataset, Error, Field, Result, Transform};
 
 pub struct Outline {
-    /// With its views, and all that is made of its ragged columns, in their places.
+    /// The dataset, with each column's views in its place, and each ragged column followed by those
+    /// that are made of it, such as its mask.
     pub data: Dataset,
-    /// It counts as a stored column, after the dataset's.
+    /// The column of row numbers. It counts as a stored column that follows the dataset's.
     index: Option<Field>,
     wishes: Wishes,
 }
@@ -48,7 +49,8 @@ impl Outline {
 
     pub fn recipes(&self) -> Result<Vec<Recipe>> {
         let (data, mut wishes) = (&self.data, self.wishes.clone());
-        // An embedding takes int64, which cannot hold every uint64.
+        // Tokens become int64 by default, as an embedding needs. That cannot hold every uint64, so
+        // those stay as they are.
         let tokens = data.columns.iter().filter(|column| column.is_tokens());
         for field in tokens.map(|column| &column.field).filter(|field| field.dtype != DType::U64) {
             wishes

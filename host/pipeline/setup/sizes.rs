@@ -5,7 +5,8 @@ use crate::dataset::{Album, ImageReader};
 use crate::picture::Header;
 use crate::transform::Sizes;
 
-/// Spread over the rows. An odd image elsewhere is an error when its turn comes.
+/// How many images are looked at, spread evenly over the rows. One of another size elsewhere is an
+/// error when its turn comes.
 const SAMPLED_ROWS: u64 = 16;
 
 pub fn sizes_of(album: &Album) -> Result<Sizes> {

@@ -16,7 +16,7 @@ use crate::system::ThreadClock;
 /// What the loader's own threads have done.
 pub struct Meter {
     counters: Mutex<Counters>,
-    /// Of the prefetch threads.
+    /// The processor time of each prefetch thread.
     clocks: Mutex<Vec<ThreadClock>>,
     pub calls: Arc<CallClock>,
     traffic: Arc<Traffic>,
@@ -27,12 +27,13 @@ struct Counters {
     totals: Totals,
     /// How many pieces are being read ahead, and since when any has been.
     reading: Option<(usize, Instant)>,
-    /// Filled up to its capacity, which is 0 unless a benchmark asks.
+    /// When each stage was busy. It is filled only up to its capacity, which is 0 unless a
+    /// benchmark asks for spans.
     spans: Vec<(Stage, Range<Instant>)>,
 }
 
 impl Counters {
-    /// Returns the span's length.
+    /// Keeps the span if there is room for it, and returns its length.
     fn note(&mut self, stage: Stage, span: Range<Instant>) -> Duration {
         let length = span.end - span.start;
         if self.spans.len() < self.spans.capacity() && !length.is_zero() {
@@ -60,11 +61,11 @@ pub struct Totals {
     pub stall: Duration,
     pub running: Duration,
     pub queued: Duration,
-    /// As in [`Effort`].
+    /// The part of `own_read` that went to each track, at the number of its first column.
     pub read_by_column: Vec<Duration>,
     pub copy: Sampled,
     pub kernel: Sampled,
-    /// In calls to the driver, by [`Caller`].
+    /// The time in calls to the driver, for each kind of [`Caller`].
     pub prefetch_calls: Duration,
     pub taking_calls: Duration,
     pub using_calls: Duration,
@@ -83,7 +84,7 @@ impl Sampled {
         self.time += time.unwrap_or_default();
     }
 
-    /// If no batch has been timed since, the earlier ones have to do.
+    /// What was timed after `then`. If no batch was, all earlier ones stand in for them.
     fn since(self, then: Self) -> Self {
         match self.batches - then.batches {
             0 => self,
@@ -175,8 +176,8 @@ impl Meter {
         std::mem::replace(&mut counters.spans, Vec::with_capacity(most))
     }
 
-    /// A prefetch thread worked for this span. What `effort` does not account for is gathering.
-    /// It is left at 0.
+    /// Counts a span in which a prefetch thread worked, and sets its `effort` back to 0. Whatever
+    /// time the effort does not account for was spent on gathering.
     pub fn add_work(&self, span: Range<Instant>, effort: &mut Effort) {
         let counters = &mut *self.counters.lock();
         let reading = span.end.min(span.start + effort.idle);

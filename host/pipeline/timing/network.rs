@@ -28,7 +28,7 @@ pub struct Network {
 }
 
 impl Network {
-    pub(crate) fn of(traffic: &Traffic) -> Self {
+    pub(super) fn of(traffic: &Traffic) -> Self {
         let Traffic {
             requests, bytes, throttled, server_errors, timeouts, cut_connections, ..
         } = traffic;

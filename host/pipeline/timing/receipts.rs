@@ -10,7 +10,7 @@ use super::meter::Totals;
 pub struct Receipts {
     pub rows: u64,
     pub waited: Duration,
-    /// Between receiving one batch and asking for the next, within a pass.
+    /// The time between receiving one batch and asking for the next, within a pass.
     pub away: Duration,
     pub waits_ns: Histogram<u64>,
     /// The rows and the threads' totals before the reset.

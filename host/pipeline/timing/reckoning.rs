@@ -14,7 +14,8 @@ use crate::{ColumnPlan, DeviceInfo};
 /// A consumer that is away for less than this share of the time only counts batches.
 const LEAST_STEP: f64 = 0.005;
 
-/// A benchmark knows its `steps`' time and the whole time better than the loader does.
+/// Makes the report. A benchmark gives `steps`, which are the time in its steps and its whole time,
+/// since it knows those better than the loader does.
 pub fn reckon(
     engine: &Engine,
     totals: &Totals,
@@ -102,7 +103,8 @@ pub fn reckon(
     Report { verdict: verdict::of(&report, &grounds), ..report }
 }
 
-/// The threads are ahead of the consumer, so each side's time is divided by its own rows.
+/// How many cores would decode images as fast as the step takes them. The threads are ahead of the
+/// consumer, so each side's time is divided by its own rows.
 fn cores_needed(totals: &Totals, rows: u64, step: f64, seconds: f64) -> Option<usize> {
     let has_both = totals.decoded_rows > 0 && rows > 0 && step > LEAST_STEP * seconds;
     let work = totals.running.as_secs_f64() / totals.decoded_rows as f64;

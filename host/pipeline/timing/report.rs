@@ -63,7 +63,8 @@ impl StageTimes {
         ]
     }
 
-    /// Those, then the driver calls, which accompany them, the decoding of images, the map and the network.
+    /// The stages of [`each`](Self::each), followed by the driver calls, the decoding of images,
+    /// the map and the network.
     pub fn all(&self) -> impl Iterator<Item = (Stage, f64)> + use<> {
         let others = [
             (Stage::Driver, self.driver),

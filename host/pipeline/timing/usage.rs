@@ -6,7 +6,7 @@ use crate::plan::MAX_THREADS;
 
 /// A core, or a thread, that is busy for this share of the time counts as fully used.
 const FULL_USE: f64 = 0.7;
-/// What threads that take turns under a lock use between them.
+/// The cores that threads use between them when they take turns under a lock.
 const ONE_CORE: Range<f64> = 0.85..1.2;
 
 /// The times are summed over the prefetch threads, as shares of the run's time.
@@ -14,17 +14,18 @@ const ONE_CORE: Range<f64> = 0.85..1.2;
 pub struct ThreadUsage {
     pub threads: usize,
     pub cores: usize,
-    /// As the user set it. No more threads run than this.
+    /// The prefetch, if the user set it. No more threads than this can work at once.
     pub prefetch: Option<usize>,
-    /// With a ticket or a piece in hand.
+    /// The time with a ticket or a piece in hand, and the part of that on a core.
     pub working: f64,
     pub running: f64,
-    /// Ready to run, but without a core.
+    /// The time for which they were ready to run, but had no core.
     pub queued: f64,
 }
 
 impl ThreadUsage {
-    /// Only a user's own code `may_lock`. It is empty where the number of threads is not at fault.
+    /// What to change about the threads, or nothing if their number is not at fault. `may_lock`
+    /// says that they run a user's code, which may hold a lock.
     pub fn advice(&self, may_lock: bool) -> String {
         let Self { threads, running, queued, .. } = *self;
         let (cores, share) = (self.cores, format!("{:.0}% of one core", 100.0 * running));

@@ -1,4 +1,4 @@
-//! The threads' way to them.
+//! The supply of a loader's ragged columns.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -17,7 +17,7 @@ pub struct ListSupply {
     loads: Vec<ListLoad>,
     subset: Subset,
     handles: Arc<Handles>,
-    /// Of the files that are used where they lie.
+    /// The files that are used where they lie.
     roster: Arc<Roster>,
     manner: Manner,
     is_cached: bool,
@@ -66,7 +66,7 @@ struct ListTap {
     /// Looks for cut files before they are touched. The input looks at those that it has lent from.
     patrol: Patrol,
     stored: Vec<u64>,
-    /// For each load.
+    /// The batch in hand of each ragged column.
     batches: Vec<ListRows>,
 }
 

@@ -29,7 +29,7 @@ pub struct Darkroom {
     /// How many more rows are worth announcing. For files in the page cache, that is only a cost.
     pub cold_rows: AtomicUsize,
     budget: Budget,
-    /// Takes the place of errors, if damaged images are to be black.
+    /// The list that damaged images go on, if they are to be black and not errors.
     damage: Option<Arc<DamageLog>>,
     /// For a resident loader: each shoot's rows, once they have been cut.
     kept: Vec<Vec<OnceLock<Vec<u8>>>>,
@@ -234,7 +234,7 @@ impl Developer {
     }
 }
 
-/// What serves two views.
+/// The area and the scale at which one decoding serves two views.
 fn both(first: Wanted, second: Wanted) -> Wanted {
     let area = [0, 1].map(|axis| {
         let [ours, theirs] = [&first.area[axis], &second.area[axis]];

@@ -116,7 +116,8 @@ struct Sitting<'a, 'b> {
     effort: &'a mut Effort,
     begun: usize,
     announced: usize,
-    /// The earliest in the job, so that it does not depend on which thread was faster.
+    /// The failure that comes first in the job, so that the error does not depend on which thread
+    /// was faster.
     failure: Option<(usize, Error)>,
 }
 

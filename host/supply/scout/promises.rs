@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::wants::{Taker, Wants};
 
-/// A lane forgets a stream that it has not read for this many pieces. In a mix it does come back.
+/// A lane forgets a stream that it has not read for this many pieces. That is long, because in a
+/// mix it comes back to earlier ones.
 const REMEMBERED_PIECES: u64 = 64;
 /// A decoder that has stopped is seldom further than this before the end of what it was promised.
 const UNREAD_BYTES: usize = 768 << 10;
@@ -13,6 +14,7 @@ const UNREAD_BYTES: usize = 768 << 10;
 /// A blob's address, and where the stream starts in it.
 type StreamKey = (usize, usize);
 
+/// How far a stream has been asked for, and for which row and which of the lane's pieces.
 struct Promise {
     end: usize,
     first_row: u64,

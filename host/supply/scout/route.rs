@@ -3,46 +3,26 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::promises::Promises;
+use super::quarry::{OnceUnits, Quarry, quarries};
 use super::wants::{Taker, Wants};
 use crate::Result;
 use crate::dataset::Subset;
 use crate::order::{Buckets, Cursor, Cuts, RowNumbers, Schedule};
-use crate::plan::{Blueprint, ColumnReading, PART_ROWS, Units, Visiting};
-use crate::source::Segments;
-use crate::store::{Handles, Input, Manner, Reserves, requests};
+use crate::plan::{Blueprint, ColumnReading, PART_ROWS};
+use crate::store::{Handles, Input, Manner, Reserves};
 use crate::supply::parts;
 
-/// What an epoch fetches is worked out from this many legs at most.
-const COUNTED_LEGS: usize = 20_000;
-
-/// A column that is worth looking ahead for.
-struct Quarry {
-    segments: Arc<Segments>,
-    run_bytes: Option<usize>,
-    taker: Taker,
-    /// If it is read once, in whole units: the number of those among the route's.
-    once: Option<usize>,
-}
-
-/// Units that are read once, and which of them have been named.
-struct OnceUnits {
-    units: Units,
-    /// The held feed that they are of. Otherwise their decoded blocks are kept.
-    feed: Option<usize>,
-    is_named: Vec<bool>,
-    left: usize,
-}
-
+/// What the legs of a route are.
 enum Pacing {
     Pieces(Box<Cuts>),
-    /// Where rows come one by one: the next step, and its rows.
+    /// Where rows come one by one, a leg is a step. This has the order, the next step's place, and
+    /// room for its rows.
     Steps(RowNumbers, Option<Cursor>, Vec<u64>),
 }
 
-/// A piece or a step. Its bytes are needed from the first position to the last.
+/// A leg of the route, which is a piece or a step. Its bytes are needed from the position `first`
+/// to `last`.
 pub struct Waypoint {
     pub first: u64,
     pub last: u64,
@@ -64,40 +44,15 @@ pub struct Itinerary {
 }
 
 impl Itinerary {
-    /// For the columns that are `wanted`. It is nowhere before `seek`.
+    /// A route for the columns that are `wanted`. `seek` must give it a place to start.
     pub fn new(
         blueprint: &Blueprint,
         reserves: &Arc<Reserves>,
         wanted: impl Fn(&ColumnReading) -> bool,
     ) -> Self {
-        let Blueprint { demand, feeds, provision, .. } = blueprint;
+        let demand = &blueprint.demand;
         let (order, schedule, data) = (demand.order, demand.schedule, &demand.data);
-        let (mut once, mut quarries) = (Vec::<OnceUnits>::new(), Vec::new());
-        for column in blueprint.readings().into_iter().filter(wanted) {
-            let is_forward = column.forward().is_some();
-            let held = column.feed.filter(|_| column.visiting == Visiting::Once);
-            let known = once.iter().position(|it| held.is_some() && it.feed == held);
-            let units = match held {
-                _ if known.is_some() => None,
-                Some(feed) => Some(feeds[feed].units(data)),
-                None => (is_forward && provision.keeps_all)
-                    .then(|| Units::of_segments(column.segments, data))
-                    .flatten(),
-            };
-            let own = units.map(|units| {
-                let left = units.count();
-                once.push(OnceUnits { units, feed: held, is_named: vec![false; left], left });
-                once.len() - 1
-            });
-            let taker = match column.visiting {
-                _ if is_forward => Taker::Decoder,
-                Visiting::Rows => Taker::Late,
-                Visiting::Pieces if column.run_bytes.is_none() => Taker::Early,
-                _ => Taker::Bulk,
-            };
-            let (segments, run_bytes) = (Arc::clone(column.segments), column.run_bytes);
-            quarries.push(Quarry { segments, run_bytes, taker, once: known.or(own) });
-        }
+        let (quarries, once) = quarries(blueprint, wanted);
         let stretch = Buckets::stretch_rows(&order, schedule.rows);
         let has_pieces = order.piece_rows(data.distinct_rows()) > 1
             && data.lottery().is_none_or(|it| it.has_blocks() && order.lane_count() > 1);
@@ -137,7 +92,12 @@ impl Itinerary {
         self.schedule.world_size
     }
 
-    /// `is_held` says of a feed and a unit whether its rows are there already.
+    /// Whether every unit that is read only once has had its leg.
+    pub fn has_named_all_units(&self) -> bool {
+        self.once.iter().all(|it| it.left == 0)
+    }
+
+    /// Goes on from `start`. `is_held(feed, unit)` says whether those rows are in memory already.
     pub fn seek(&mut self, start: Cursor, is_held: impl Fn(usize, usize) -> bool) {
         let position = start.position.saturating_sub(self.stretch);
         match &mut self.pacing {
@@ -210,27 +170,14 @@ impl Itinerary {
         Ok(())
     }
 
+    /// Adds what these rows need of the columns that are read in the units `once`, or with `None`
+    /// of all other columns.
     fn name_for(&mut self, once: Option<usize>, rows: Range<u64>) -> Result<()> {
         let Self { quarries, wants, subset, stored, input, .. } = self;
         let whole = subset.stretch(rows.clone());
-        for Quarry { segments, run_bytes, taker, .. } in
-            quarries.iter().filter(|it| it.once == once)
+        for quarry @ Quarry { segments, taker, .. } in quarries.iter().filter(|it| it.once == once)
         {
-            let mut locate = |stored: Range<u64>| {
-                segments.split(stored).try_for_each(|(segment, rows)| {
-                    // A concat may have forward segments beside others.
-                    let is_odd = *taker == Taker::Decoder && segment.run().is_some();
-                    let each = &mut |blob: &_, bytes| {
-                        wants.add(blob, bytes, if is_odd { Taker::Late } else { *taker })
-                    };
-                    match segment.run().zip(*run_bytes) {
-                        Some((run, row_bytes)) => each(&run.blob, run.span(rows, row_bytes)),
-                        None if rows.is_empty() => {}
-                        None => segment.locate(rows, input, each)?,
-                    }
-                    Ok::<_, crate::Error>(())
-                })
-            };
+            let mut locate = |stored: Range<u64>| quarry.locate(stored, input, wants);
             if let Some(stored) = whole.clone() {
                 locate(stored)?;
                 continue;
@@ -260,48 +207,4 @@ impl Itinerary {
             it.segments.find(stored).1.start < stored
         })
     }
-}
-
-/// What one rank's first epoch asks of buckets, beside opening and retries.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Fetches {
-    /// The bytes of the answers.
-    pub bytes: u64,
-    /// The ranged reads.
-    pub requests: u64,
-}
-
-/// `None` if no column is in a bucket.
-pub fn fetches(blueprint: &Blueprint) -> Result<Option<Fetches>> {
-    if blueprint.provision.depot_bytes == 0 {
-        return Ok(None);
-    }
-    let mut route = Itinerary::new(blueprint, &Reserves::shared(), |it| it.segments.is_remote());
-    route.seek(Cursor::default(), |_, _| false);
-    let (mut all, mut legs) = (Fetches::default(), 0);
-    while let Some(Waypoint { first, .. }) = route.next_leg()? {
-        if legs >= COUNTED_LEGS
-            && first > 64 * route.lanes
-            && route.once.iter().all(|it| it.left == 0)
-        {
-            let scaled =
-                |count: u64| (count as f64 * route.schedule.rows as f64 / first as f64) as u64;
-            return Ok(Some(Fetches { bytes: scaled(all.bytes), requests: scaled(all.requests) }));
-        }
-        for (_, bytes) in
-            route.wants.joined().into_iter().filter(|(blob, _)| blob.remote().is_some())
-        {
-            all.bytes += bytes.len() as u64;
-            all.requests += requests(bytes).count() as u64;
-        }
-        if !blueprint.provision.keeps_left_decoders {
-            for want in route.wants.all.iter().filter(|it| it.blob.remote().is_some()) {
-                all.bytes += (want.likely - want.fresh) as u64;
-                all.requests += requests(want.fresh..want.likely).count() as u64;
-            }
-        }
-        legs += 1;
-    }
-    Ok(Some(all))
 }

@@ -19,19 +19,23 @@ use crate::system::HUGE_PAGE;
 const MOST_PARCELS: usize = 8192;
 const MOST_LEGS: usize = 4096;
 
-/// It gives no rows. It comes first among the supplies, so the others find their bytes expected.
+/// A supply that gives no rows, and only looks ahead. It comes first among the supplies, so the
+/// others find their bytes on the way.
 pub struct Scout {
     depot: Arc<Depot>,
     handles: Handles,
-    /// By the number of their feeds.
+    /// The supplies that hold rows, by the number of their feeds. Rows that they have already are
+    /// not fetched again.
     held: Vec<Option<Arc<Held>>>,
-    /// The legs that must be known beyond a job, since a window works on them.
+    /// How many legs must be known beyond a job, since a window works that far ahead.
     lead: usize,
-    /// No job that is under way begins further than this before another.
+    /// The most positions by which one job under way can be behind another. Bytes that were due
+    /// before that are freed.
     lag: u64,
     march: Mutex<March>,
 }
 
+/// How far the scout has come.
 struct March {
     route: Itinerary,
     generation: Option<u64>,
@@ -64,6 +68,7 @@ impl Scout {
         }
     }
 
+    /// Follows the route past the end of this job, and then as far as the depot has room.
     fn advance(&self, job: &Job) -> Result<()> {
         let march = &mut *self.march.lock();
         job.cancel.check()?;
@@ -101,6 +106,7 @@ impl Scout {
         }
     }
 
+    /// Asks for a leg's bytes, and tells the depot how long to keep them.
     fn send_for(&self, route: &Itinerary, leg: &Waypoint) {
         for (blob, bytes) in route.wants.joined() {
             match blob.remote() {

@@ -25,9 +25,10 @@ pub enum Taker {
 pub struct Want {
     pub blob: Arc<dyn Blob>,
     pub bytes: Range<usize>,
-    /// Where those begin that the same decoder has not been promised before.
+    /// Where the bytes begin that this decoder has not been promised before.
     pub fresh: usize,
-    /// Those before this are needed only if the decoder that another lane has left here is gone.
+    /// The bytes before this are needed only if the decoder that another lane has left here is
+    /// gone.
     pub likely: usize,
     pub taker: Taker,
 }
@@ -50,7 +51,8 @@ impl Wants {
             return;
         }
         if let Some(Compressed { source, bytes: all, .. }) = blob.compressed() {
-            // Compression is taken to be even, to within a small part of the whole.
+            // Where plain bytes lie in a compressed stream is not known, so it is estimated from
+            // the average ratio, with a margin.
             let plain = (bytes.end + UNPACKED_BYTES) as u128;
             let share = (all.len() as u128 * plain / blob.len() as u128) as usize + all.len() / 64;
             let end = all.end.min(all.start + (share + 1).next_multiple_of(GRAIN_BYTES));

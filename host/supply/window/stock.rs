@@ -39,7 +39,7 @@ struct OpenLane {
 }
 
 pub struct Stock {
-    /// That of the jobs that it is serving.
+    /// The token of the generation that it is serving.
     pub cancel: Option<Cancel>,
     /// The job that claims next.
     pub turn: u64,
@@ -53,7 +53,7 @@ pub struct Stock {
     stride: u64,
     /// This rank's lanes, in the order of its visits.
     open: Vec<OpenLane>,
-    /// In order of need. The first has the tag `opened`.
+    /// The upcoming pieces, in the order of need. The first has the tag `opened`.
     pending: VecDeque<Upcoming>,
     opened: u64,
     /// The pieces whose rows have all been claimed, oldest first, each with the last claim on it.
@@ -64,7 +64,8 @@ pub struct Stock {
     claims: u64,
     /// The memory of each piece that is not pending.
     regions: Vec<Option<Region>>,
-    /// One for each further piece that may be pending.
+    /// The idle fetches. Each pending piece takes one, so they bound how far the window reads
+    /// ahead.
     fetches: Vec<Fetch>,
 }
 
@@ -169,7 +170,8 @@ impl Stock {
         (pending.phase, pending.fetch) = (phase.unwrap_or_else(Phase::Failed), Some(fetch));
     }
 
-    /// The pieces that it picks from are not reused before `end_claim`.
+    /// Begins a claim, and gives its number. The pieces that it picks from are not reused before
+    /// `end_claim`.
     pub fn begin_claim(&mut self) -> u64 {
         self.active.push(self.claims);
         self.claims += 1;

@@ -1,4 +1,4 @@
-//! The threads' way to the window.
+//! The supply that gathers rows from the window, and works on its pieces while it would wait.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -114,7 +114,7 @@ impl Window {
         true
     }
 
-    /// Brings something nearer that a job is waiting for, or else waits for another thread to.
+    /// Works on a piece that a job is waiting for, or else waits until another thread has.
     fn help(
         &self,
         stock: &mut MutexGuard<Stock>,

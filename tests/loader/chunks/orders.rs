@@ -112,3 +112,19 @@ fn a_checkpoint_is_refused_by_the_same_rows_in_other_chunks() {
     assert_refused(other.restore(&of_chunks), &["other row groups, shards or chunks"]);
     other.restore(&of_blocks).unwrap();
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn the_memory_limit_that_a_wasteful_order_asks_for_is_enough() {
+    use crate::support::parquet::{numbered_parquet, small_pages};
+
+    let (folder, group) = (folder(), 0..400_000);
+    let path = save(&folder, "lists.parquet", numbered_parquet(&[group], small_pages()));
+    let data = Dataset::options().ragged(["x"]).open(path).unwrap().select(["x"]).unwrap();
+    let builder = on_cpu(&data, 20_000).shuffle(Shuffle::Full).threads(1);
+    let refusal = builder.clone().memory_limit(1 << 20).plan().unwrap_err().to_string();
+    let (_, figure) = refusal.split_once("raise memory_limit to ").expect(&refusal);
+    let mebibytes: f64 = figure.split_once(" MiB").expect(&refusal).0.parse().unwrap();
+    let plan = builder.memory_limit((mebibytes * f64::from(1 << 20)) as u64).plan().unwrap();
+    assert_says(&plan.reasons.join("; "), &["for all decoded blocks"]);
+}

@@ -20,7 +20,8 @@ impl Dataset {
     }
 
     /// Opens a file, a folder, or the shards that a glob or a range such as `{000..127}` stands for.
-    /// A name that exists is never taken for a pattern. The contents decide the format.
+    /// A name that exists is never taken for a pattern. A file's first bytes decide its format. Its
+    /// ending counts where `dtype` is given, and in a folder.
     ///
     /// With the feature `buckets`, a path may be an address that begins with `s3://`, `gs://`, `az://`,
     /// `http://` or `https://`. See [`OpenOptions::storage_options`].

@@ -1,12 +1,11 @@
 //! Segments that show other segments in the form that a view needs.
 
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::source::{Blobs, Chunking, Extents, Items, Number, Origin, Segment};
+use crate::source::{Items, Number, Segment, forwarded};
 use crate::store::Input;
 use crate::system::with_scratch;
 use crate::{DType, Result};
@@ -35,47 +34,6 @@ pub fn recast(values: &[u8], [from, to]: [DType; 2], len: usize, out: &mut [u8],
         };
     }
     for_types!(U16 I32, U16 U32, U16 I64, I32 I64, U32 I64, I64 I64, I64 F32, I64 F64, F32 F32, F64 F64)
-}
-
-/// The methods that an adapter passes on unchanged to the segment in its field `inner`.
-macro_rules! forwarded {
-    () => {
-        fn rows(&self) -> u64 {
-            self.inner.rows()
-        }
-
-        fn blobs(&self) -> Blobs<'_> {
-            self.inner.blobs()
-        }
-
-        fn stored_bytes(&self) -> u64 {
-            self.inner.stored_bytes()
-        }
-
-        fn least_room(&self) -> usize {
-            self.inner.least_room()
-        }
-
-        fn plain_bytes(&self) -> u64 {
-            self.inner.plain_bytes()
-        }
-
-        fn chunking(&self) -> Option<Chunking> {
-            self.inner.chunking()
-        }
-
-        fn locate(&self, rows: Range<u64>, input: &mut Input, each: &mut Extents) -> Result<()> {
-            self.inner.locate(rows, input, each)
-        }
-
-        fn origin(&self, row: u64, input: &mut Input) -> Result<Option<Origin>> {
-            self.inner.origin(row, input)
-        }
-
-        fn file_name(&self, row: u64, input: &mut Input) -> Result<Option<PathBuf>> {
-            self.inner.file_name(row, input)
-        }
-    };
 }
 
 /// A segment whose columns go by other numbers.

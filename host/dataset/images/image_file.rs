@@ -3,16 +3,11 @@
 use std::path::PathBuf;
 
 use crate::dataset::Album;
-use crate::picture::MAX_PIXELS;
+use crate::picture::check_file_bytes;
 use crate::source::{Encoded, Origin};
 use crate::store::{Input, LooseFile, Manner};
 use crate::system::Workspace;
-use crate::text::size;
 use crate::{Error, Result};
-
-/// No image needs more than this, which is the most pixels with four channels of 16 bits and no
-/// compression.
-const MAX_FILE_BYTES: usize = 8 * MAX_PIXELS as usize;
 
 /// Why a row has no pixels yet.
 pub enum Setback {
@@ -39,13 +34,10 @@ pub fn read(
     may_take: impl FnOnce(usize) -> Result<(), Setback>,
 ) -> Result<usize, Setback> {
     let make_room = |buffer: &mut Workspace, len: usize| {
-        if len > MAX_FILE_BYTES {
-            let [len, most] = [len, MAX_FILE_BYTES].map(|bytes| size(bytes as u64));
-            return Err(Setback::Damaged(format!("it has {len}, and the limit is {most}")));
-        }
+        check_file_bytes(len as u64).map_err(Setback::Damaged)?;
         may_take(len)?;
         buffer.grow(len)?;
-        Ok(len)
+        Ok::<_, Setback>(len)
     };
     let (segment, row) = album.find(row);
     Ok(match segment.encoded(row, input)? {

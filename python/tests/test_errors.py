@@ -68,6 +68,70 @@ def test_a_refusal_is_ours_and_pythons_and_says_why(data, call, builtin, words):
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
+def resumed(data, other):
+    gf.Loader(other, 8).load_state_dict(gf.Loader(data, 8).state_dict())
+
+
+class Failing:
+    shape, dtype = (20, 2), np.dtype("float64")
+
+    def __len__(self):
+        return 20
+
+    def __getitem__(self, rows):
+        if rows.stop > 5:
+            raise KeyError(rows)
+        return np.zeros((rows.stop - rows.start, 2))
+
+
+ATTRIBUTES = [
+    (lambda d: gf.open("absent.npy"), gf.FileError, {"path": "absent.npy"}),
+    (lambda d: gf.open({"x": __file__}), gf.DataError, {"path": __file__, "column": None}),
+    (lambda d: d.select("z"), gf.ColumnError, {"column": "z"}),
+    (lambda d: d.lengths("y"), gf.DataError, {"column": "y", "path": None}),
+    (lambda d: gf.concat([d, d.select("x")]), gf.DataError, {"column": "y"}),
+    (lambda d: d.documents(0), gf.DataError, {"view": "pack"}),
+    (lambda d: gf.Loader(d, 0), gf.SettingError, {"setting": "batch_size"}),
+    (lambda d: gf.Loader(d, 2.5), gf.SettingError, {"setting": "batch_size"}),
+    (
+        lambda d: gf.open(TABLE, vocabularies={"number": ["a"]}),
+        gf.SettingError,
+        {"setting": "vocabularies"},
+    ),
+    (
+        lambda d: len(gf.Loader(d, 8, memory_limit=10)),
+        gf.MemoryLimitError,
+        {"setting": "memory_limit", "allowed_bytes": 10},
+    ),
+    (
+        lambda d: resumed(d, d.slice(0, 90)),
+        gf.CheckpointError,
+        {"what": "rows", "saved": "100", "found": "90"},
+    ),
+    (lambda d: resumed(d, d.select("x")), gf.CheckpointError, {"what": "column", "found": None}),
+    (lambda d: gf.Loader(d, 8).load_state_dict({}), gf.CheckpointError, {"what": None}),
+    (
+        lambda d: gf.open({"x": Failing()}).slice(7).column("x"),
+        gf.SourceError,
+        {"row": 7},
+    ),
+]
+
+
+@pytest.mark.parametrize(("call", "kind", "attributes"), ATTRIBUTES)
+def test_an_errors_fields_are_attributes_that_survive_pickling(data, call, kind, attributes):
+    with pytest.raises(kind) as caught:
+        call(data)
+    for error in [caught.value, pickle.loads(pickle.dumps(caught.value))]:
+        assert {name: getattr(error, name) for name in attributes} == attributes
+
+
+def test_a_memory_limit_of_the_bytes_that_were_needed_is_enough(data):
+    with pytest.raises(gf.MemoryLimitError) as caught:
+        len(gf.Loader(data, 8, memory_limit=10))
+    assert len(gf.Loader(data, 8, memory_limit=caught.value.needed_bytes)) == 13
+
+
 def test_the_reason_for_leaving_a_column_out_names_pythons_argument(tmp_path):
     data = gf.open(FILES / "train-*.tfrecord", index_folder=tmp_path)
     assert "`vocabularies`" in data.skipped["colour"]

@@ -3,7 +3,7 @@
 //! A [`Blueprint`] is a pure function of a [`Demand`] and the [`Facts`] of a machine. It opens
 //! nothing, and gives a reason for each choice. Begin with `planning`, which makes the choices in turn:
 //!
-//! 1. `access`: how each file is read.
+//! 1. `circumstances`: how each file is read, which is its `access`.
 //! 2. `supplies`: which supply each track gets. A `feed` is what one supply serves.
 //! 3. `window`, `provision`, `decoding` and `lists`: the memory that those need, which `tally` adds up.
 //! 4. `ring`: how many batches are ahead, within the `limit`.
@@ -13,6 +13,7 @@
 mod access;
 mod blueprint;
 mod chunks;
+mod circumstances;
 mod decoding;
 mod demand;
 mod feed;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::access::Circumstances;
+use super::circumstances::Circumstances;
 use super::decoding::{DECODING_THREADS, check_can_reside};
 use super::lists::check_lists_can_reside;
 use super::refusal::{count, too_little_memory, too_little_on_gpu};

@@ -1,6 +1,6 @@
 //! What the chosen supplies come to: their memory, and how each column is read.
 
-use super::access::Circumstances;
+use super::circumstances::Circumstances;
 use super::ring::Ring;
 use super::supplies::Chooser;
 use super::{

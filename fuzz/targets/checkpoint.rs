@@ -1,20 +1,17 @@
-//! A checkpoint, restored on the dataset of tests/fixtures/checkpoint-1.json.
+//! A checkpoint, restored on each kind of view.
 #![no_main]
 
-use gpufeed::{Checkpoint, Dataset, Device, Error, Loader, Result};
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
-fn resume(checkpoint: &Checkpoint) -> Result<()> {
-    let x = Dataset::from_vec("x", &[2], vec![0_u32; 200])?;
-    let data = x.join(Dataset::from_vec("y", &[], vec![0_u64; 100])?)?;
-    let data = data.slice(10..)?.split(0.1, 4)?.0;
-    let mut loader = Loader::builder(&data, 7).device(Device::Cpu).threads(1).build()?;
-    loader.restore(checkpoint)?;
-    loader.iter().try_for_each(|batch| batch.map(drop))
+use gpufeed_fuzz::folder;
+use gpufeed_fuzz::trials::checkpoints::{View, resume, views};
+
+thread_local! {
+    // A loader cannot join its threads while the process is ending.
+    static VIEWS: RefCell<ManuallyDrop<Vec<View>>> = ManuallyDrop::new(views(folder()).unwrap()).into();
 }
 
 libfuzzer_sys::fuzz_target!(|json: &str| {
-    if let Ok(checkpoint) = Checkpoint::from_json(json) {
-        assert_eq!(Checkpoint::from_json(&checkpoint.to_json()).unwrap(), checkpoint);
-        assert!(!matches!(resume(&checkpoint), Err(Error::Thread(_))));
-    }
+    VIEWS.with_borrow_mut(|views| resume(views, json));
 });

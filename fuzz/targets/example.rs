@@ -1,11 +1,8 @@
 //! A `tf.train.Example` under a right checksum, which a fuzzer could not find for itself.
 #![no_main]
 
-#[path = "../../tests/formats/writer.rs"]
-mod writer;
-
+use gpufeed_fuzz::writer::{example, floats, integers, strings, tfrecord};
 use gpufeed_fuzz::{options, save, stream};
-use writer::{example, floats, integers, strings, tfrecord};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let record = tfrecord([bytes.to_vec()]);

@@ -15,7 +15,8 @@ build() {
     install -s "$tests" "$bundle/bin/device-tests"
     add_lessons "$built"
     rustc --edition 2024 -D warnings -C strip=symbols -o "$bundle/bin/provoke" "$root/tests/doctor/provoke/main.rs"
-    (cd "$root" && maturin build --quiet --profile "$profile" --out "$bundle/python")
+    # The wheel is not compressed, so that xz can find what it shares with the command.
+    (cd "$root" && maturin build --quiet --profile "$profile" --compression-method stored --out "$bundle/python")
     list_device_tests >"$bundle/device-tests.txt"
     tar -c --exclude=__pycache__ -C "$here" gpu-check gpu-check.d | tar -x -C "$bundle"
     # Programs that are not optimised are too large and too slow to be worth sending.
@@ -43,7 +44,7 @@ list_device_tests() {
 pack() {
     local bytes
     # The programs have much code in common, which a dictionary of this size finds.
-    XZ_OPT='-T0 --lzma2=preset=1,dict=16MiB' tar -cJf "$bundle.tar.xz" -C "$(dirname "$bundle")" "$(basename "$bundle")"
+    XZ_OPT='-T0 --lzma2=preset=1,dict=192MiB' tar -cJf "$bundle.tar.xz" -C "$(dirname "$bundle")" "$(basename "$bundle")"
     bytes=$(stat -c %s "$bundle.tar.xz")
     if ((bytes >= ARCHIVE_BYTES)); then
         rm "$bundle.tar.xz"

@@ -5,8 +5,7 @@ ARCHIVE_BYTES=40000000
 
 build() {
     local built=$target/${profile/dev/debug} tests
-    # Naming the Python package gives the dependencies the wheel's features, so they are built once.
-    (cd "$root" && cargo build --profile "$profile" -p gpufeed-cli -p gpufeed-python -p own-kernel --bins)
+    (cd "$root" && cargo build --profile "$profile" -p gpufeed-cli -p own-kernel --bins)
     tests=$(cd "$root" && cargo test --no-run --test cuda --message-format json-render-diagnostics)
     tests=$(grep -o '"executable":"[^"]*/deps/cuda-[^"]*"' <<<"$tests" | cut -d'"' -f4)
     rm -rf "$bundle" "$bundle.tar.xz"

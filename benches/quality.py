@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import gpufeed as gf
 import numpy as np
@@ -18,13 +19,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples/python"))
+HERE = Path(__file__).resolve().parent
+sys.path += [str(HERE / "compare"), str(HERE.parent / "examples/python")]
 import classifier
 import fashion
+from results import row
 
 #: The row groups, and the loader's settings.
-CASES = [
+CASES: list[tuple[int, dict[str, Any]]] = [
     (200, {"shuffle": "full"}),
+    (200, {"shuffle": "block", "block_rows": 16, "lanes": 384}),
     (200, {"shuffle": "chunk"}),
     (200, {"shuffle": "chunk", "block_rows": 32}),
     (200, {"shuffle": "chunk", "block_rows": 32, "lanes": 32}),
@@ -46,12 +50,12 @@ def sorted_by_label(row_groups: int) -> gf.Dataset:
     return gf.open(path)
 
 
-def loader(data: gf.Dataset, seed: int, settings: dict) -> gf.Loader:
-    delivery = {"transforms": fashion.TRANSFORMS, "output": ("x", "y"), "framework": "torch"}
+def loader(data: gf.Dataset, seed: int, settings: dict[str, Any]) -> gf.Loader:
+    delivery: Any = {"transforms": fashion.TRANSFORMS, "output": ("x", "y"), "framework": "torch"}
     return gf.Loader(data, classifier.BATCH_SIZE, seed=seed, device="cpu", **delivery, **settings)
 
 
-def accuracies(data: gf.Dataset, settings: dict, seeds: int) -> list[float]:
+def accuracies(data: gf.Dataset, settings: dict[str, Any], seeds: int) -> list[float]:
     """On the test set, in percent."""
     test, scores = loader(fashion.dataset("t10k"), 0, {}), []
     for seed in range(seeds):
@@ -66,21 +70,24 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     seeds = parser.parse_args().seeds
     torch.set_num_threads(1)
-    print("| row groups | settings | lanes | rows open | accuracy | lowest | highest |")
-    print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         files = {groups: sorted_by_label(groups) for groups in dict(CASES)}
         for groups, settings in CASES:
             data = files[groups]
-            plan, scores = (
-                loader(data, 0, settings).report().plan,
-                accuracies(data, settings, seeds),
+            plan = loader(data, 0, settings).report().plan
+            scores = accuracies(data, settings, seeds)
+            is_full = plan.shuffle == "full"
+            share = 1 if is_full else min(1, plan.lanes * plan.block_rows / len(data))
+            row(
+                {
+                    "row groups": groups,
+                    "settings": f"`{', '.join(f'{k}={v!r}' for k, v in settings.items())}`",
+                    "lanes": "" if is_full else plan.lanes,
+                    "rows open, at most": f"{share:.1%}",
+                    "test accuracy": f"{statistics.mean(scores):.2f}%",
+                    "lowest, highest": f"{min(scores):.2f}%, {max(scores):.2f}%",
+                }
             )
-            share = min(1, plan.lanes * plan.block_rows / len(data))
-            lanes = f"{plan.lanes} | up to {share:.1%}" if plan.shuffle == "chunk" else " | all"
-            words = ", ".join(f"{name}={value!r}" for name, value in settings.items())
-            figures = (f"{it(scores):.2f}%" for it in (statistics.mean, min, max))
-            print(f"| {groups} | `{words}` | {lanes} | {' | '.join(figures)} |", flush=True)
 
 
 if __name__ == "__main__":

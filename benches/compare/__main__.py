@@ -2,19 +2,18 @@
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import chart
 import process
 from peers import PEERS
-from results import Runs, is_installed, median, tabulate
+from results import RATE, Run, Runs, alternate, is_installed, median, ratio, row, times
 from shapes import SHAPES
 from workloads import BATCH_SIZES, THREADS
 
@@ -27,6 +26,8 @@ TABULAR_ROW_BYTES = 2008
 COLD_PEERS = ["expert NumPy, block shuffle", "PyTorch DataLoader"]
 
 Commands = dict[str, list[object]]
+#: The chart's panels by title, each with its contestants' rates.
+Panels = dict[str, dict[str, float]]
 
 
 def peers(names: list[str], *arguments: object) -> Commands:
@@ -50,88 +51,101 @@ def files(workload: str, size: float, args: argparse.Namespace) -> Iterator[Path
         yield Path(folder)
 
 
-def alternate(
-    commands: Commands, rounds: int, cold: Path | None = None, limit: int | None = None
-) -> Runs:
-    runs: Runs = {name: [] for name in commands}
-    for _ in range(rounds):
-        for name, command in commands.items():
-            if cold:
-                process.evict(cold)
-            run = process.run(command, limit)
-            if "rows_per_second" not in run:
-                run["rows_per_second"] = run["bytes_per_second"] / TABULAR_ROW_BYTES
-            runs[name].append(run)
-    return runs
+def once(command: list[object], cold: Path | None = None, limit: int | None = None) -> Run:
+    if cold:
+        process.evict(cold)
+    run = process.run(command, limit)
+    if RATE not in run:
+        run[RATE] = run["bytes_per_second"] / TABULAR_ROW_BYTES
+    return run
 
 
-def describe_cold(label: str, runs: list[dict[str, Any]]) -> None:
-    read = median(runs, "disk_bytes") / (runs[0]["rows"] * TABULAR_ROW_BYTES)
-    print(
-        f"  {label}: {chart.short(median(runs, 'rows_per_second'))} rows/s, read {read:.3f} times the data, "
-        f"first batch after {median(runs, 'first_batch_seconds'):.2f} s, "
-        f"peak memory {median(runs, 'peak_bytes') / 2**20:.0f} MiB, io {runs[0]['report']['plan']['io']}",
-        flush=True,
-    )
+def panel(title: str, runs: Runs) -> Panels:
+    return {title: {name: median(own) for name, own in runs.items()}}
 
 
-def in_cache(workload: str, args: argparse.Namespace) -> dict[str, dict[str, float]]:
-    with files(workload, 1e9, args) as folder:
-        commands = {
-            "gpufeed": gpufeed(workload, folder, "--shuffle", "full"),
-            "limit: bare gather loop": [LIMITS, "gather", workload, folder],
-            **peers([n for n in PEERS if "block" not in n], workload, folder, args.seconds),
-        }
-        return tabulate(
-            f"{workload}, {args.scale:g} GB in the page cache", alternate(commands, args.rounds)
-        )
+def in_cache(workloads: list[str], args: argparse.Namespace) -> Panels:
+    """The table has a column for each workload, since there are more peers than would fit across."""
+    races: dict[str, Runs] = {}
+    panels: Panels = {}
+    for workload in workloads:
+        with files(workload, 1e9, args) as folder:
+            commands = {
+                "gpufeed": gpufeed(workload, folder, "--shuffle", "full"),
+                "limit: bare gather loop": [LIMITS, "gather", workload, folder],
+                **peers([n for n in PEERS if "block" not in n], workload, folder, args.seconds),
+            }
+            runs = alternate({n: partial(once, it) for n, it in commands.items()}, args.rounds)
+        races[workload] = runs
+        panels |= panel(f"{workload}, {args.scale:g} GB in the page cache", runs)
+    title = f"{args.scale:g} GB cached, full shuffle"
+    row({title: "rows/s"} | {w: chart.short(median(it["gpufeed"])) for w, it in races.items()})
+    for name in list(runs)[1:]:
+        ratios = {w: times(ratio(it["gpufeed"], it[name])) for w, it in races.items()}
+        row({title: f"over {name.removeprefix('limit: ')}", **ratios})
+    return panels
 
 
 def shapes(args: argparse.Namespace) -> None:
     if not is_installed("gpufeed"):
         raise SystemExit("the shapes are timed from Python; run `pip install .` first")
-    print(
-        f"\n{'cached, from Python':20}{'full: rows/s':>14}{'over NumPy':>12}{'block: rows/s':>15}{'over NumPy':>12}"
-    )
     for name in args.shapes:
         with tempfile.TemporaryDirectory(dir=args.folder) as folder:
             settings = [name, folder, args.seconds, args.rounds, args.scale]
-            rates = process.run([sys.executable, HERE / "shapes.py", *settings])
-        line = f"  {name:17}"
-        for ours, theirs in (rates[shuffle].values() for shuffle in ("full", "block")):
-            ratio = statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
-            line += f"{chart.short(statistics.median(ours)):>15}{ratio:>11.2f}x"
-        print(line, flush=True)
+            races = process.run([sys.executable, HERE / "shapes.py", *settings])
+        shape, both = SHAPES[name], [races[shuffle] for shuffle in ("full", "block")]
+        row(
+            {
+                "shape": name,
+                "a row": shape.described(),
+                "rows": chart.short(shape.rows * args.scale),
+                "batch": f"{shape.batch_size:,}",
+                "rows/s: full, block": ", ".join(chart.short(median(it["gpufeed"])) for it in both),
+                "over NumPy: full, block": ", ".join(times(ratio(*it.values())) for it in both),
+            }
+        )
 
 
-def cold(args: argparse.Namespace) -> dict[str, dict[str, float]]:
+def describe_cold(label: str, runs: list[Run]) -> None:
+    read = median(runs, "disk_bytes") / (runs[0]["rows"] * TABULAR_ROW_BYTES)
+    row(
+        {
+            "tabular, cold": label,
+            "rows/s": chart.short(median(runs)),
+            "bytes read over the data": f"{read:.3f}",
+            "first batch": f"{median(runs, 'first_batch_seconds'):.2f} s",
+            "peak memory": f"{median(runs, 'peak_bytes') / 2**20:.0f} MiB",
+        }
+    )
+
+
+def cold(args: argparse.Namespace) -> Panels:
     def one_epoch(folder: Path, *flags: object) -> list[object]:
         return gpufeed("tabular", folder, "--shuffle", "auto", "--epochs", 1, *flags)
 
-    with files("tabular", 6e9, args) as folder:
+    with files("tabular", 6e9, args) as folder, ExitStack() as stack:
         commands = {
             "gpufeed": one_epoch(folder),
             "limit: bare disk reader": [LIMITS, "disk", folder / "x.npy", 256 << 10],
             "limit: bare buffered reader": [LIMITS, "buffered", folder / "x.npy", 256 << 10],
             **peers(COLD_PEERS, "tabular", folder, 5 * args.seconds, "cold"),
         }
-        modes = {f"--io {io}": one_epoch(folder, "--io", io) for io in ("map", "read")}
-        runs = alternate(commands | modes, args.rounds, folder, GIB)
-        title = f"tabular, {6 * args.scale:g} GB cold, 1 GiB limit"
-        panel = tabulate(title, {name: runs[name] for name in commands})
-        for name in ["gpufeed", *modes]:
-            describe_cold(name, runs[name])
+        modes = {f"with `--io {io}`": one_epoch(folder, "--io", io) for io in ("map", "read")}
+        contestants = {n: partial(once, it, folder, GIB) for n, it in (commands | modes).items()}
         if args.beyond_ram:
-            ram = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-            with files("tabular", 1.2 * ram, args) as large:
-                small_runs, large_runs = [], []
-                for _ in range(args.rounds):
-                    small_runs += alternate({"": one_epoch(folder)}, 1, folder, GIB)[""]
-                    large_runs += alternate({"": one_epoch(large)}, 1, large)[""]
-            print(f"\ntabular, larger than the machine's {ram / 1e9:.0f} GB of RAM")
-            describe_cold("6 GB, 1 GiB limit", small_runs)
-            describe_cold(f"{1.2 * ram / 1e9:.0f} GB, no limit", large_runs)
-        return panel
+            size = 1.2 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+            large = stack.enter_context(files("tabular", size, args))
+            label = f"{size * args.scale / 1e9:.0f} GB, no limit"
+            contestants[label] = partial(once, one_epoch(large), large)
+        runs = alternate(contestants, args.rounds)
+    case = f"{6 * args.scale:g} GB, 1 GiB limit"
+    race = {name: runs.pop(name) for name in commands}
+    for label, own in {case: race["gpufeed"], **runs}.items():
+        describe_cold(label, own)
+    for name in list(race)[1:]:
+        over = times(ratio(race["gpufeed"], race[name]))
+        row({case: f"over {name.removeprefix('limit: ')}", "gpufeed's rate": over})
+    return panel(f"tabular, cold, {case}", race)
 
 
 def main() -> None:
@@ -149,12 +163,12 @@ def main() -> None:
 
     for target in (["--bin", "gpufeed"], ["--package", "gpufeed", "--example", "limits"]):
         subprocess.run(["cargo", "build", "--release", *target], cwd=ROOT, check=True)
-    panels: dict[str, dict[str, float]] = {}
-    for part in args.only:
-        if part == "shapes":
-            shapes(args)
-        else:
-            panels |= cold(args) if part == "cold" else in_cache(part, args)
+    workloads = [part for part in args.only if part in BATCH_SIZES]
+    panels = in_cache(workloads, args) if workloads else {}
+    if "cold" in args.only:
+        panels |= cold(args)
+    if "shapes" in args.only:
+        shapes(args)
     if args.chart:
         caption = f"Rows a second, shuffled and transformed on the CPU with {THREADS} threads."
         args.chart.write_text(chart.svg(panels, caption))

@@ -1,12 +1,17 @@
-"""The rounds of a race, as a table."""
+"""Races between contestants, and the Markdown tables that every benchmark prints."""
 
 import importlib.util
 import statistics
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import chart
 
-Runs = dict[str, list[dict[str, Any]]]
+Run = dict[str, Any]
+Runs = dict[str, list[Run]]
+RATE = "rows_per_second"
+
+_headings: list[str] = []
 
 
 def is_installed(module: str) -> bool:
@@ -14,19 +19,39 @@ def is_installed(module: str) -> bool:
     return all(importlib.util.find_spec(".".join(names[: n + 1])) for n in range(len(names)))
 
 
-def median(runs: list[dict[str, Any]], key: str) -> float:
+def alternate(contestants: Mapping[str, Callable[[], Run | float]], rounds: int) -> Runs:
+    """The contestants take turns, so that a slow minute falls on all of them. A number is a rate."""
+    runs: Runs = {name: [] for name in contestants}
+    for _ in range(rounds):
+        for name, contestant in contestants.items():
+            run = contestant()
+            runs[name].append(run if isinstance(run, dict) else {RATE: run})
+    return runs
+
+
+def median(runs: list[Run], key: str = RATE) -> float:
     return float(statistics.median(run[key] for run in runs))
 
 
-def tabulate(title: str, runs: Runs) -> dict[str, dict[str, float]]:
-    """Prints each median rate, and the median over the rounds of gpufeed's rate over it."""
-    width = max(30, *map(len, runs))
-    print(f"\n{title}\n  {'':{width}}{'rows/s':>8}{'gpufeed is':>12}")
-    for name, own in runs.items():
-        pairs = zip(runs["gpufeed"], own, strict=True)
-        ratio = statistics.median(a["rows_per_second"] / b["rows_per_second"] for a, b in pairs)
-        print(
-            f"  {name:{width}}{chart.short(median(own, 'rows_per_second')):>8}{ratio:>11.2f}x",
-            flush=True,
-        )
-    return {title: {name: median(own, "rows_per_second") for name, own in runs.items()}}
+def ratio(ours: list[Run], theirs: list[Run]) -> float:
+    """The median over the rounds of one rate over the other."""
+    return float(statistics.median(a[RATE] / b[RATE] for a, b in zip(ours, theirs, strict=True)))
+
+
+def times(factor: float) -> str:
+    return f"{factor:.{0 if factor >= 100 else 1 if factor >= 10 else 2}f}"
+
+
+def row(cells: Mapping[str, object]) -> None:
+    """Prints each heading's cell. Headings other than the last row's begin a new table."""
+    if list(cells) != _headings:
+        _headings[:] = cells
+        print(f"\n| {' | '.join(cells)} |\n{'| --- ' * len(cells)}|")
+    print(f"| {' | '.join(map(str, cells.values()))} |", flush=True)
+
+
+def tabulate(case: Mapping[str, object], runs: Runs) -> None:
+    """Prints a row with the case, the first contestant's rate, and that rate over each other's."""
+    (_, ours), *others = runs.items()
+    ratios = {f"over {name}": times(ratio(ours, theirs)) for name, theirs in others}
+    row({**case, "rows/s": chart.short(median(ours)), **ratios})

@@ -5,15 +5,18 @@
 
 import itertools
 import json
+import math
 import queue
 import sys
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from results import Runs, alternate
 from workloads import THREADS, Array
 
 JOB_ROWS, JOB_BYTES = 32_768, 2 << 20
@@ -27,6 +30,11 @@ class Shape(NamedTuple):
     columns: list[tuple[str, tuple[int, ...]]]
     is_stacked: bool = False
     shards: int = 1
+
+    def described(self) -> str:
+        row_bytes = sum(np.dtype(dtype).itemsize * math.prod(row) for dtype, row in self.columns)
+        words = f"{row_bytes:,} bytes in {len(self.columns)} column{'s' * (len(self.columns) > 1)}"
+        return words + f" of {self.shards} files" * (self.shards > 1)
 
 
 SHAPES = {
@@ -117,7 +125,7 @@ def rate(batches: Iterable[object], batch_size: int, seconds: float) -> float:
     return count * batch_size / elapsed
 
 
-def compare(shape: Shape, folder: Path, seconds: float, rounds: int) -> dict[str, Any]:
+def compare(shape: Shape, folder: Path, seconds: float, rounds: int) -> dict[str, Runs]:
     import gpufeed as gf
 
     columns = write(shape, folder)
@@ -125,30 +133,32 @@ def compare(shape: Shape, folder: Path, seconds: float, rounds: int) -> dict[str
     data = gf.open({name: str(folder / f"{name}{ending}") for name in columns})
     if shape.is_stacked:
         data = data.stack("x", list(columns))
-    rates: dict[str, Any] = {}
-    for shuffle in ("full", "block"):
 
-        def loader(shuffle: Any = shuffle, **more: Any) -> Any:
+    def race(shuffle: Any) -> Runs:
+        def loader(**more: Any) -> Any:
             settings: Any = {"framework": "numpy", "device": "cpu", "threads": THREADS, **more}
             return gf.Loader(data, shape.batch_size, shuffle=shuffle, drop_last=True, **settings)
+
+        def peer() -> closing[Generator[list[Array], None, None]]:
+            return closing(numpy_batches(shape, list(columns.values()), order))
+
+        def ours() -> float:
+            with loader() as batches:
+                return rate(batches.repeat(), shape.batch_size, seconds)
+
+        def theirs() -> float:
+            with peer() as batches:
+                return rate(batches, shape.batch_size, seconds)
 
         # NumPy gets the same order, made beforehand, and the two must agree on the rows.
         with loader(index="row", output="row") as numbered:
             order = np.concatenate([rows.copy() for rows in numbered])
-        peer = numpy_batches(shape, list(columns.values()), order)
-        with loader() as ours:
-            for batch, expected in itertools.islice(zip(ours, peer, strict=False), 64):
-                assert all(map(np.array_equal, batch.values(), expected))
-        peer.close()
+        with loader() as batches, peer() as expected:
+            for batch, arrays in itertools.islice(zip(batches, expected, strict=False), 64):
+                assert all(map(np.array_equal, batch.values(), arrays))
+        return alternate({"gpufeed": ours, "NumPy": theirs}, rounds)
 
-        rates[shuffle] = {"gpufeed": [], "NumPy": []}
-        for _ in range(rounds):
-            with loader() as ours:
-                rates[shuffle]["gpufeed"].append(rate(ours.repeat(), shape.batch_size, seconds))
-            peer = numpy_batches(shape, list(columns.values()), order)
-            rates[shuffle]["NumPy"].append(rate(peer, shape.batch_size, seconds))
-            peer.close()
-    return rates
+    return {shuffle: race(shuffle) for shuffle in ("full", "block")}
 
 
 def main(name: str, folder: str, seconds: str, rounds: str, scale: str) -> None:

@@ -12,10 +12,15 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "compare"))
+
+from results import row
 
 ROUNDS = 3
 PEER_SECONDS = 15
@@ -71,10 +76,13 @@ def main() -> None:
             times["cuobjdump, cached"].append(seconds(cuobjdump))
 
     sizes = [path.stat().st_size for path in args.folder.rglob("*") if path.is_file()]
-    print(f"{len(sizes)} files, {sum(sizes) / 2**30:.1f} GiB; {len(libraries)} hold GPU code")
-    for name, runs in times.items():
-        spread = f"{min(runs):.2f} to {max(runs):.2f}, {len(runs)} runs"
-        print(f"{name:<20}{statistics.median(runs):6.2f} s  ({spread})")
+    row(
+        {
+            "files": f"{len(sizes):,}, {sum(sizes) / 2**30:.1f} GiB",
+            "with GPU code": len(libraries),
+            **{name: f"{statistics.median(runs):.2f} s" for name, runs in times.items()},
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -2,19 +2,20 @@
 
 import argparse
 import json
-import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from subprocess import run
-from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 sys.path += [str(HERE.parent / "compare"), str(ROOT / "python" / "tests")]
+import chart
 import process
+from results import Run, alternate, median, ratio, row, tabulate
 from seaweed import proxied, seaweed
 
 WRITERS = ["pyarrow", "duckdb", "datasets"]
@@ -33,7 +34,7 @@ def files(writer: str, rows: int, shards: int) -> Iterator[Path]:
         yield Path(folder)
 
 
-def epoch(contestant: str, *words: object, limit: int | None = None) -> dict[str, Any]:
+def epoch(contestant: str, *words: object, limit: int | None = None) -> Run:
     return process.run([sys.executable, HERE / "epoch.py", contestant, *words], limit)
 
 
@@ -41,55 +42,44 @@ def size(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.iterdir())
 
 
-def median_ratio(ours: list[dict[str, Any]], theirs: list[dict[str, Any]]) -> float:
-    pairs = zip(ours, theirs, strict=True)
-    return float(statistics.median(a["rows_per_second"] / b["rows_per_second"] for a, b in pairs))
-
-
-def median(runs: list[dict[str, Any]], name: str) -> float:
-    return float(statistics.median(each[name] for each in runs))
-
-
 def speed(writer: str) -> None:
     with files(writer, SHARD_ROWS, 6) as folder:
-        runs: dict[str, list[dict[str, Any]]] = {"gpufeed": [], "pyarrow": [], "datasets": []}
-        for _ in range(args.rounds):
-            for name, own in runs.items():
-                own.append(epoch(name, folder / "*.parquet"))
-        print(f"\nwritten by {writer}: {size(folder) / 1e9:.1f} GB, in the page cache")
-        for name, own in runs.items():
-            rate, ratio = median(own, "rows_per_second"), median_ratio(runs["gpufeed"], own)
-            print(f"{name:10}{rate:>12,.0f} rows/s; gpufeed is {ratio:.2f}x", flush=True)
+        names = ["gpufeed", "pyarrow", "datasets"]
+        contestants = {name: partial(epoch, name, folder / "*.parquet") for name in names}
+        case = {"cached, written by": f"{writer}, {size(folder) / 1e9:.1f} GB"}
+        tabulate(case, alternate(contestants, args.rounds))
 
 
 def memory(writer: str) -> None:
     """The cgroup's limit is the loader's, so Python and the page cache must fit too."""
-    print(f"\nwritten by {writer}: cold, with a limit of 1 GiB")
-    for rows, shards, others in [
-        (SHARD_ROWS, 18, []),
-        (SHARD_ROWS // 32, 60, []),
-        (SHARD_ROWS // 32, 600, [["--lanes", "8"]]),
-    ]:
+    cases: list[tuple[int, int, list[str]]] = [(SHARD_ROWS, 18, [])]
+    # Small shards are one row group, whichever library writes them.
+    if writer == args.writers[-1]:
+        cases += [(SHARD_ROWS // 32, 60, []), (SHARD_ROWS // 32, 600, ["8"])]
+    for rows, shards, lanes in cases:
         with files(writer, rows, shards) as folder:
-            for words in [[], *others]:
+            for words in [[], *(["--lanes", it] for it in lanes)]:
                 process.evict(folder)
                 own = epoch("gpufeed", folder / "*.parquet", "--limit", GIB, *words, limit=GIB)
                 assert own["rows"] == rows * shards
-                print(
-                    f"{shards:4} shards, {size(folder) / 1e9:.1f} GB: {own['lanes']} lanes, "
-                    f"{own['rows_per_second']:,.0f} rows/s, first batch after "
-                    f"{own['first_batch_seconds']:.2f} s, peak {own['peak_bytes'] >> 20} MiB, "
-                    f"planned {own['planned_bytes'] >> 20} MiB",
-                    flush=True,
+                row(
+                    {
+                        "cold, in 1 GiB, written by": writer,
+                        "shards": f"{shards}, {size(folder) / 1e9:.1f} GB",
+                        "lanes": f"{own['lanes']}{', as asked' if words else ''}",
+                        "rows/s": chart.short(own["rows_per_second"]),
+                        "first batch": f"{own['first_batch_seconds']:.2f} s",
+                        "peak memory": f"{own['peak_bytes'] >> 20} MiB",
+                    }
                 )
 
 
-def column_bytes(folder: Path, names: list[str] | None) -> int:
+def column_bytes(folder: Path, names: list[str]) -> int:
     import pyarrow.parquet as pq
 
     footers = [pq.read_metadata(path).to_dict() for path in folder.iterdir()]
     chunks = [it for footer in footers for group in footer["row_groups"] for it in group["columns"]]
-    chosen = [it for it in chunks if names is None or it["path_in_schema"] in names]
+    chosen = [it for it in chunks if it["path_in_schema"] in names]
     return sum(it["total_compressed_size"] for it in chosen)
 
 
@@ -101,33 +91,30 @@ def bucket(writer: str) -> None:
         proxied(s3) as proxy,
     ):
         words = [s3.upload(folder, "table") + "/*.parquet", "--options", json.dumps(proxy.options)]
-        print(f"\nwritten by {writer}: {size(folder) / 1e9:.1f} GB in {args.shards} shards")
-        runs: dict[float, list[dict[str, Any]]] = {0: [], LATENCY: []}
-        for _ in range(args.rounds):
-            for latency, own in runs.items():
-                proxy.set(latency=latency)
-                own.append(epoch("gpufeed", *words))
-        for latency, own in runs.items():
-            print(
-                f"{latency:.1f} s more a request: {median(own, 'rows_per_second'):,.0f} rows/s, "
-                f"{median_ratio(own, runs[0]):.0%} of the rate with none, "
-                f"first batch after {median(own, 'first_batch_seconds'):.2f} s"
-            )
-        for names in (None, CHOSEN):
-            shares = []
-            for ranks in (1, 2, 8):
-                proxy.set(latency=LATENCY)
-                own_words = [*words, "--ranks", ranks, *(["--columns", *names] if names else [])]
-                rows = sum(
-                    epoch("gpufeed", *own_words, "--rank", it)["rows"] for it in range(ranks)
-                )
-                assert rows == args.rows * args.shards
-                shares.append(f"{proxy.set()['bytes'] / column_bytes(folder, names):.3f}")
-            what = f"{len(names)} columns" if names else "all columns"
-            print(
-                f"bytes over those of {what}, with 1, 2 and 8 ranks: {', '.join(shares)}",
-                flush=True,
-            )
+
+        def delayed(latency: float) -> Run:
+            proxy.set(latency=latency)
+            return epoch("gpufeed", *words)
+
+        def fetched(ranks: int) -> float:
+            proxy.set(latency=LATENCY)
+            shared = [*words, "--columns", *CHOSEN, "--ranks", ranks]
+            rows = sum(epoch("gpufeed", *shared, "--rank", it)["rows"] for it in range(ranks))
+            assert rows == args.rows * args.shards
+            return float(proxy.set()["bytes"] / column_bytes(folder, CHOSEN))
+
+        both = {"far": partial(delayed, LATENCY), "near": partial(delayed, 0)}
+        far, near = alternate(both, args.rounds).values()
+        shares = ", ".join(f"{fetched(ranks):.3f}" for ranks in (1, 2, 8))
+        row(
+            {
+                "in a bucket, written by": f"{writer}, {size(folder) / 1e9:.1f} GB",
+                "rows/s with the delay": chart.short(median(far)),
+                "of the rate with none": f"{ratio(far, near):.0%}",
+                "first batch": f"{median(far, 'first_batch_seconds'):.2f} s",
+                f"bytes fetched over those of {len(CHOSEN)} chosen columns: 1, 2, 8 ranks": shares,
+            }
+        )
 
 
 PARTS = {"speed": speed, "memory": memory, "bucket": bucket}

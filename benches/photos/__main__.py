@@ -26,7 +26,7 @@ import pytorch
 import stored
 from job import CORES, Job
 from race import Ways, race
-from results import Runs, is_installed
+from results import Runs, is_installed, row
 
 #: PyTorch is slower with more: its batches would then be fresh pages from the kernel each time.
 BATCH_SIZE = 32
@@ -54,7 +54,7 @@ def dali(job: Job, threads: int, seconds: float) -> float:
     return float(process.run([args.dali, HERE / "dali.py", *settings])["rows_per_second"])
 
 
-def recipe(title: str, job: Job, is_large: bool = False) -> None:
+def recipe(case: str, job: Job, is_large: bool = False) -> None:
     contestants: dict[str, Ways] = {
         "gpufeed": {"": partial(ours.rate, job)},
         "Pillow": data_loader(job, "Pillow"),
@@ -64,13 +64,13 @@ def recipe(title: str, job: Job, is_large: bool = False) -> None:
         contestants["Pillow's draft"] = data_loader(job, "draft")
     if args.dali:
         contestants["DALI"] = {f"{count} threads": partial(dali, job, count) for count in WORKERS}
-    race(title, contestants, args.rounds, args.seconds)
+    race({"photos and recipe": case}, contestants, args.rounds, args.seconds)
 
 
 def typical(folder: Path, is_training: bool) -> None:
     make.classes(photos, folder, make.typical, 500)
-    title = f"{'training' if is_training else 'validation'} recipe, photos of ImageNet's size"
-    recipe(title, Job(str(folder), is_training, False, BATCH_SIZE))
+    case = f"500 pixels, {'training' if is_training else 'validation'}"
+    recipe(case, Job(str(folder), is_training, False, BATCH_SIZE))
 
 
 def tar(folder: Path) -> None:
@@ -78,18 +78,18 @@ def tar(folder: Path) -> None:
         make.classes(photos, Path(classes), make.typical, 500)
         make.shards(Path(classes), folder)
     os.environ["GPUFEED_INDEX_DIR"] = str(folder / "index")
-    recipe("training recipe, from tar shards", Job(str(folder), True, True, BATCH_SIZE))
+    recipe("500 pixels in tar shards, training", Job(str(folder), True, True, BATCH_SIZE))
 
 
 def small(folder: Path) -> None:
     make.classes(photos, folder, make.small, 500)
-    recipe("training recipe, photos of 240 pixels", Job(str(folder), True, False, BATCH_SIZE))
+    recipe("240 pixels, training", Job(str(folder), True, False, BATCH_SIZE))
 
 
 def large(folder: Path) -> None:
     make.classes(photos, folder, make.large, 4)
     job = Job(str(folder), True, False, LARGE_BATCH_SIZE)
-    recipe("training recipe, photos of 12 megapixels", job, is_large=True)
+    recipe("12 megapixels, training", job, is_large=True)
 
 
 def resize(_: Path) -> None:
@@ -99,7 +99,8 @@ def resize(_: Path) -> None:
             f"{callers} calling, {within}": partial(stored.theirs, case, within == "uint8", callers)
             for callers, within in itertools.product((1, CORES), sorted({dtype, "float32"}))
         }
-        title = f"Resize of {dtype}{list(shape)}, {'with' if antialias else 'no'} antialias"
+        array = f"{dtype} {'x'.join(map(str, shape))}"
+        title = {"`Resize` of": array, "antialias": "yes" if antialias else "no"}
         contestants: dict[str, Ways] = {
             "gpufeed": {"": partial(stored.ours, case)},
             "PyTorch": theirs,
@@ -109,19 +110,17 @@ def resize(_: Path) -> None:
 
 def memory(folder: Path) -> None:
     image = make.mosaic(photos, make.HUGE)
-    print("\npeak memory in MiB over that before the loader, with photos of 50 megapixels")
-    print(f"  {'under a limit of':20}" + "".join(f"{limit >> 20:>14}" for limit in LIMITS))
     for name, (suffix, settings) in HUGE_KINDS.items():
         (home := folder / name / "class").mkdir(parents=True)
         image.save(home / f"0.{suffix}", None, **settings)
         for number in range(1, 8):
             os.link(home / f"0.{suffix}", home / f"{number}.{suffix}")
-        line = f"  {name:20}"
+        cells = {"50 megapixels: MiB at the peak": name}
         for limit in LIMITS:
             run = process.run([sys.executable, HERE / "ours.py", home.parent, limit])
-            note = "OVER " if run["grown_bytes"] > limit else "refused " if run["refusal"] else ""
-            line += f"{note}{run['grown_bytes'] >> 20}".rjust(14)
-        print(line, flush=True)
+            note = ", refused" if run["refusal"] else ""
+            cells[f"under a limit of {limit >> 20}"] = f"{run['grown_bytes'] >> 20}{note}"
+        row(cells)
 
 
 def accuracy(folder: Path) -> None:
@@ -130,12 +129,14 @@ def accuracy(folder: Path) -> None:
     for seed, name in itertools.product(range(args.rounds), runs):
         example = [sys.executable, EXAMPLES / f"resnet_{name}.py", folder]
         runs[name].append(process.run([*example, "--seed", seed, "--epochs", args.epochs]))
-    chance = 1 / len(list((folder / "val").iterdir()))
-    print(f"\nthe example after {args.epochs} epochs, by seed; chance is {chance:.0%}")
-    for (key, form), name in itertools.product((("accuracy", ".1%"), ("loss", ".3f")), runs):
-        values = [run[key] for run in runs[name]]
-        each = " ".join(f"{value:7{form}}" for value in values)
-        print(f"  {key:10}{name:13}{each}   mean {statistics.mean(values):{form}}")
+    for name, own in runs.items():
+        row(
+            {
+                f"the example, after {args.epochs} epochs": name,
+                "accuracy, by seed": ", ".join(f"{run['accuracy']:.1%}" for run in own),
+                "mean loss": f"{statistics.mean(run['loss'] for run in own):.3f}",
+            }
+        )
 
 
 PARTS: dict[str, Callable[[Path], None]] = {

@@ -8,11 +8,15 @@ The files are made in a new folder within PARENT, and are deleted at the end.
 import argparse
 import os
 import re
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parent.parent / "compare"))
+
 import gpufeed as gf
+from results import row
 
 
 def memory(name: str) -> int:
@@ -26,8 +30,8 @@ def fill(root: str, files: int, classes: int) -> None:
     for number in range(classes):
         name = f"n{number:08}"
         os.mkdir(f"{root}/{name}")
-        for index, row in enumerate(range(number, files, classes)):
-            path = f"{root}/{name}/{name}_{row}.JPEG"
+        for index, photo in enumerate(range(number, files, classes)):
+            path = f"{root}/{name}/{name}_{photo}.JPEG"
             if index % 50_000 == 0:
                 Path(original := path).touch()
             else:
@@ -44,12 +48,17 @@ def main() -> None:
         fill(root, options.files, options.classes)
         # This makes the peak start again from what is resident now.
         Path("/proc/self/clear_refs").write_text("5")
-        before, started, cpu = memory("VmRSS"), time.perf_counter(), time.process_time()
+        before, started = memory("VmRSS"), time.perf_counter()
         data = gf.open(root)
-        seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
+        seconds = time.perf_counter() - started
         kept, peak = ((memory(name) - before) / len(data) for name in ("VmRSS", "VmHWM"))
-        print(f"{len(data)} files opened in {seconds:.2f} s, with {cpu:.2f} s of CPU time")
-        print(f"{kept:.0f} bytes a file are kept, and {peak:.0f} were in use at the peak")
+        row(
+            {
+                "files in class folders": f"{len(data):,}",
+                "opened in": f"{seconds:.2f} s",
+                "bytes for each: kept, at the peak": f"{kept:.0f}, {peak:.0f}",
+            }
+        )
 
 
 if __name__ == "__main__":

@@ -4,24 +4,22 @@ Also measures what the package costs a batch, an h5py array, and how soon Ctrl-C
 """
 
 import argparse
-import importlib.util
-import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 COMPARE = HERE.parent / "compare"
 sys.path.append(str(COMPARE))
 
+import chart
 import numpy as np
 import process
+from results import Run, alternate, is_installed, row, tabulate
 
 ROWS = {"tabular": ("float32", (500,)), "images": ("uint8", (3, 32, 32))}
-TARGETS = {
-    "expert NumPy": {"tabular": 1.5, "images": 2},
-    "PyTorch DataLoader": dict.fromkeys(ROWS, 20),
-}
+PEERS = ["expert NumPy", "PyTorch DataLoader"]
 
 
 def write(workload: str, folder: Path, size: float) -> None:
@@ -34,19 +32,19 @@ def write(workload: str, folder: Path, size: float) -> None:
 
 
 def race(workload: str, folder: Path, args: argparse.Namespace) -> None:
-    ours = [sys.executable, HERE / "ours.py", "rate", workload, folder, args.seconds]
-    rates: dict[str, list[float]] = {name: [] for name in ["gpufeed", *TARGETS]}
-    for _ in range(args.rounds):
-        for name, own in rates.items():
-            peer = [sys.executable, COMPARE / "peers.py", name, workload, folder, args.seconds]
-            own.append(process.run(ours if name == "gpufeed" else peer)["rows_per_second"])
-    print(f"{workload}, {args.size / 1e9:g} GB, full shuffle, PyTorch tensors")
-    for name, own in rates.items():
-        line = f"  {name:20}{statistics.median(own):12,.0f} rows/s"
-        if name in TARGETS:
-            ratio = statistics.median(a / b for a, b in zip(rates["gpufeed"], own, strict=True))
-            line += f"   gpufeed is {ratio:.2f}x (target {TARGETS[name][workload]}x)"
-        print(line, flush=True)
+    programs = {"gpufeed": [HERE / "ours.py", "rate"]} | {
+        n: [COMPARE / "peers.py", n] for n in PEERS
+    }
+    contestants = {
+        name: partial(process.run, [sys.executable, *program, workload, folder, args.seconds])
+        for name, program in programs.items()
+    }
+    title = f"PyTorch tensors, {args.size / 1e9:g} GB cached, full shuffle"
+    tabulate({title: workload}, alternate(contestants, args.rounds))
+
+
+def ours(*arguments: object) -> Run:
+    return process.run([sys.executable, HERE / "ours.py", *arguments])
 
 
 def main() -> None:
@@ -57,24 +55,28 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path.cwd(), help="where the files are made")
     args = parser.parse_args()
 
+    figures = {}
     for workload in ROWS:
         with tempfile.TemporaryDirectory(dir=args.folder) as name:
             write(workload, folder := Path(name), args.size)
             race(workload, folder, args)
             if workload == "tabular":
-                delay = process.run([sys.executable, HERE / "ours.py", "interrupt", folder])
-                print(f"  Ctrl-C in cold reads: {delay['seconds']:.3f} s at worst (target 0.2 s)")
-    print("next() of a ready batch of two columns, and dropping it (target 10 us)")
-    for framework, micros in process.run([sys.executable, HERE / "ours.py", "cost"])["us"].items():
-        print(f"  {framework:20}{micros:12.1f} us")
-    if not importlib.util.find_spec("h5py"):
+                delay = ours("interrupt", folder)["seconds"]
+                figures["Ctrl-C ends a cold read, at worst"] = f"{delay:.3f} s"
+    for framework, micros in ours("cost")["us"].items():
+        figures[f"taking and dropping a ready batch of two columns: {framework}"] = (
+            f"{micros:.1f} µs"
+        )
+    if is_installed("h5py"):
+        with tempfile.TemporaryDirectory(dir=args.folder) as name:
+            for shuffle, rate in ours("hdf5", name, args.rounds)["rates"].items():
+                figures[f"an h5py array of 400 MB, {shuffle} shuffle"] = (
+                    f"{chart.short(rate)} rows/s"
+                )
+    else:
         print("not installed: h5py", file=sys.stderr)
-        return
-    print("an epoch of an h5py array of 400 MB")
-    with tempfile.TemporaryDirectory(dir=args.folder) as name:
-        rates = process.run([sys.executable, HERE / "ours.py", "hdf5", name, args.rounds])["rates"]
-    for shuffle, rate in rates.items():
-        print(f"  {shuffle + ' shuffle':20}{rate:12,.0f} rows/s")
+    for what, figure in figures.items():
+        row({"from Python": what, "measured": figure})
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from write import SEQ_LEN
@@ -20,9 +21,11 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 sys.path.append(str(HERE.parent / "compare"))
 import process
+from results import Run, Runs, alternate, ratio, row, tabulate, times
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 TITLES = {"vector": "one feature of 500 floats", "scalars": "500 scalar features"}
+STATES = {"warm": "cached", "cold": "cold", "gzip": "gzipped, cached"}
 # Enough for a block shuffle. Cold, each is over twice the limit.
 WARM_ROWS = {"vector": 500_000, "scalars": 256_000}
 COLD_ROWS = {"vector": 2_000_000, "scalars": 500_000}
@@ -51,51 +54,34 @@ def shards(folder: Path) -> list[object]:
     return [folder / "*.tfrecord", "--index-folder", folder.parent / "index"]
 
 
-def compare(title: str, commands: Commands, rounds: int, cold: Path | None = None) -> None:
-    """Prints each median rate, and the median over the rounds of the first one's rate over it."""
-    rates: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(rounds):
-        for name, command in commands.items():
-            if cold:
-                process.evict(cold)
-            run = process.run(command, COLD_LIMIT if cold else None)
-            rates[name].append(run["rows_per_second"])
-    first = next(iter(rates))
-    print(f"\n{title}\n{'':40}{'rows/s':>12}{first + ' is':>18}")
-    for name, own in rates.items():
-        ratio = statistics.median(a / b for a, b in zip(rates[first], own, strict=True))
-        print(f"{name:40}{statistics.median(own):>12,.0f}{ratio:>17.2f}x", flush=True)
+def race(commands: Commands, rounds: int, cold: Path | None = None) -> Runs:
+    def once(command: list[object]) -> Run:
+        if cold:
+            process.evict(cold)
+        return process.run(command, COLD_LIMIT if cold else None)
+
+    return alternate({name: partial(once, it) for name, it in commands.items()}, rounds)
 
 
-def against_tf_data(kind: str, cold: bool) -> None:
-    with files(kind, (COLD_ROWS if cold else WARM_ROWS)[kind]) as folder:
+def against_tf_data(kind: str, state: str) -> None:
+    written = f"{kind}.gz" if state == "gzip" else kind
+    with files(written, (COLD_ROWS if state == "cold" else WARM_ROWS)[kind]) as folder:
         process.run([args.gpufeed, "info", "--json", *shards(folder)])
-        stack = ["--stack", "x=f*"] if kind == "scalars" else []
-        epochs = 1 if cold else 6 if kind == "vector" else 2
-        peer = [sys.executable, HERE / "tf_data.py", kind, folder]
-        commands: Commands = {
-            "gpufeed": bench(*shards(folder), *stack, "--raw", "--epochs", epochs),
-            "tf.data, shuffle buffer of 10,000": [*peer, "shuffled"],
-            "tf.data, no shuffle of records": [*peer, "unshuffled"],
+        flags: dict[str, list[object]] = {
+            "warm": ["--epochs", 6 if kind == "vector" else 2],
+            "cold": ["--epochs", 1],
+            # The limit keeps gpufeed from holding the rows, so it decompresses them each epoch.
+            "gzip": ["--epochs", 2, "--memory-limit", "768MiB"],
         }
-        state = f"cold, with {COLD_LIMIT >> 20} MiB of memory" if cold else "in the page cache"
-        title = f"{TITLES[kind]}, {size(folder) / 1e9:.1f} GB, {state}"
-        compare(title, commands, args.rounds, folder if cold else None)
-
-
-def gzipped(kind: str) -> None:
-    """A limit keeps gpufeed from holding the rows, so each epoch decompresses them, as tf.data's does."""
-    with files(f"{kind}.gz", WARM_ROWS[kind]) as folder:
-        process.run([args.gpufeed, "info", "--json", *shards(folder)])
         stack = ["--stack", "x=f*"] if kind == "scalars" else []
-        peer = [sys.executable, HERE / "tf_data.py", f"{kind}.gz", folder]
-        limit = ["--memory-limit", "768MiB"]
+        peer = [sys.executable, HERE / "tf_data.py", written, folder]
         commands: Commands = {
-            "gpufeed": bench(*shards(folder), *stack, *limit, "--raw", "--epochs", 2),
-            "tf.data, shuffle buffer of 10,000": [*peer, "shuffled"],
-            "tf.data, no shuffle of records": [*peer, "unshuffled"],
+            "gpufeed": bench(*shards(folder), *stack, "--raw", *flags[state]),
+            "tf.data with a shuffle buffer of 10,000": [*peer, "shuffled"],
+            "tf.data with no shuffle": [*peer, "unshuffled"],
         }
-        compare(f"{TITLES[kind]}, {size(folder) / 1e9:.1f} GB gzipped", commands, args.rounds)
+        case = {"TFRecord": TITLES[kind], "shards": f"{size(folder) / 1e9:.1f} GB, {STATES[state]}"}
+        tabulate(case, race(commands, args.rounds, folder if state == "cold" else None))
 
 
 def size(folder: Path) -> int:
@@ -122,18 +108,22 @@ def indexing(kind: str) -> None:
                 list(readers.map(read_directly, folder.iterdir()))
             disk.append(time.perf_counter() - start)
             shutil.rmtree(folder.parent / "index", ignore_errors=True)
-            for times in (first, second):
+            for seconds in (first, second):
                 process.evict(folder)
                 start = time.perf_counter()
                 info = [args.gpufeed, "info", "--json", "--device", "cpu", *shards(folder)]
                 process.run(info, COLD_LIMIT)
-                times.append(time.perf_counter() - start)
+                seconds.append(time.perf_counter() - start)
         gigabytes, median = size(folder) / 1e9, statistics.median
         share = median(a / b for a, b in zip(disk, first, strict=True))
-        print(f"\nindexing {TITLES[kind]}, {gigabytes:.1f} GB, cold and beyond memory")
-        print(f"disk         {gigabytes / median(disk):.2f} GB/s")
-        print(f"first open   {gigabytes / median(first):.2f} GB/s, {share:.0%} of the disk's rate")
-        print(f"second open  {median(second):.3f} s, with starting the command", flush=True)
+        row(
+            {
+                "indexing, cold": f"{TITLES[kind]}, {gigabytes:.1f} GB",
+                "GB/s": f"{gigabytes / median(first):.2f}",
+                "of the disk's sequential rate": f"{share:.0%}",
+                "opening again, with the command's start": f"{median(second):.2f} s",
+            }
+        )
 
 
 def formats() -> None:
@@ -149,17 +139,19 @@ def formats() -> None:
         ]
         # Pages are cached in pieces as large as each library's writes, unless they are read afresh.
         process.evict(folder)
-        for shuffle in ("full", "block"):
-            for group in groups:
-                commands = {
-                    name: bench(*data, "--shuffle", shuffle, "--epochs", 10)
-                    for name, data in group.items()
-                }
-                compare(f"{shuffle} shuffle, in the page cache", commands, 2 * args.rounds)
+        for group in groups:
+            races = {}
+            for shuffle in ("full", "block"):
+                flags = ["--shuffle", shuffle, "--epochs", 10]
+                commands = {name: bench(*data, *flags) for name, data in group.items()}
+                races[f"{shuffle} shuffle"] = race(commands, 2 * args.rounds)
+            for name in list(group)[1:]:
+                shares = {k: times(ratio(it[name], it[".npy"])) for k, it in races.items()}
+                row({"cached; the rate over that of .npy": name, **shares})
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("part", choices=["warm", "cold", "gzip", "index", "formats"])
+parser.add_argument("parts", nargs="+", choices=[*STATES, "index", "formats"])
 parser.add_argument("--kind", choices=list(TITLES), help="only this kind of record")
 parser.add_argument("--rounds", type=int, default=2)
 parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
@@ -170,13 +162,12 @@ if not args.gpufeed:
     subprocess.run(["cargo", "build", "--release", "--bin", "gpufeed"], cwd=ROOT, check=True)
     args.gpufeed = TARGET / "release" / "gpufeed"
 
-if args.part == "formats":
-    formats()
-else:
+for part in args.parts:
+    if part == "formats":
+        formats()
+        continue
     for kind in [args.kind] if args.kind else TITLES:
-        if args.part == "index":
+        if part == "index":
             indexing(kind)
-        elif args.part == "gzip":
-            gzipped(kind)
         else:
-            against_tf_data(kind, cold=args.part == "cold")
+            against_tf_data(kind, part)

@@ -21,7 +21,7 @@ import manuals
 import numpy as np
 import planning
 import process
-from results import Runs, tabulate
+from results import alternate, row, tabulate
 from shapes import rate
 from workloads import THREADS, Array
 
@@ -47,12 +47,9 @@ def ours(data: gf.Dataset, batch_size: int, seconds: float, **settings: Any) -> 
         return rate(stream, batch_size, seconds)
 
 
-def race(title: str, contestants: dict[str, Callable[[float], float]]) -> None:
-    runs: Runs = {name: [] for name in contestants}
-    for _ in range(args.rounds):
-        for name, way in contestants.items():
-            runs[name].append({"rows_per_second": way(args.seconds)})
-    tabulate(title, runs)
+def race(case: dict[str, str], contestants: dict[str, Callable[[float], float]]) -> None:
+    timed = {name: partial(way, args.seconds) for name, way in contestants.items()}
+    tabulate(case, alternate(timed, args.rounds))
 
 
 def checked_packs(folder: Path, length: int) -> gf.Dataset:
@@ -78,33 +75,29 @@ def checked_packs(folder: Path, length: int) -> gf.Dataset:
     return packs[0]
 
 
-def table(title: str, headings: list[str], figures: Callable[[Path], list[float]]) -> None:
-    print(f"\n{title}\n  {'':20}{'documents':>10}{'mean':>8}", *(f"{it:>10}" for it in headings))
-    for name, folder in corpora():
-        _, lengths = hugging_face.tokens_and_lengths(folder)
-        shares = (f"{share:10.2%}" for share in figures(folder))
-        print(f"  {name:20}{len(lengths):10,}{lengths.mean():8,.0f}", *shares, flush=True)
+def real_share(folder: Path, bucket_by: str | None) -> float:
+    data, pad = gf.open(folder, ragged=[IDS]), {IDS: gf.Pad(0, mask=MASK)}
+    with loader(data, BATCH_SIZE, transforms=pad, bucket_by=bucket_by) as batches:
+        real, whole = np.sum([(it[MASK].sum(), it[MASK].size) for it in batches], 0)
+    assert real == len(hugging_face.tokens_and_lengths(folder)[0]), "tokens were lost"
+    return float(real / whole)
 
 
 def fill() -> None:
-    def figures(folder: Path) -> list[float]:
-        tokens = len(hugging_face.tokens_and_lengths(folder)[0])
-        return [tokens / (len(checked_packs(folder, it)) * it) for it in PACK_LENGTHS]
-
-    title = "how full packs are, by their length; each token is there once (target 99%)"
-    table(title, [*map(str, PACK_LENGTHS)], figures)
-
-
-def buckets() -> None:
-    def share(folder: Path, bucket_by: str | None) -> float:
-        data, pad = gf.open(folder, ragged=[IDS]), {IDS: gf.Pad(0, mask=MASK)}
-        with loader(data, BATCH_SIZE, transforms=pad, bucket_by=bucket_by) as batches:
-            real, whole = np.sum([(it[MASK].sum(), it[MASK].size) for it in batches], 0)
-        assert real == len(hugging_face.tokens_and_lengths(folder)[0]), "tokens were lost"
-        return float(real / whole)
-
-    title = f"real tokens in padded batches of {BATCH_SIZE} (target 80% with buckets)"
-    table(title, ["shuffled", "bucketed"], lambda it: [share(it, None), share(it, IDS)])
+    packs = f"how full packs of {', '.join(map(str, PACK_LENGTHS))} are"
+    batches = f"real tokens in padded batches of {BATCH_SIZE}: shuffled, bucketed"
+    for name, folder in corpora():
+        tokens, lengths = hugging_face.tokens_and_lengths(folder)
+        fills = (len(tokens) / (len(checked_packs(folder, it)) * it) for it in PACK_LENGTHS)
+        row(
+            {
+                "documents": name,
+                "number": f"{len(lengths):,}",
+                "mean tokens": f"{lengths.mean():,.0f}",
+                packs: ", ".join(f"{it:.2%}" for it in fills),
+                batches: ", ".join(f"{real_share(folder, it):.0%}" for it in (None, IDS)),
+            }
+        )
 
 
 def padded() -> None:
@@ -120,8 +113,9 @@ def padded() -> None:
                 peer.check(batches)
             heat = {it: peer.rate(it, args.seconds / 2) for it in (0, THREADS, THREADS + 1)}
             workers = max(heat, key=heat.__getitem__)
-            contestants[f"datasets, {collator} ({workers} workers)"] = partial(peer.rate, workers)
-        race(f"padded batches of {BATCH_SIZE}: {name} (target 20x the collator)", contestants)
+            print(f"{collator} is fastest with {workers} workers", file=sys.stderr)
+            contestants[f"datasets with {collator}"] = partial(peer.rate, workers)
+        race({f"padded batches of {BATCH_SIZE}": name}, contestants)
 
 
 def packed() -> None:
@@ -133,15 +127,14 @@ def packed() -> None:
             hugging_face.tokens_and_lengths(folder)[0].astype(np.uint16).tofile(path)
             contestants: dict[str, Callable[[float], float]] = {
                 "gpufeed": partial(ours, checked_packs(folder, length), PACKS_IN_A_BATCH),
-                "a token file with seq_len": partial(
+                "a token file with `seq_len`": partial(
                     ours, gf.open(path, dtype="uint16", seq_len=length), PACKS_IN_A_BATCH
                 ),
             }
-            race(f"packs of {length} tokens: {name} (target 0.8x)", contestants)
+            race({f"batches of {PACKS_IN_A_BATCH} packs of {length}": name}, contestants)
 
 
 def plan() -> None:
-    print(f"\nplanning the packs of {args.documents:,} documents (targets 5 s, 16 bytes each)")
     for cut in manuals.CUTS:
         name, folder = next(corpora(cut))
         lengths = hugging_face.tokens_and_lengths(folder)[1]
@@ -149,14 +142,16 @@ def plan() -> None:
             path = planning.write(np.random.default_rng(0).choice(lengths, args.documents), scratch)
             run = process.run([sys.executable, HERE / "planning.py", path, 2048])
         kept, peak = (run[it] / args.documents for it in ("kept_bytes", "grown_bytes"))
-        print(
-            f"  lengths of {name:20}{run['seconds']:6.2f} s; {kept:5.1f} bytes a document are kept, "
-            f"and {peak:5.1f} at the peak",
-            flush=True,
+        row(
+            {
+                f"planning {args.documents:,} documents with the lengths of": name,
+                "seconds": f"{run['seconds']:.2f}",
+                "bytes for each: kept, at the peak": f"{kept:.1f}, {peak:.1f}",
+            }
         )
 
 
-PARTS = {part.__name__: part for part in (fill, buckets, padded, packed, plan)}
+PARTS = {part.__name__: part for part in (fill, padded, packed, plan)}
 
 parser = argparse.ArgumentParser(prog="python benches/text", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))

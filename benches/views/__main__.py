@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "compare"))
 import gpufeed as gf
 import numpy as np
 import sliding
-from results import Runs, tabulate
+from results import alternate, tabulate
 from shapes import rate
 from workloads import THREADS, Array
 
@@ -56,12 +56,9 @@ def theirs(gather: sliding.Gather, order: Array, seconds: float) -> float:
         return rate(batches, order.shape[1], seconds)
 
 
-def alternate(contestants: dict[str, Callable[[float], float]]) -> Runs:
-    runs: Runs = {name: [] for name in contestants}
-    for _ in range(args.rounds):
-        for name, way in contestants.items():
-            runs[name].append({"rows_per_second": way(args.seconds)})
-    return runs
+def race(case: dict[str, object], contestants: dict[str, Callable[[float], float]]) -> None:
+    timed = {name: partial(way, args.seconds) for name, way in contestants.items()}
+    tabulate(case, alternate(timed, args.rounds))
 
 
 def windows(folder: Path) -> None:
@@ -82,8 +79,7 @@ def windows(folder: Path) -> None:
                     for rows, batch in zip(order[:16], batches, strict=False):
                         assert all(map(np.array_equal, batch.values(), gather(rows))), way
                 contestants[way] = partial(theirs, gather, order)
-            title = f"windows of 120 steps, {width} floats a step, {shuffle} shuffle (target 1.5x)"
-            tabulate(title, alternate(contestants))
+            race({"windows: floats a step": width, "shuffle": shuffle}, contestants)
 
 
 def check(data: gf.Dataset, values: Array, batch_size: int, shuffle: str) -> Array:
@@ -113,10 +109,10 @@ def choices(folder: Path, part: str) -> None:
                 assert np.array_equal(np.sort(numbers), np.flatnonzero(mask))
             else:
                 assert abs((numbers < half).sum() - 0.7 * len(numbers)) <= 1
-            both = {"gpufeed": view, "gpufeed on the plain data": plain}
-            runs = alternate({k: partial(ours, it, batch_size, shuffle) for k, it in both.items()})
+            both = {"gpufeed": view, "the plain data": plain}
             what = "a filter of half the rows" if part == "filter" else "a mix of 70% and 30%"
-            tabulate(f"{what}, {4 * width} bytes a row, {shuffle} shuffle (target 0.7x)", runs)
+            case = {"view": what, "bytes a row": 4 * width, "shuffle": shuffle}
+            race(case, {k: partial(ours, it, batch_size, shuffle) for k, it in both.items()})
 
 
 PARTS: dict[str, Callable[[Path], None]] = {

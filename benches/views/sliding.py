@@ -35,7 +35,7 @@ def taking(series: Array) -> Gather:
     return lambda rows: [series.take(rows[:, None] + own, 0, mode="clip") for own in steps]
 
 
-WAYS = {"NumPy, sliding_window_view[rows]": indexing, "NumPy, take of the steps": taking}
+WAYS = {"`sliding_window_view(...)[rows]`": indexing, "`take` of the steps": taking}
 
 
 def batches(gather: Gather, order: Array) -> Generator[list[Array], None, None]:

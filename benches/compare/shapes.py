@@ -76,7 +76,7 @@ def numpy_batches(
     size = shape.batch_size
     batches = order[: len(order) // size * size].reshape(-1, size)
     batch_bytes = size * sum(column[0].nbytes for column in columns)
-    per_job = max(1, min(JOB_ROWS // size, JOB_BYTES // batch_bytes))
+    per_job = max(1, min(JOB_ROWS // size, JOB_BYTES // batch_bytes, len(batches) // THREADS))
     queues: list[queue.Queue[list[list[Array]]]] = [queue.Queue(JOBS_AHEAD) for _ in range(THREADS)]
     done = threading.Event()
 

@@ -4,7 +4,7 @@
     cargo run --quiet --example instructions | python benches/instructions
 
 It needs no GPU. It fails if a kernel is over its limit, spills, or has a stack frame.
-docs/kernels.md has the method.
+docs/fused.md has the method.
 """
 
 import json

@@ -33,7 +33,9 @@ def timed(*words: object) -> Run:
 def overlap() -> None:
     """The stand-in step is about as long as loading a batch, where there is most to gain."""
     bench = ["bench", "--device", "cpu", "--batch-size", 512, "--threads", 1, "--epochs", 10]
-    loading_ms = 512e3 / timed(*bench, "--mode", "serial", "--step-ms", 0)["rows_per_second"]
+    loading_ms = (
+        512e3 / timed(*bench, "--mode", "serial-pageable", "--step-ms", 0)["rows_per_second"]
+    )
     step_ms = round(1.5 * loading_ms, 2)
     picture = ["--svg", args.svg] if args.svg else []
     runs = [timed(*bench, "--step-ms", step_ms, *picture) for _ in range(args.rounds)]

@@ -3,6 +3,7 @@
 import importlib.util
 import statistics
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import chart
@@ -55,3 +56,14 @@ def tabulate(case: Mapping[str, object], runs: Runs) -> None:
     (_, ours), *others = runs.items()
     ratios = {f"over {name}": times(ratio(ours, theirs)) for name, theirs in others}
     row({**case, "rows/s": chart.short(median(ours)), **ratios})
+
+
+def race(
+    case: Mapping[str, object],
+    contestants: Mapping[str, Callable[[float], float]],
+    rounds: int,
+    seconds: float,
+) -> None:
+    """Prints the row of contestants that each give their rate, timed for so many seconds."""
+    timed = {name: partial(way, seconds) for name, way in contestants.items()}
+    tabulate(case, alternate(timed, rounds))

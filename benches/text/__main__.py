@@ -21,7 +21,7 @@ import manuals
 import numpy as np
 import planning
 import process
-from results import alternate, row, tabulate
+from results import race, row
 from shapes import rate
 from workloads import THREADS, Array
 
@@ -45,11 +45,6 @@ def ours(data: gf.Dataset, batch_size: int, seconds: float, **settings: Any) -> 
     with loader(data, batch_size, drop_last=True, framework="torch", **settings) as batches:
         next(stream := batches.repeat())
         return rate(stream, batch_size, seconds)
-
-
-def race(case: dict[str, str], contestants: dict[str, Callable[[float], float]]) -> None:
-    timed = {name: partial(way, args.seconds) for name, way in contestants.items()}
-    tabulate(case, alternate(timed, args.rounds))
 
 
 def checked_packs(folder: Path, length: int) -> gf.Dataset:
@@ -115,7 +110,7 @@ def padded() -> None:
             workers = max(heat, key=heat.__getitem__)
             print(f"{collator} is fastest with {workers} workers", file=sys.stderr)
             contestants[f"datasets with {collator}"] = partial(peer.rate, workers)
-        race({f"padded batches of {BATCH_SIZE}": name}, contestants)
+        race({f"padded batches of {BATCH_SIZE}": name}, contestants, args.rounds, args.seconds)
 
 
 def packed() -> None:
@@ -131,7 +126,12 @@ def packed() -> None:
                     ours, gf.open(path, dtype="uint16", seq_len=length), PACKS_IN_A_BATCH
                 ),
             }
-            race({f"batches of {PACKS_IN_A_BATCH} packs of {length}": name}, contestants)
+            race(
+                {f"batches of {PACKS_IN_A_BATCH} packs of {length}": name},
+                contestants,
+                args.rounds,
+                args.seconds,
+            )
 
 
 def plan() -> None:

@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "compare"))
 import gpufeed as gf
 import numpy as np
 import sliding
-from results import alternate, tabulate
+from results import race
 from shapes import rate
 from workloads import THREADS, Array
 
@@ -56,11 +56,6 @@ def theirs(gather: sliding.Gather, order: Array, seconds: float) -> float:
         return rate(batches, order.shape[1], seconds)
 
 
-def race(case: dict[str, object], contestants: dict[str, Callable[[float], float]]) -> None:
-    timed = {name: partial(way, args.seconds) for name, way in contestants.items()}
-    tabulate(case, alternate(timed, args.rounds))
-
-
 def windows(folder: Path) -> None:
     for name, (steps, width, batch_size) in SERIES.items():
         series = stored(path := folder / f"{name}.npy", int(steps * args.scale), width)
@@ -79,7 +74,8 @@ def windows(folder: Path) -> None:
                     for rows, batch in zip(order[:16], batches, strict=False):
                         assert all(map(np.array_equal, batch.values(), gather(rows))), way
                 contestants[way] = partial(theirs, gather, order)
-            race({"windows: floats a step": width, "shuffle": shuffle}, contestants)
+            case = {"windows: floats a step": width, "shuffle": shuffle}
+            race(case, contestants, args.rounds, args.seconds)
 
 
 def check(data: gf.Dataset, values: Array, batch_size: int, shuffle: str) -> Array:
@@ -112,7 +108,8 @@ def choices(folder: Path, part: str) -> None:
             both = {"gpufeed": view, "the plain data": plain}
             what = "a filter of half the rows" if part == "filter" else "a mix of 70% and 30%"
             case = {"view": what, "bytes a row": 4 * width, "shuffle": shuffle}
-            race(case, {k: partial(ours, it, batch_size, shuffle) for k, it in both.items()})
+            contestants = {k: partial(ours, it, batch_size, shuffle) for k, it in both.items()}
+            race(case, contestants, args.rounds, args.seconds)
 
 
 PARTS: dict[str, Callable[[Path], None]] = {
